@@ -1,0 +1,36 @@
+# For a developer's machine: there are no keys, so the port is published on loopback alone.
+services:
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: tallykeep
+      POSTGRES_PASSWORD: tallykeep
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the image's first start runs a passing server on the Unix socket.
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "tallykeep"]
+      interval: 2s
+      retries: 30
+    restart: unless-stopped
+
+  tallykeep:
+    build: .
+    command: ["serve", "--listen", "0.0.0.0:50051", "--config", "/config/tallykeep.toml", "--catalog", "/config/catalog", "--allow-unauthenticated"]
+    environment:
+      TALLYKEEP_DATABASE_URL: postgres://tallykeep:tallykeep@postgres/tallykeep
+    ports:
+      - "127.0.0.1:50051:50051"
+    volumes:
+      - ./config:/config:ro
+    depends_on:
+      postgres:
+        condition: service_healthy
+    healthcheck:
+      test: ["CMD", "tallykeep", "health"]
+      interval: 5s
+      start_period: 30s
+    restart: unless-stopped
+
+volumes:
+  postgres:

@@ -1,0 +1,142 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::rules::testing::seeded;
+
+/// How many cases a fuzzing property runs: a few by default, and many under `scripts/fuzz`.
+pub fn fuzz_cases(default: u32) -> u32 {
+    std::env::var("FUZZ_CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
+/// One file's findings, and then its limits.
+pub fn outcome(name: &str, bytes: &[u8]) -> Vec<String> {
+    let report = check(&[Source { name: name.into(), bytes: bytes.into() }]);
+    let limits = report.catalog.iter().flat_map(|catalog| catalog.limits.values());
+    let limits = limits.map(|it| format!("{}: {} {} {}", it.tag, it.max_uses, it.schedule, it.scope));
+    report.findings.iter().map(ToString::to_string).chain(limits).collect()
+}
+
+/// A sample file with a few stretches replaced by punctuation or by any bytes at all.
+pub fn mutated(name: &str) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let original = sample().into_iter().find(|source| source.name == name).unwrap().bytes;
+    let byte = prop_oneof![any::<u8>(), prop::sample::select(&b"(){}[]\"',=\\\n;/+-.!0 9"[..])];
+    prop::collection::vec((any::<prop::sample::Index>(), 0..6usize, prop::collection::vec(byte, 0..4)), 1..5).prop_map(
+        move |edits| {
+            let mut bytes = original.clone();
+            for (at, length, replacement) in edits {
+                let at = at.index(bytes.len());
+                bytes.splice(at..bytes.len().min(at + length), replacement);
+            }
+            bytes
+        },
+    )
+}
+
+#[test]
+fn the_built_in_sample_is_the_whole_folder_and_has_no_findings() {
+    let (built_in, folder) = (check(&sample()), check(&read(&["config/catalog".into()]).unwrap()));
+    assert_eq!(built_in.findings, []);
+    assert_eq!(built_in.catalog.unwrap(), folder.catalog.unwrap());
+}
+
+#[test]
+fn likely_mistakes_are_pointed_out() {
+    let shop = "currencies.gold = { cap = 50 }\nvendors.v = {}\nitems.rod.fees.sell_price.gold = 9\n";
+    for (toml, expected) in [
+        ("offers.o = { cost.gold = 8, grants.rod = 1 }", "warning: offers.o has no limit, and its items sell for more"),
+        ("offers.o = { cost.gold = 9, grants.rod = 1 }", ""),
+        ("offers.o.grants.gold = 51", "warning: offers.o grants more gold than its cap"),
+        ("limits.A.max_uses = 1\noffers.o.limits = ['A', 'a']", "error: offers.o names a limit twice"),
+        ("containers.Bag.capacity = 8", "warning: containers.Bag is not the container `bag`"),
+        ("items.hat.binding.on = 'equip'", "warning: items.hat.binding is on equip"),
+    ] {
+        let findings = outcome("a.toml", format!("{shop}{toml}").as_bytes()).join("\n");
+        assert!(findings.contains(expected) && findings.is_empty() == expected.is_empty(), "{toml}: {findings}");
+    }
+}
+
+#[test]
+fn schedules_read_as_people_write_them() {
+    for (fields, expected) in [
+        ("", "daily at 00:00 UTC character"),
+        ("reset = '90m'", "every 90 minutes character"),
+        ("reset = '1h 30m'", "every 90 minutes character"),
+        ("reset = 'Weekly'\nweekday = 'Friday'\nscope = 'ACCOUNT'", "weekly on friday at 00:00 UTC account"),
+        (
+            "reset = 'monthly'\nday = 31\nat = '4:30'\ntime_zone = 'asia/tokyo'",
+            "monthly on day 31 at 04:30 Asia/Tokyo character",
+        ),
+        ("at = 04:30:00", "daily at 04:30 UTC character"),
+        ("reset = 'never'", "never character"),
+    ] {
+        let text = format!("\u{feff}[limits.'Épée.鍛冶']\r\n\r\nmax_uses = 2\r\n{fields}");
+        assert_eq!(outcome("a.toml", text.as_bytes()), [format!("Épée.鍛冶: 2 {expected}")]);
+    }
+}
+
+#[test]
+fn what_cannot_work_is_an_error_with_its_line() {
+    let gear = "[containers.worn]\nkind = 'equipment'\ngear_slots = ['hand']\n[stats.luck]\n[items.a.equipment]\ngear_slot = 'hand'\n";
+    for (text, line, cause) in [
+        ("[limits.A]\nmax_use = 3", 2, "did you mean `max_uses`?"),
+        ("[limits.A]\nmax_uses = -1", 2, "limits.A.max_uses must be a whole number of at least 0"),
+        ("[limits.A.B]\nmax_uses = 1", 1, "a tag with dots needs quotes"),
+        ("[limits.A]\nmax_uses = 1\nreset = '30M'", 3, "in lower case"),
+        ("[limits.A]\nmax_uses = 1\nreset = '1h'\nat = '04:00'", 4, "must be left out unless reset is daily"),
+        ("[limits.A]\nmax_uses = 1\ntime_zone = 'Mars/Olympus'", 3, "an IANA time zone"),
+        ("[limits.A]\nmax_uses = 1\n[limits.a]\nmax_uses = 1", 3, "limit a is already declared at a.toml:1"),
+        ("[item.a]", 1, "did you mean `items`?"),
+        ("[items.a]\ndurability = { max = 5 }\nstackable = { max = 5 }", 3, "cannot be combined with durability"),
+        ("[items.a]\nenhance = { levels = [{ chance = 1.5 }] }", 2, "levels[1].chance must be from 0 to 1"),
+        (&format!("{gear}pool = []"), 7, "pool must not be empty"),
+        (&format!("{gear}pool = [{{ stat = 'luck', min = 2, max = 1 }}]"), 7, "has a min above its max"),
+        (&format!("{gear}stats = {{ luck = 1.5 }}"), 7, "0 of them decimals"),
+        ("[items.a]\nequipment = { gear_slot = 'hand' }", 2, "unknown gear slot"),
+        (
+            "[currencies.gold]\n[offers.a]\ncost = { glod = 1 }",
+            3,
+            "unknown currency or item `glod`; did you mean `gold`?",
+        ),
+        ("[items.a]\nusable = { limit = 'Nope' }", 2, "unknown limit `Nope`"),
+        ("[items.a]\nretired = true\n[offers.b]\ngrants = { a = 1 }", 3, "grants a, which is retired"),
+        ("[containers.bag]\ncapacity = 10001", 2, "from 1 to 10000"),
+        ("[pieces.p]\nfields = { n = 1 }\n[items.a]\ncustom = { p = { n = 'x' } }", 4, "it is declared as an integer"),
+        ("[items.a]\n[items.a]", 2, "duplicate key"),
+    ] {
+        let found = outcome("a.toml", text.as_bytes());
+        assert!(
+            found.len() == 1 && found[0].starts_with(&format!("a.toml:{line}: error:")) && found[0].contains(cause),
+            "{text}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn unreadable_files_name_the_cause() {
+    let utf16: Vec<_> = "[items.a]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes, cause) in [
+        ("a.toml", &b"\n[items.caf\xe9]"[..], "a.toml:2: error: this is not UTF-8"),
+        ("a.toml", &utf16, "a.toml:1: error: this holds NUL bytes"),
+        ("a.json", b"{}", "a.json: error: a catalog file's name must end in .toml or .ini"),
+        ("a.ini", b"[Other]\nName=caf\xe9", "a.ini: notice: the section"),
+        ("a.ini", &vec![b' '; MAX_CATALOG_BYTES + 1], "a.ini: error: the catalog is larger than the limit of 32 MiB"),
+    ] {
+        let found = outcome(name, bytes);
+        assert!(found.len() == 1 && found[0].starts_with(cause), "{found:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(fuzz_cases(200)))]
+
+    #[test]
+    fn a_damaged_file_gives_an_error_or_a_catalog_that_can_be_stored(bytes in mutated("items.toml")) {
+        let mut sources = sample();
+        sources.iter_mut().find(|source| source.name == "items.toml").unwrap().bytes = bytes;
+        let report = check(&sources);
+        match report.catalog {
+            Some(catalog) => prop_assert_eq!(serde_json::from_value::<Catalog>(serde_json::json!(catalog)).unwrap(), catalog),
+            None => prop_assert!(!report.findings.is_empty()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! `[limits."Tag"]`
+
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+
+use super::{Fields, Node, scope};
+use crate::catalog::parse_tag;
+use crate::rules::Tag;
+use crate::rules::catalog::Catalog;
+use crate::rules::limits::{Limit, Period, Schedule, WEEKDAYS};
+
+pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
+    if node.value.as_table().is_some_and(|table| table.values().any(|value| value.get_ref().is_table())) {
+        node.error("holds tables; a tag with dots needs quotes, like [limits.\"A.B\"]");
+        return None;
+    }
+    let tag = parse_tag(tag).map_err(|problem| node.spot.error(problem)).ok()?;
+    node.fields(|fields| {
+        let (max_uses, scope, schedule) = (fields.require("max_uses"), scope(fields, "scope"), schedule(fields));
+        let max_uses = max_uses
+            .map_or(1, |node| node.expect(node.as_integer().filter(|it| *it >= 0), "a whole number of at least 0", 1));
+        Some(Limit { tag, max_uses, scope, schedule, epoch: 0 })
+    })
+}
+
+/// A reference to a declared limit, in the catalog's spelling.
+pub fn reference(node: &Node, catalog: &Catalog) -> Option<Tag> {
+    let found = catalog.limit(&Tag::trusted(node.text())).ok().map(|(_, limit)| limit.tag.clone());
+    if found.is_none() {
+        node.unknown("limit", node.text(), catalog.limits.values().map(|limit| limit.tag.as_str()));
+    }
+    found
+}
+
+fn schedule(fields: &Fields) -> Schedule {
+    let reset = fields.get("reset");
+    let word = reset.map_or("daily", Node::text).to_lowercase();
+    let calendar = ["daily", "weekly", "monthly"].contains(&word.as_str());
+    let only = |key, applies: bool, resets| {
+        let node = fields.get(key)?;
+        node.expect(applies.then_some(Some(node)), format_args!("left out unless reset is {resets}"), None)
+    };
+    let weekdays: Vec<_> = WEEKDAYS.into_iter().zip(0..).collect();
+    let weekday = only("weekday", word == "weekly", "weekly").map_or(0, |node| node.choice(&weekdays));
+    let day = only("day", word == "monthly", "monthly").map_or(1, |node| node.integer(1..=31));
+    let minute_of_day = only("at", calendar, "daily, weekly or monthly").map_or(0, minute_of_day);
+    let zone = only("time_zone", calendar, "daily, weekly or monthly").and_then(zone);
+    let period = match (word.as_str(), reset) {
+        ("daily", _) | (_, None) => Period::Day,
+        ("weekly", _) => Period::Week(weekday),
+        ("monthly", _) => Period::Month(day),
+        ("never", _) => return Schedule::Never,
+        (_, Some(node)) => {
+            let seconds = node.as_duration_millis().filter(|millis| millis % 1000 == 0).map(|millis| millis / 1000);
+            let expected = "\"daily\", \"weekly\", \"monthly\", \"never\" or an interval of whole seconds, in lower case, like \"30m\"";
+            return Schedule::Every { seconds: node.expect(seconds, expected, 1) };
+        }
+    };
+    Schedule::Calendar { period, minute_of_day, zone }
+}
+
+fn minute_of_day(node: &Node) -> i16 {
+    let text = node.value.as_str().map(str::to_owned).or_else(|| node.value.as_datetime().map(ToString::to_string));
+    let time =
+        text.and_then(|text| ["%H:%M", "%H:%M:00"].into_iter().find_map(|format| Time::strptime(format, &text).ok()));
+    let time = node.expect(time, "a time of day, like \"04:30\"", Time::midnight());
+    i16::from(time.hour()) * 60 + i16::from(time.minute())
+}
+
+fn zone(node: &Node) -> Option<String> {
+    let name = TimeZone::get(node.text()).ok().and_then(|zone| zone.iana_name().map(str::to_owned));
+    node.expect(name.map(Some), "an IANA time zone, like \"Europe/Berlin\"", None).filter(|name| name != "UTC")
+}

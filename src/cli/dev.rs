@@ -1,0 +1,107 @@
+//! `tallykeep dev`: `serve` on a private Postgres.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::time::sleep;
+
+use super::output::{explain, joined, say};
+use super::postgres::Postgres;
+use super::serve::{Common, Signals, announce, until_stopped};
+use crate::catalog::{self, Source};
+use crate::engine::Engine;
+use crate::rules::show_time;
+use crate::rules::succession::Missing;
+use crate::server::{self, Server};
+
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where Postgres keeps its data [default: ~/.local/share/tallykeep, or /var/lib/tallykeep for root]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The folder that holds initdb and postgres, if they are not found
+    #[arg(long, value_name = "DIR", env = "PG_BINDIR")]
+    postgres_bin_dir: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Postgres runs as another user under root, and that user cannot enter root's home.
+fn default_data_dir() -> Option<PathBuf> {
+    if nix::unistd::geteuid().is_root() {
+        return Some("/var/lib/tallykeep".into());
+    }
+    let chosen = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("tallykeep"))
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut settings = args.common.settings(None, true)?;
+    let mut signals = Signals::listen()?;
+    let paths = settings.catalog.clone();
+    let sources = if paths.is_empty() { catalog::sample() } else { catalog::read(&paths)? };
+    let catalog = server::checked(&sources)?;
+    let listener = server::bind(&settings).await?;
+    let data_dir = args.data_dir.or_else(default_data_dir).context("there is no home folder; pass --data-dir")?;
+
+    let mut postgres = Postgres::start(&data_dir, args.postgres_bin_dir.as_deref(), &[])?;
+    settings.database_url = postgres.url("postgres");
+    if settings.token_secrets.is_empty() {
+        settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
+    }
+    // A developer who points `dev` at another catalog should not be stopped by the old one's items.
+    let server = Server::start_on(listener, settings, Some(catalog), Missing::Retire).await;
+    let server = server.with_context(|| format!("cannot start on the data in {}", data_dir.display()))?;
+    say(format!("Postgres keeps its data in {}, and is at {}", data_dir.display(), postgres.url("postgres")))?;
+    let (now_millis, kept) = server.engine.read(|state, catalog| Ok((state.now_millis, catalog.kept.clone()))).await?;
+    say(format!("The game's time is {}", show_time(now_millis)))?;
+    if !kept.is_empty() {
+        say(format!("Kept from earlier catalogs, until you delete that data: {}", joined(kept)))?;
+    }
+    announce(&server)?;
+    let request = r#"{"player": {"account_id": "ada", "character_id": "ranger"}}"#;
+    say(format!(
+        "Try:\n  grpcurl -plaintext -d '{request}' {} tallykeep.v1.ActionLimitService/ListUsage",
+        server.address()
+    ))?;
+
+    let engine = server.engine.clone();
+    tokio::select! {
+        stopped = until_stopped(server, &mut signals) => stopped,
+        error = supervise(&mut postgres) => Err(error),
+        never = publish_when_saved(&engine, &paths, sources) => match never {},
+    }
+}
+
+async fn supervise(postgres: &mut Postgres) -> anyhow::Error {
+    loop {
+        sleep(POLL).await;
+        if postgres.has_exited() {
+            tracing::warn!("Postgres has stopped; starting it again");
+            if let Err(error) = tokio::task::block_in_place(|| postgres.restart()) {
+                return error;
+            }
+        }
+    }
+}
+
+async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: Vec<Source>) -> Infallible {
+    let mut seen = Vec::new();
+    loop {
+        sleep(POLL).await;
+        // An editor may be halfway through saving, so the files must hold still for one poll.
+        let before = std::mem::replace(&mut seen, catalog::read(paths).unwrap_or_default());
+        if seen.is_empty() || seen != before || seen == published {
+            continue;
+        }
+        published = before;
+        let publish = async { server::publish_files(engine, server::checked(&published)?, Missing::Retire).await };
+        if let Err(error) = publish.await {
+            tracing::error!("the live catalog stays as it is, because {}", explain(&error));
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! `tallykeep health`, for containers that have no gRPC probe of their own.
+
+use super::output::say;
+use super::remote::Remote;
+use crate::grpc::client;
+
+pub async fn run(remote: &Remote) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        client::is_serving(remote.connect().await?).await?,
+        "{} is not serving: it is stopping, or its database is away",
+        remote.endpoint
+    );
+    Ok(say("serving")?)
+}

@@ -1,0 +1,159 @@
+//! `tallykeep inspect`
+
+use std::collections::BTreeMap;
+
+use anyhow::anyhow;
+
+use super::output::{joined, say, table};
+use super::remote::Remote;
+use crate::grpc::client;
+use crate::rules::show_time;
+use crate::v1::{self, ItemCause, custom_field::Value, support_service_client::SupportServiceClient};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The account's id
+    account: String,
+    /// How many of the latest transactions to show
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    history: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut client = SupportServiceClient::new(args.remote.connect().await?).max_decoding_message_size(usize::MAX);
+    let mut export =
+        client.export_account(v1::ExportAccountRequest { account_id: args.account.clone() }).await?.into_inner();
+    // The state comes first, so once there is enough history there is everything.
+    let mut all = v1::ExportAccountResponse::default();
+    while all.transactions.len() < args.history.max(1)
+        && let Some(part) = export.message().await?
+    {
+        prost::Message::merge(&mut all, prost::Message::encode_to_vec(&part).as_slice())?;
+    }
+    all.transactions.truncate(args.history);
+    if args.json {
+        let json = client::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
+        // JSON escapes the other control characters itself.
+        let escaped =
+            |c: char| if c > '~' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+        return Ok(std::io::Write::write_all(
+            &mut std::io::stdout(),
+            format!("{json:#}\n").chars().map(escaped).collect::<String>().as_bytes(),
+        )?);
+    }
+    let state = match (all.erased, all.sequence) {
+        (true, _) => "was erased".to_owned(),
+        (false, 0) => "has never been written to".to_owned(),
+        (false, sequence) => format!("is at sequence {sequence}"),
+    };
+    say(format!("Account {} {state}.\n\n", args.account))?;
+    Ok(print(all)?)
+}
+
+fn owner(player: &Option<v1::Player>) -> String {
+    player.as_ref().map(|it| it.character_id.as_str()).filter(|id| !id.is_empty()).unwrap_or("(account)").to_owned()
+}
+
+fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
+    let resets = |seconds: i64| if seconds == 0 { "never".to_owned() } else { show_time(seconds.saturating_mul(1000)) };
+    let rows = all.usages.iter().map(|it| {
+        [it.action_tag.clone(), owner(&it.owner), it.display_text.clone(), resets(it.next_reset_unix_seconds)]
+    });
+    table(["limit", "character", "uses", "resets"], rows)?;
+    table(
+        ["currency", "character", "amount"],
+        all.balances.iter().map(|it| [it.currency_id.clone(), owner(&it.owner), it.amount.to_string()]),
+    )?;
+    all.items.sort_by_key(|it| (owner(&it.owner), it.container_id.clone(), it.slot));
+    let rows = all.items.iter().map(|it| {
+        let place = if it.slot == 0 { "sold".to_owned() } else { format!("{} {}", it.container_id, it.slot) };
+        [
+            it.definition_id.clone(),
+            owner(&it.owner),
+            place,
+            it.count.to_string(),
+            it.item_id.clone(),
+            it.pieces.as_ref().map(pieces).unwrap_or_default(),
+        ]
+    });
+    table(["item", "character", "place", "count", "id", "pieces"], rows)?;
+    table(
+        ["cooldown", "character", "until"],
+        all.cooldowns
+            .iter()
+            .map(|it| [it.cooldown_group_id.clone(), owner(&it.owner), show_time(it.ready_unix_millis)]),
+    )?;
+    let rows = all.transactions.iter().map(|it| {
+        let mut operations: Vec<_> = it.results.iter().map(operation).collect();
+        operations.dedup();
+        let sequence = joined(it.sequences.iter().map(|it| it.sequence));
+        [
+            sequence,
+            show_time(it.time_unix_millis),
+            it.request_id.clone(),
+            it.caller.clone(),
+            joined(operations),
+            movements(it),
+            joined(it.other_account_ids.iter().take(5)),
+            it.reason.clone(),
+        ]
+    });
+    table(["sequence", "time", "request", "caller", "operations", "movements", "with", "reason"], rows)
+}
+
+fn operation(result: &v1::OperationResult) -> String {
+    match result.enhance_outcome() {
+        v1::EnhanceOutcome::Unspecified => format!("{} {}", result.operation, result.offer_id).trim_end().to_owned(),
+        outcome => format!("{} {outcome:?}", result.operation).to_lowercase(),
+    }
+}
+
+/// What the player gained and lost, added up. A loss that can be restored names its item.
+fn movements(transaction: &v1::Transaction) -> String {
+    let mut sums = BTreeMap::<String, i128>::new();
+    for (result, it) in
+        transaction.results.iter().flat_map(|result| result.movements.iter().map(move |it| (result, it)))
+    {
+        let (id, delta) = match it.cause() {
+            // What a vendor holds for buyback is no longer the player's.
+            ItemCause::Sold => ("", it.delta.min(0)),
+            ItemCause::BuybackLapsed => ("", 0),
+            ItemCause::BoughtBack if it.delta < 0 => ("", 0),
+            ItemCause::BoughtBack => ("", result.items.first().map_or(0, |item| item.count)),
+            ItemCause::Destroyed | ItemCause::Expired => (it.item_id.as_str(), it.delta),
+            _ => ("", it.delta),
+        };
+        *sums.entry(format!("{}{}{} {id}", it.action_tag, it.currency_id, it.definition_id)).or_default() +=
+            i128::from(delta);
+    }
+    let shown = sums.iter().map(|(subject, sum)| match sum {
+        0 => subject.trim_end().to_owned(),
+        _ => format!("{sum:+} {}", subject.trim_end()),
+    });
+    joined(shown.take(12))
+}
+
+fn custom(piece: &v1::CustomPiece) -> String {
+    let fields = piece.fields.iter().map(|field| match &field.value {
+        Some(Value::Integer(integer)) => format!(" {}={integer}", field.name),
+        Some(Value::Text(text)) => format!(" {}={:?}", field.name, format!("{text:.40}")),
+        Some(Value::Flag(flag)) => format!(" {}={flag}", field.name),
+        None => String::new(),
+    });
+    format!("{}{}", piece.piece_id, String::from_iter(fields))
+}
+
+fn pieces(pieces: &v1::Pieces) -> String {
+    let stat = |it: &v1::Stat| format!("{} {}", it.stat_id, it.value as f64 / 10f64.powi(it.decimals));
+    let parts = (pieces.durability.iter().map(|it| format!("durability {}/{}", it.current, it.max)))
+        .chain(pieces.enhance.iter().filter(|it| it.level > 0).map(|it| format!("+{}", it.level)))
+        .chain(pieces.equipment.iter().flat_map(|it| &it.effective_stats).map(stat))
+        .chain(pieces.expiring.iter().map(|it| format!("expires {}", show_time(it.expires_unix_millis))))
+        .chain(pieces.custom.iter().map(custom));
+    joined(parts)
+}

@@ -1,0 +1,83 @@
+//! The command line, a file to a subcommand.
+
+mod audit;
+mod bench;
+mod catalog;
+mod dev;
+mod health;
+mod init;
+mod inspect;
+mod output;
+mod postgres;
+mod remote;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Action limits, items and currency for game servers, on Postgres.
+#[derive(Parser)]
+#[command(name = "tallykeep", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run on a private Postgres, with the test clock on
+    Dev(dev::Args),
+    /// Run on your Postgres
+    Serve(serve::Args),
+    /// Write the sample catalog and settings, to start from
+    Init(init::Args),
+    /// Check catalog files, or change the live catalog
+    #[command(subcommand)]
+    Catalog(catalog::Command),
+    /// Show a player's limits, items, balances and latest history. Needs a support or admin key
+    Inspect(inspect::Args),
+    /// Check a live database's state against its journal
+    Audit(audit::Args),
+    /// Measure a server over real gRPC. This writes to accounts named bench-*
+    Bench(bench::Args),
+    /// Exit with 0 if a server and its database are up
+    Health(remote::Remote),
+}
+
+/// The `tallykeep` program. It is not part of the library's interface.
+pub fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read the output has seen enough.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", output::lines(&output::explain(&error)));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    // The other commands are clients. On one thread, `bench` leaves more of the machine to the server.
+    let mut runtime = match command {
+        Command::Dev(_) | Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    runtime.enable_all().build()?.block_on(async {
+        match command {
+            Command::Dev(args) => dev::run(args).await,
+            Command::Serve(args) => serve::run(args).await,
+            Command::Init(args) => init::run(&args),
+            Command::Catalog(command) => catalog::run(command).await,
+            Command::Inspect(args) => inspect::run(args).await,
+            Command::Audit(args) => audit::run(args).await,
+            Command::Bench(args) => bench::run(args).await,
+            Command::Health(remote) => health::run(&remote).await,
+        }
+    })
+}

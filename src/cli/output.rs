@@ -1,0 +1,64 @@
+//! Writing to a terminal, where users' text must stay text.
+
+use std::io::{self, Write};
+
+use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::grpc::client::Status;
+
+/// `text` on one line, with whatever could steer a terminal or reorder the line spelt out.
+pub fn inert(text: &str) -> String {
+    let steers = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+    };
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The same, for text of several lines.
+pub fn lines(text: &str) -> String {
+    text.lines().map(inert).collect::<Vec<_>>().join("\n")
+}
+
+pub fn say(text: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", lines(text.as_ref()))
+}
+
+/// Prints a table under its first heading, unless it has no rows.
+pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(headings.map(str::to_uppercase));
+    table.add_rows(rows.into_iter().map(|row| row.map(|cell| inert(&cell))));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    if table.is_empty() { Ok(()) } else { writeln!(io::stdout(), "{}\n", table.trim_fmt()) }
+}
+
+/// A progress bar on a terminal, and nothing elsewhere.
+pub fn progress(what: &'static str, length: Option<u64>) -> ProgressBar {
+    let template = if length.is_some() { "{prefix} {wide_bar} {pos}/{len}" } else { "{prefix} {pos} {msg}" };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    length
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_style(style)
+        .with_prefix(what)
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// An error with its causes, and a server's status as its message alone.
+pub fn explain(error: &anyhow::Error) -> String {
+    let mut causes: Vec<_> = (error.chain())
+        .map(|cause| {
+            cause
+                .downcast_ref::<Status>()
+                .map_or_else(|| cause.to_string(), |status| format!("{} ({:?})", status.message(), status.code()))
+        })
+        .collect();
+    causes.dedup();
+    causes.join(": ")
+}
+
+pub fn joined<T: ToString>(all: impl IntoIterator<Item = T>) -> String {
+    all.into_iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,33 @@
+//! The flags of every subcommand that talks to a running server.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::grpc::client::{self, Connection};
+
+#[derive(Clone, clap::Args)]
+pub struct Remote {
+    /// The server; https:// for TLS
+    #[arg(long, value_name = "URL", env = "TALLYKEEP_ENDPOINT", default_value = "http://127.0.0.1:50051")]
+    pub endpoint: String,
+    /// A key's secret. The variable keeps it out of process listings
+    #[arg(long, env = "TALLYKEEP_KEY", hide_env_values = true)]
+    key: Option<String>,
+    /// Trust this PEM certificate rather than the system's
+    #[arg(long, value_name = "FILE")]
+    ca_certificate: Option<PathBuf>,
+}
+
+impl Remote {
+    pub async fn connect(&self) -> anyhow::Result<Connection> {
+        self.connect_to(&self.endpoint).await
+    }
+
+    pub async fn connect_to(&self, endpoint: &str) -> anyhow::Result<Connection> {
+        let authority =
+            self.ca_certificate.as_ref().map(|path| std::fs::read(path).with_context(|| path.display().to_string()));
+        let connected = client::connect(endpoint, self.key.as_deref(), authority.transpose()?).await;
+        connected.map_err(anyhow::Error::from_boxed).with_context(|| format!("cannot reach {endpoint}"))
+    }
+}

@@ -1,0 +1,150 @@
+//! Knows who watches which account, and wakes them. It carries no data: a woken watch reads the
+//! journal, so a slow one holds no growing buffer.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Notify;
+
+use crate::rules::AccountId;
+use crate::rules::catalog::CatalogId;
+use crate::rules::journal::Position;
+use crate::rules::state::State;
+
+/// More hints than this, held up by an absent database, are left to other replicas' checks.
+const MAX_UNANNOUNCED: usize = 100_000;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One watch's mailbox.
+#[derive(Default)]
+pub(super) struct Alarm {
+    pub rung: Notify,
+    accounts: Mutex<BTreeSet<AccountId>>,
+}
+
+impl Alarm {
+    pub fn ring(&self, account: &AccountId) {
+        lock(&self.accounts).insert(account.clone());
+        self.rung.notify_one();
+    }
+
+    /// Up to `limit` accounts that need a look, taking turns from `after` on.
+    pub fn take(&self, after: &AccountId, limit: usize) -> Vec<AccountId> {
+        let mut accounts = lock(&self.accounts);
+        let in_turn = accounts.range((Bound::Excluded(after), Bound::Unbounded)).chain(accounts.range(..=after));
+        let taken: Vec<_> = in_turn.take(limit).cloned().collect();
+        for account in &taken {
+            accounts.remove(account);
+        }
+        taken
+    }
+}
+
+/// How far a watch has got with an account.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub position: Position,
+    pub catalog: CatalogId,
+    /// What the watcher holds stays true within these times, unless something is written.
+    pub from_millis: i64,
+    pub until_millis: i64,
+}
+
+struct Subscription {
+    alarm: Arc<Alarm>,
+    /// `None` until the watch has had its first look.
+    progress: Option<Progress>,
+}
+
+#[derive(Default)]
+pub(in crate::engine) struct Hub {
+    watched: Mutex<BTreeMap<AccountId, Vec<Subscription>>>,
+    unannounced: Mutex<Vec<AccountId>>,
+    announce: Notify,
+    now_millis: Mutex<i64>,
+}
+
+impl Hub {
+    pub(super) fn subscribe(&self, account: &AccountId, alarm: &Arc<Alarm>) {
+        let subscription = Subscription { alarm: Arc::clone(alarm), progress: None };
+        lock(&self.watched).entry(account.clone()).or_insert_with(|| Vec::with_capacity(1)).push(subscription);
+        alarm.ring(account);
+    }
+
+    pub(super) fn unsubscribe(&self, account: &AccountId, alarm: &Arc<Alarm>) {
+        let mut watched = lock(&self.watched);
+        if let Some(subscriptions) = watched.get_mut(account) {
+            subscriptions.retain(|it| !Arc::ptr_eq(&it.alarm, alarm));
+            if subscriptions.is_empty() {
+                watched.remove(account);
+            }
+        }
+    }
+
+    pub(super) fn report(&self, account: &AccountId, alarm: &Arc<Alarm>, progress: Progress) {
+        let mut watched = lock(&self.watched);
+        let mut own = watched.get_mut(account).into_iter().flatten().filter(|it| Arc::ptr_eq(&it.alarm, alarm));
+        if let Some(subscription) = own.next() {
+            subscription.progress = Some(progress);
+        }
+    }
+
+    pub fn wake<'a>(&self, accounts: impl IntoIterator<Item = &'a AccountId>) {
+        let watched = lock(&self.watched);
+        for account in accounts {
+            watched.get(account).into_iter().flatten().for_each(|it| it.alarm.ring(account));
+        }
+    }
+
+    /// Wakes this replica's watchers, and queues hints for the others'.
+    pub fn committed<'a>(&self, accounts: impl Iterator<Item = &'a AccountId> + Clone) {
+        self.wake(accounts.clone());
+        let mut unannounced = lock(&self.unannounced);
+        if unannounced.len() < MAX_UNANNOUNCED {
+            unannounced.extend(accounts.cloned());
+        }
+        if !unannounced.is_empty() {
+            self.announce.notify_one();
+        }
+    }
+
+    /// Waits for commits, and returns their accounts.
+    pub async fn unannounced(&self) -> Vec<AccountId> {
+        self.announce.notified().await;
+        let mut accounts = std::mem::take(&mut *lock(&self.unannounced));
+        accounts.sort_unstable();
+        accounts.dedup();
+        accounts
+    }
+
+    pub fn watched_after(&self, after: &AccountId, limit: usize) -> Vec<AccountId> {
+        lock(&self.watched)
+            .range((Bound::Excluded(after), Bound::Unbounded))
+            .take(limit)
+            .map(|(account, _)| account.clone())
+            .collect()
+    }
+
+    /// Wakes whoever is behind `state`: its time, its catalog, or the accounts that it holds.
+    pub fn tick(&self, state: &State) {
+        *lock(&self.now_millis) = state.now_millis;
+        for (account, subscriptions) in lock(&self.watched).iter() {
+            let head = state.accounts.get(account).map(|account| account.head);
+            let behind = |progress: Progress| {
+                progress.catalog != state.catalog
+                    || !(progress.from_millis..progress.until_millis).contains(&state.now_millis)
+                    || head.is_some_and(|head| head != progress.position)
+            };
+            subscriptions.iter().filter(|it| it.progress.is_some_and(behind)).for_each(|it| it.alarm.ring(account));
+        }
+    }
+
+    /// The time at the last tick.
+    pub(super) fn now_millis(&self) -> i64 {
+        *lock(&self.now_millis)
+    }
+}

@@ -1,0 +1,39 @@
+//! Who may call what. An RPC that is not listed here is denied to everybody.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Server,
+    Support,
+    Admin,
+    /// The holder of a player token. No key has this role.
+    #[serde(skip)]
+    Player,
+}
+
+use Role::{Admin, Player, Server, Support};
+
+#[rustfmt::skip]
+const GRANTS: [(&[Role], &[&str]); 5] = [
+    (&[Player, Server, Support, Admin], &[
+        "CanUseAction", "GetUsage", "ListUsage", "WatchUsage", "GetItem", "ListItems", "ListSoldItems", "ListContainers",
+        "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers",
+    ]),
+    (&[Server, Admin], &[
+        "TryConsumeAction", "CreateItem", "DestroyItem", "TakeItems", "MoveItem", "SwapItems", "TransferItem", "SplitStack",
+        "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
+        "ClearCooldown", "SetItemExpiry", "SellItem", "BuyBackItem", "SetPiece", "RemovePiece", "ClaimCharacter",
+        "ResizeContainer", "AdjustBalance", "TransferCurrency", "RedeemOffer", "SettleRequest", "CreatePlayerToken",
+    ]),
+    // Within Execute, each operation needs the grant of its own RPC too.
+    (&[Server, Support, Admin], &["Execute", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter"]),
+    (&[Support, Admin], &["ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount"]),
+    (&[Admin], &["EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "SetClock"]),
+];
+
+/// The RPC of this name, and the roles that are granted it.
+pub fn grant(name: &str) -> Option<(&'static str, &'static [Role])> {
+    GRANTS.iter().find_map(|(roles, rpcs)| Some((*rpcs.iter().find(|rpc| **rpc == name)?, *roles)))
+}

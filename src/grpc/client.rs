@@ -1,0 +1,61 @@
+//! Connecting to a server, for the command line's own use.
+
+use std::time::Duration;
+
+use prost::Message;
+use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
+use tower::BoxError;
+
+pub use tonic::{Status, Streaming};
+
+pub type Connection = InterceptedService<Channel, Bearer>;
+
+#[derive(Clone)]
+pub struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, Status> {
+        if let Some(value) = &self.0 {
+            request.metadata_mut().insert("authorization", value.clone());
+        }
+        Ok(request)
+    }
+}
+
+/// An `https` URL is verified against `authority`, a PEM certificate, or else the system's roots.
+pub async fn connect(url: &str, key: Option<&str>, authority: Option<Vec<u8>>) -> Result<Connection, BoxError> {
+    let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
+    let mut endpoint =
+        Endpoint::from_shared(url.clone())?.connect_timeout(Duration::from_secs(5)).timeout(Duration::from_secs(60));
+    if url.starts_with("https://") {
+        let tls = ClientTlsConfig::new();
+        endpoint = endpoint.tls_config(match authority {
+            Some(pem) => tls.ca_certificate(Certificate::from_pem(pem)),
+            None => tls.with_native_roots(),
+        })?;
+    }
+    let bearer = key
+        .map(|key| format!("Bearer {key}").parse())
+        .transpose()
+        .map_err(|_| "the key holds characters that no key has")?;
+    Ok(InterceptedService::new(endpoint.connect().await?, Bearer(bearer)))
+}
+
+pub async fn is_serving(connection: Connection) -> Result<bool, Status> {
+    let reply = HealthClient::new(connection).check(HealthCheckRequest::default()).await?;
+    Ok(reply.get_ref().status() == ServingStatus::Serving)
+}
+
+/// A message of `tallykeep.v1` as the JSON that the HTTP interface would send.
+pub fn to_json(name: &str, message: &impl Message) -> Result<serde_json::Value, BoxError> {
+    let descriptor = DescriptorPool::decode(super::DESCRIPTORS)?.get_message_by_name(&format!("tallykeep.v1.{name}"));
+    let message = DynamicMessage::decode(descriptor.ok_or("no such message")?, message.encode_to_vec().as_slice())?;
+    Ok(message
+        .serialize_with_options(serde_json::value::Serializer, &SerializeOptions::new().skip_default_fields(false))?)
+}

@@ -1,0 +1,30 @@
+//! Protobuf with small buffers. tonic's own codec takes 8 KiB each way for every call and stream.
+
+use std::marker::PhantomData;
+
+use prost::Message;
+use tonic::codec::BufferSettings;
+use tonic_prost::{ProstDecoder, ProstEncoder};
+
+/// A buffer starts at the first size and grows as needed. A stream sends once it has the second.
+fn buffers() -> BufferSettings {
+    BufferSettings::new(256, 32 * 1024)
+}
+
+#[derive(Default)]
+pub struct Codec<E, D>(PhantomData<(E, D)>);
+
+impl<E: Message + 'static, D: Message + Default + 'static> tonic::codec::Codec for Codec<E, D> {
+    type Encode = E;
+    type Decode = D;
+    type Encoder = ProstEncoder<E>;
+    type Decoder = ProstDecoder<D>;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstEncoder::new(buffers())
+    }
+
+    fn decoder(&mut self) -> Self::Decoder {
+        ProstDecoder::new(buffers())
+    }
+}

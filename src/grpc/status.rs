@@ -1,0 +1,89 @@
+//! The one place where errors become statuses. The driver's text is logged, and never sent.
+
+use std::collections::HashMap;
+
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use crate::engine::Error;
+use crate::rules::{Mistake, RequestId};
+use crate::store;
+
+/// A status with an `ErrorInfo`, whose `reason` programs can rely on.
+pub fn status(code: Code, reason: &str, message: impl Into<String>) -> Status {
+    detailed(code, reason, message.into(), [])
+}
+
+fn detailed<'a>(
+    code: Code,
+    reason: &str,
+    message: String,
+    facts: impl IntoIterator<Item = (&'a str, String)>,
+) -> Status {
+    let facts: HashMap<_, _> = facts.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    Status::with_error_details(code, message, ErrorDetails::with_error_info(reason, "tallykeep", facts))
+}
+
+/// The status for a failed write names its request id, which the server may have made, so that
+/// the caller can always retry or settle it.
+pub fn of(error: Error, request: Option<&RequestId>) -> Status {
+    let request_id = request.map(RequestId::as_str);
+    let (code, reason, message, fact) = match &error {
+        Error::Mistake(Mistake::Invalid { field, .. }) => {
+            (Code::InvalidArgument, "INVALID_FIELD", None, Some(("field", field.clone())))
+        }
+        Error::Mistake(Mistake::Unknown { kind, .. }) => {
+            (Code::NotFound, "NOT_FOUND", None, Some(("kind", (*kind).to_owned())))
+        }
+        Error::Mistake(Mistake::RequestIdReused(_)) => (Code::AlreadyExists, "REQUEST_ID_REUSED", None, None),
+        Error::Mistake(Mistake::ResultPruned(_)) => (Code::AlreadyExists, "RESULT_PRUNED", None, None),
+        Error::Overloaded => (Code::ResourceExhausted, "OVERLOADED", None, None),
+        Error::AccountBusy => (Code::Unavailable, "ACCOUNT_BUSY", None, None),
+        Error::Stopping => (Code::Unavailable, "STOPPING", None, None),
+        Error::Store(store::Error::Failed(_)) => {
+            tracing::error!(request_id, %error, "a request failed");
+            (Code::Internal, "INTERNAL", Some("internal error; the server's log has the cause"), None)
+        }
+        Error::Store(_) => {
+            let message = "the database is unavailable; a write may or may not have happened, so retry it with the same request_id";
+            (Code::Unavailable, "DATABASE_AWAY", Some(message), None)
+        }
+    };
+    let facts = fact.into_iter().chain(request_id.map(|id| ("request_id", id.to_owned())));
+    detailed(code, reason, message.map_or_else(|| error.to_string(), str::to_owned), facts)
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        of(error, None)
+    }
+}
+
+impl From<Mistake> for Status {
+    fn from(mistake: Mistake) -> Self {
+        of(mistake.into(), None)
+    }
+}
+
+/// A code's canonical name, and the HTTP status that goes with it.
+pub fn describe(code: Code) -> (&'static str, u16) {
+    match code {
+        Code::Ok => ("OK", 200),
+        Code::Cancelled => ("CANCELLED", 499),
+        Code::Unknown => ("UNKNOWN", 500),
+        Code::InvalidArgument => ("INVALID_ARGUMENT", 400),
+        Code::DeadlineExceeded => ("DEADLINE_EXCEEDED", 504),
+        Code::NotFound => ("NOT_FOUND", 404),
+        Code::AlreadyExists => ("ALREADY_EXISTS", 409),
+        Code::PermissionDenied => ("PERMISSION_DENIED", 403),
+        Code::ResourceExhausted => ("RESOURCE_EXHAUSTED", 429),
+        Code::FailedPrecondition => ("FAILED_PRECONDITION", 400),
+        Code::Aborted => ("ABORTED", 409),
+        Code::OutOfRange => ("OUT_OF_RANGE", 400),
+        Code::Unimplemented => ("UNIMPLEMENTED", 404),
+        Code::Internal => ("INTERNAL", 500),
+        Code::Unavailable => ("UNAVAILABLE", 503),
+        Code::DataLoss => ("DATA_LOSS", 500),
+        Code::Unauthenticated => ("UNAUTHENTICATED", 401),
+    }
+}

@@ -1,0 +1,76 @@
+//! What designers declare, checked and ready for the rules.
+//!
+//! The serde names in these types are the stored form of a published catalog: they never change,
+//! and a new field needs a default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::currency::Currency;
+use super::items::{Container, Definition};
+use super::limits::Limit;
+use super::offers::Offer;
+use super::pieces::{custom, equipment, fees, vendor};
+use super::{Mistake, Name, Tag, TagKey};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Catalog {
+    pub limits: BTreeMap<TagKey, Limit>,
+    pub currencies: BTreeMap<Name, Currency>,
+    pub containers: BTreeMap<Name, Container>,
+    pub stats: BTreeMap<Name, equipment::Stat>,
+    pub pieces: BTreeMap<Name, custom::Declaration>,
+    pub items: BTreeMap<Name, Definition>,
+    pub vendors: BTreeMap<Name, vendor::Vendor>,
+    pub offers: BTreeMap<Name, Offer>,
+    pub fees: fees::Fees,
+    /// What was carried over from an earlier version, like "item lantern". Later files need not declare it.
+    pub kept: BTreeSet<String>,
+}
+
+fn find<'a, T>(all: &'a BTreeMap<Name, T>, kind: &'static str, id: &Name) -> Result<&'a T, Mistake> {
+    all.get(id).ok_or_else(|| Mistake::unknown(kind, id))
+}
+
+impl Catalog {
+    /// Whether items, balances and containers look the same under both.
+    pub fn shows_inventory_like(&self, other: &Self) -> bool {
+        (&self.items, &self.currencies, &self.containers, &self.pieces)
+            == (&other.items, &other.currencies, &other.containers, &other.pieces)
+    }
+
+    pub fn limit(&self, tag: &Tag) -> Result<(&TagKey, &Limit), Mistake> {
+        self.limits.get_key_value(&tag.key()).ok_or_else(|| Mistake::unknown("action tag", tag))
+    }
+
+    pub fn currency(&self, id: &Name) -> Result<&Currency, Mistake> {
+        find(&self.currencies, "currency", id)
+    }
+
+    pub fn container(&self, id: &Name) -> Result<&Container, Mistake> {
+        find(&self.containers, "container", id)
+    }
+
+    pub fn piece(&self, id: &Name) -> Result<&custom::Declaration, Mistake> {
+        find(&self.pieces, "custom piece", id)
+    }
+
+    pub fn definition(&self, id: &Name) -> Result<&Definition, Mistake> {
+        find(&self.items, "item definition", id)
+    }
+
+    pub fn vendor(&self, id: &Name) -> Result<&vendor::Vendor, Mistake> {
+        find(&self.vendors, "vendor", id)
+    }
+
+    pub fn offer(&self, id: &Name) -> Result<&Offer, Mistake> {
+        find(&self.offers, "offer", id)
+    }
+}
+
+/// Names a published catalog. It is random, because version numbers repeat after a restore from
+/// backup and replicas cache catalogs by this id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CatalogId(pub i64);

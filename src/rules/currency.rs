@@ -1,0 +1,119 @@
+//! Balances, and paying costs out of them and out of the bag.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::catalog::Catalog;
+use super::state::{Account, Numbers, Tally};
+use super::{Amount, CharacterId, Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, items};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Currency {
+    pub scope: Scope,
+    pub cap: i64,
+}
+
+/// Currencies and items in positive quantities: a cost, a price or a grant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bundle {
+    pub currencies: BTreeMap<Name, i64>,
+    pub items: BTreeMap<Name, i64>,
+}
+
+impl Bundle {
+    pub fn is_empty(&self) -> bool {
+        self.currencies.is_empty() && self.items.is_empty()
+    }
+
+    pub fn times(&self, factor: i64) -> Ruling<Self> {
+        let scale = |quantities: &BTreeMap<Name, i64>| -> Ruling<_> {
+            let scaled = quantities.iter().map(|(id, quantity)| {
+                let too_large = || {
+                    Refusal::new(
+                        Reason::AmountTooLarge,
+                        format!("{factor} times {quantity} {id} is more than can be counted"),
+                    )
+                };
+                Ok((id.clone(), quantity.checked_mul(factor).ok_or_else(|| too_large().about(id))?))
+            });
+            scaled.collect()
+        };
+        Ok(Self { currencies: scale(&self.currencies)?, items: scale(&self.items)? })
+    }
+}
+
+impl std::fmt::Display for Bundle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts: Vec<_> =
+            self.currencies.iter().chain(&self.items).map(|(id, quantity)| format!("{quantity} {id}")).collect();
+        f.write_str(&if parts.is_empty() { "nothing".to_owned() } else { parts.join(" + ") })
+    }
+}
+
+pub(super) fn adjust(draft: &mut Draft, player: &Player, id: &Name, delta: i64) -> Ruling {
+    let currency = draft.catalog.currency(id)?;
+    let owner = player.owner(currency.scope, id)?;
+    let tally = Tally::Balance(id.clone());
+    let held = draft.tally(&owner, &tally)?;
+    let refusal = match held.checked_add(delta) {
+        Some(after) if after < 0 => {
+            let message = format!("this takes {} {id}, and the balance is {held}", delta.unsigned_abs());
+            Refusal::new(Reason::InsufficientBalance, message).missing(after.saturating_neg())
+        }
+        // A balance above a cap that was lowered can still be spent.
+        Some(after) if after <= currency.cap || delta < 0 => return draft.set_tally(&owner, tally, after),
+        _ => {
+            let message = format!("{delta} more {id} on top of {held} would pass the cap of {}", currency.cap);
+            Refusal::new(Reason::BalanceCapExceeded, message).missing(delta.saturating_sub(currency.cap - held))
+        }
+    };
+    Err(refusal.about(id).blaming(player).into())
+}
+
+pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Amount, recipient: &Player) -> Ruling {
+    let scope = draft.catalog.currency(id)?.scope;
+    if player.owner(scope, id)? == recipient.owner(scope, id)? {
+        return Err(Mistake::invalid("recipient", format!("shares the player's {id} balance")).into());
+    }
+    let paid = adjust(draft, player, id, -amount.get());
+    draft.carry_on(paid)?;
+    adjust(draft, recipient, id, amount.get())
+}
+
+/// Takes `cost` from the player, noting everything that is lacking. Materials come out of the
+/// bag, and never out of `spared`, the item that the cost is for.
+pub(super) fn charge(draft: &mut Draft, player: &Player, cost: &Bundle, spared: Option<ItemId>) -> Ruling {
+    for (id, amount) in &cost.currencies {
+        let paid = adjust(draft, player, id, -amount);
+        draft.carry_on(paid)?;
+    }
+    for (id, count) in &cost.items {
+        let paid = items::spend(draft, player, id, *count, spared);
+        draft.carry_on(paid)?;
+    }
+    Ok(())
+}
+
+pub(super) fn credit(draft: &mut Draft, player: &Player, currencies: &BTreeMap<Name, i64>) -> Ruling {
+    for (id, amount) in currencies {
+        let credited = adjust(draft, player, id, *amount);
+        draft.carry_on(credited)?;
+    }
+    Ok(())
+}
+
+/// Every balance that `viewer` sees, zeros included. With no character, a character-scoped
+/// currency appears for each character that holds some.
+pub fn balances(account: &Account, viewer: &CharacterId, catalog: &Catalog) -> Numbers {
+    let zeros = catalog.currencies.iter().filter_map(|(id, currency)| match currency.scope {
+        Scope::Account => Some(((id.clone(), CharacterId::default()), 0)),
+        Scope::Character => (!viewer.is_account()).then(|| ((id.clone(), viewer.clone()), 0)),
+    });
+    let held = account.tallies.iter().filter_map(|((owner, tally), amount)| match tally {
+        Tally::Balance(id) if viewer.sees(owner) && *amount > 0 => Some(((id.clone(), owner.clone()), *amount)),
+        _ => None,
+    });
+    zeros.chain(held).collect()
+}

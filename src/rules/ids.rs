@@ -1,0 +1,209 @@
+//! Ids, tags and amounts, checked once where they enter.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use smol_str::{SmolStr, StrExt};
+use uuid::Uuid;
+
+use super::Mistake;
+
+const MAX_ID_BYTES: usize = 128;
+const MAX_TAG_BYTES: usize = 256;
+
+fn check_text(field: &str, text: &str, max_bytes: usize) -> Result<(), Mistake> {
+    let problem = if text.is_empty() {
+        "must not be empty".to_owned()
+    } else if text.len() > max_bytes {
+        format!("is {} bytes long; the limit is {max_bytes}", text.len())
+    } else if let Some(control) = text.chars().find(|c| c.is_control()) {
+        format!("holds the control character U+{:04X}", u32::from(control))
+    } else {
+        return Ok(());
+    };
+    Err(Mistake::invalid(field, problem))
+}
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident $(, $max_bytes:expr)?) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(SmolStr);
+
+        impl $name {
+            $(
+                /// Checks text from outside; `field` names it in the error.
+                pub fn parse(field: &str, text: &str) -> Result<Self, Mistake> {
+                    check_text(field, text, $max_bytes).map(|()| Self::trusted(text))
+                }
+            )?
+
+            /// Wraps text that needs no check: a constant, or what was checked before it was stored.
+            pub fn trusted(text: &str) -> Self {
+                Self(SmolStr::new(text))
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(
+    /// The unit of consistency: one lock, one journal.
+    AccountId, MAX_ID_BYTES
+);
+text_id!(
+    /// A character within an account. Empty stands for the account itself.
+    CharacterId, MAX_ID_BYTES
+);
+text_id!(
+    /// The key under which a write takes effect at most once.
+    RequestId, MAX_ID_BYTES
+);
+text_id!(
+    /// The id of something that the catalog declares: an item, a currency, a container, a stat.
+    Name, MAX_ID_BYTES
+);
+text_id!(
+    /// An action tag as somebody spelt it.
+    Tag, MAX_TAG_BYTES
+);
+text_id!(
+    /// A tag in lower case, which is how tags are compared and stored.
+    TagKey
+);
+
+impl CharacterId {
+    pub fn is_account(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether what `owner` holds is in view: a character sees itself and the account scope, and
+    /// the account sees everything.
+    pub fn sees(&self, owner: &Self) -> bool {
+        self.is_account() || owner.is_account() || self == owner
+    }
+}
+
+impl Tag {
+    pub fn key(&self) -> TagKey {
+        TagKey(self.0.to_lowercase_smolstr())
+    }
+}
+
+/// Names one stack for as long as it exists, whoever owns it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ItemId(pub Uuid);
+
+impl ItemId {
+    pub fn parse(field: &str, text: &str) -> Result<Self, Mistake> {
+        Uuid::try_parse(text).map(Self).map_err(|_| Mistake::invalid(field, "must be a UUID"))
+    }
+
+    /// Stands in for the id of an item that a preview would create.
+    pub(super) fn placeholder(number: usize) -> Self {
+        Self(Uuid::from_u128(number as u128))
+    }
+
+    pub fn is_placeholder(self) -> bool {
+        self.0.get_version_num() == 0
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A quantity of at least 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Amount(i64);
+
+impl Amount {
+    pub const ONE: Self = Self(1);
+
+    pub fn parse(field: &str, value: i64) -> Result<Self, Mistake> {
+        if value < 1 {
+            return Err(Mistake::invalid(field, format!("must be at least 1, not {value}")));
+        }
+        Ok(Self(value))
+    }
+
+    pub fn get(self) -> i64 {
+        self.0
+    }
+}
+
+/// Whether each character has its own limit, currency or container, or the account shares one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    #[default]
+    Character,
+    Account,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Character => "character",
+            Self::Account => "account",
+        })
+    }
+}
+
+/// A character of an account or, with no character, the account itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Player {
+    pub account: AccountId,
+    pub character: CharacterId,
+}
+
+impl Player {
+    pub fn new(account: &AccountId, character: &CharacterId) -> Self {
+        Self { account: account.clone(), character: character.clone() }
+    }
+
+    /// Who holds `subject` for this player, given the scope that the catalog chose for it.
+    pub fn owner(&self, scope: Scope, subject: &dyn fmt::Display) -> Result<Self, Mistake> {
+        match scope {
+            Scope::Account => Ok(Self::new(&self.account, &CharacterId::default())),
+            Scope::Character if self.character.is_account() => {
+                Err(Mistake::invalid("character_id", format!("is required, because {subject} is per character")))
+            }
+            Scope::Character => Ok(self.clone()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_bounded_and_printable() {
+        let longest = "é".repeat(64);
+        let too_long = format!("{longest}x");
+        for (text, expected) in [
+            ("o'brien; --", None),
+            (longest.as_str(), None),
+            ("", Some("id must not be empty")),
+            (too_long.as_str(), Some("id is 129 bytes long; the limit is 128")),
+            ("a\0", Some("id holds the control character U+0000")),
+            ("\u{9b}2J", Some("id holds the control character U+009B")),
+        ] {
+            let error = AccountId::parse("id", text).err().map(|error| error.to_string());
+            assert_eq!(error.as_deref(), expected);
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! How rules get hold of items and record what they do to them.
+
+use foldhash::{HashMap, HashSet};
+use rand::RngExt;
+
+use super::{Item, Place};
+use crate::rules::journal::{Cause, Effect, ItemChange};
+use crate::rules::state::Part;
+use crate::rules::{AccountId, Amount, Draft, ItemId, Mistake, Player, Reason, Refusal, Ruling};
+
+/// The most stacks that one request may bring into being.
+pub(super) const MAX_NEW_STACKS: usize = 10_000;
+
+/// An item that a caller names.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub id: ItemId,
+    /// Compared with the version that the item had when the request began.
+    pub expected_version: Option<i64>,
+}
+
+/// What a draft remembers of the items that it has handled.
+#[derive(Default)]
+pub struct Handling {
+    versions_before: HashMap<ItemId, i64>,
+    /// Items enhanced or reforged. Nothing later in the request may depend on how that went, or a
+    /// refusal could be arranged to undo every bad roll.
+    rolled: HashSet<ItemId>,
+    new_stacks: usize,
+}
+
+impl Draft<'_> {
+    /// Every item of the account that is in memory, past its deadline or not.
+    pub(super) fn known_items<'s>(&'s self, account: &AccountId) -> impl Iterator<Item = &'s Item> + use<'s> {
+        let drafted = self.overlay.get(account).map(|account| &account.items);
+        let loaded = self.base.accounts.get(account).into_iter().flat_map(|account| &account.items);
+        let unchanged = loaded.filter(move |(id, _)| !drafted.is_some_and(|items| items.contains_key(id)));
+        unchanged.chain(drafted.into_iter().flatten()).filter_map(|(_, item)| item.as_ref())
+    }
+
+    /// `None` if the item is not in memory, `Some(None)` if it is known to be removed.
+    pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<Option<&Item>> {
+        let drafted = self.overlay.get(account).and_then(|account| account.items.get(&id));
+        drafted.or_else(|| self.base.accounts.get(account)?.items.get(&id)).map(Option::as_ref)
+    }
+
+    pub(super) fn was_rolled(&self, id: ItemId) -> bool {
+        self.handling.rolled.contains(&id)
+    }
+
+    fn unrolled(&self, id: ItemId) -> Result<(), Mistake> {
+        if self.was_rolled(id) {
+            let problem = format!("touch item {id} after enhancing or reforging it; do that in a later request");
+            return Err(Mistake::invalid("operations", problem));
+        }
+        Ok(())
+    }
+
+    pub(in crate::rules) fn mark_rolled(&mut self, id: ItemId) {
+        self.handling.rolled.insert(id);
+    }
+
+    /// Everything that the player sees, whether sold or past its deadline.
+    pub(in crate::rules) fn all_items(&self, player: &Player) -> Ruling<Vec<Item>> {
+        self.require(&player.account, [Part::Items(player.character.clone())])?;
+        let seen = self.known_items(&player.account).filter(|item| player.character.sees(&item.owner.character));
+        seen.map(|item| Ok(self.unrolled(item.id).map(|()| item.clone())?)).collect()
+    }
+
+    /// The item named, which the player must hold.
+    pub(in crate::rules) fn held(&self, player: &Player, target: Target) -> Ruling<Item> {
+        self.named(player, target, false)
+    }
+
+    /// The item named, which must be the player's, and either held or `sold` to a vendor.
+    pub(in crate::rules) fn named(&self, player: &Player, target: Target, sold: bool) -> Ruling<Item> {
+        let Target { id, expected_version } = target;
+        self.unrolled(id)?;
+        let known = match self.known_item(&player.account, id) {
+            Some(known) => known,
+            None => self.require(&player.account, [Part::Item(id)]).map(|_| None)?,
+        };
+        let own = |item: &&Item| item.owner.character.is_account() || item.owner == *player;
+        let Some(item) =
+            known.filter(own).filter(|item| item.is_sold() == sold).and_then(|item| item.at(self.now_millis))
+        else {
+            let message = if sold {
+                "no vendor holds this item for the player to buy back"
+            } else {
+                "the player does not hold this item"
+            };
+            return Err(Refusal::new(Reason::ItemNotHeld, message).item(id).into());
+        };
+        let version = self.handling.versions_before.get(&id).copied().unwrap_or(item.version);
+        if let Some(expected) = expected_version.filter(|expected| *expected != version) {
+            return Err(item
+                .refusal(Reason::VersionMismatch, &format!("is at version {version}, not {expected}"))
+                .into());
+        }
+        Ok(item)
+    }
+
+    /// Refuses, before any of the work is done, a request that would make too many stacks.
+    pub(super) fn allow_new_stacks(&self, stacks: usize) -> Result<(), Mistake> {
+        if self.handling.new_stacks.saturating_add(stacks) > MAX_NEW_STACKS {
+            return Err(Mistake::invalid(
+                "operations",
+                format!("would create more than {MAX_NEW_STACKS} stacks, the limit for one request"),
+            ));
+        }
+        Ok(())
+    }
+
+    pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
+        self.allow_new_stacks(1)?;
+        self.handling.new_stacks += 1;
+        let Some(dice) = &mut self.dice else { return Ok(ItemId::placeholder(self.handling.new_stacks)) };
+        // Ids that rise with time keep an account's index compact and its listing in order of age.
+        let builder = uuid::Builder::from_unix_timestamp_millis(self.now_millis.unsigned_abs(), &dice.random());
+        Ok(ItemId(builder.into_uuid()))
+    }
+
+    fn record_item(&mut self, mut change: ItemChange) {
+        let before = *self.handling.versions_before.entry(change.item.id).or_insert(change.item.version);
+        change.item.version = before + 1;
+        let owner = change.item.owner.clone();
+        self.record(&owner, Effect::Item(Box::new(change)));
+    }
+
+    /// Records that the item's pieces changed.
+    pub(in crate::rules) fn update(&mut self, item: Item) {
+        self.record_item(ItemChange { item, removed: false, delta: 0, cause: Cause::Updated, related: None });
+    }
+
+    /// Records that the item, as it now is, gained `delta` units.
+    pub(in crate::rules) fn gain(&mut self, item: Item, delta: i64, cause: Cause, related: Option<ItemId>) {
+        self.record_item(ItemChange { item, removed: false, delta, cause, related });
+    }
+
+    /// Takes `count` of the item's units away, and with the last of them the item.
+    pub(in crate::rules) fn lose(&mut self, mut item: Item, count: i64, cause: Cause, related: Option<ItemId>) {
+        let removed = count == item.count;
+        if !removed {
+            item.count -= count;
+        }
+        self.record_item(ItemChange { item, removed, delta: -count, cause, related });
+    }
+
+    pub(in crate::rules) fn remove(&mut self, item: Item, cause: Cause) {
+        let count = item.count;
+        self.lose(item, count, cause, None);
+    }
+
+    /// Removes an item that a roll destroyed, but keeps its slot taken for the rest of the request.
+    pub(in crate::rules) fn shatter(&mut self, item: Item) {
+        self.remove(item.clone(), Cause::Shattered);
+        self.overlay.entry(item.owner.account.clone()).or_default().items.insert(item.id, Some(item));
+    }
+
+    /// Puts the item in another place. Across owners that is a loss and a gain, since each owner
+    /// may have watchers who cannot see the other.
+    pub(in crate::rules) fn relocate(&mut self, item: Item, to: Place, cause: Cause) {
+        let changes_hands = item.owner != to.owner;
+        if changes_hands {
+            self.remove(item.clone(), cause);
+        }
+        let delta = if changes_hands { item.count } else { 0 };
+        self.gain(to.put(item), delta, cause, None);
+    }
+
+    /// Takes `count` units off the item, to be put somewhere with [`Self::gain`]. All of a stack
+    /// keeps its id; part of one gets a new id, and the old one is returned as its origin.
+    pub(in crate::rules) fn detach(
+        &mut self,
+        item: Item,
+        count: Amount,
+        cause: Cause,
+    ) -> Ruling<(Item, Option<ItemId>)> {
+        let count = item.enough(count)?;
+        if count == item.count {
+            self.remove(item.clone(), cause);
+            return Ok((item, None));
+        }
+        let (origin, part) = (item.id, Item { id: self.new_item_id()?, version: 0, count, ..item.clone() });
+        self.lose(item, count, cause, Some(part.id));
+        Ok((part, Some(origin)))
+    }
+}
+
+impl Item {
+    /// `count`, if the stack has that many.
+    pub(in crate::rules) fn enough(&self, count: Amount) -> Ruling<i64> {
+        let count = count.get();
+        if count > self.count {
+            let predicate = format!("has {} in this stack, and this takes {count}", self.count);
+            return Err(self.refusal(Reason::InsufficientItems, &predicate).missing(count - self.count).into());
+        }
+        Ok(count)
+    }
+}

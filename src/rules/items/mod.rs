@@ -1,0 +1,74 @@
+//! Items, the containers that hold them, and the verbs that every item has.
+
+mod containers;
+mod granting;
+mod handling;
+mod listing;
+mod moving;
+mod removing;
+
+use serde::{Deserialize, Serialize};
+
+pub use containers::{Container, Destination, Kind, MAX_SLOTS, bag};
+pub(super) use containers::{Place, resize, seat_the_waiting};
+pub use granting::WhenFull;
+pub(super) use granting::{Grant, give_back, grant, put_back};
+pub(super) use handling::Handling;
+pub use handling::Target;
+pub use listing::{capacities, find, page, visible};
+pub(super) use moving::{move_item, swap, transfer};
+pub(super) use removing::{destroy, spend, sweep, take};
+
+use super::pieces::{Pieces, StaticPieces};
+use super::{ItemId, Name, Player, Reason, Refusal};
+
+/// A kind of item: a list of static pieces.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Definition {
+    pub name: String,
+    /// No new ones can be made. Those that exist keep working.
+    pub retired: bool,
+    pub pieces: StaticPieces,
+}
+
+/// A stack of one or more units of a definition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub id: ItemId,
+    pub definition: Name,
+    pub count: i64,
+    /// Starts at 1, and rises once for each request that changes the item.
+    pub version: i64,
+    pub owner: Player,
+    /// Empty for an item that a vendor holds for buyback.
+    pub container: Name,
+    /// From 1. It is 0 at a vendor, and within a request while the item waits for a slot.
+    pub slot: i32,
+    pub pieces: Pieces,
+}
+
+impl Item {
+    pub fn is_sold(&self) -> bool {
+        self.pieces.sold_to_vendor.is_some()
+    }
+
+    /// Whether a deadline has ended the item, swept or not.
+    pub fn is_gone(&self, now_millis: i64) -> bool {
+        self.pieces.end_millis().is_some_and(|end_millis| end_millis <= now_millis)
+    }
+
+    /// The item without the timed pieces that have lapsed, unless it is gone altogether.
+    pub fn at(&self, now_millis: i64) -> Option<Self> {
+        (!self.is_gone(now_millis)).then(|| {
+            let mut item = self.clone();
+            item.pieces.drop_lapsed(now_millis);
+            item
+        })
+    }
+
+    /// A refusal that begins with the item's definition: "iron_sword " + `predicate`.
+    pub(super) fn refusal(&self, reason: Reason, predicate: &str) -> Refusal {
+        Refusal::new(reason, format!("{} {predicate}", self.definition)).about(&self.definition).item(self.id)
+    }
+}

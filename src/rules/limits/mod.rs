@@ -1,0 +1,145 @@
+//! Action limits: consuming, resetting, overriding and listing them.
+
+mod schedule;
+mod usage;
+
+pub use schedule::{NEVER, Period, Schedule, WEEKDAYS};
+pub use usage::{Limit, Override, Standing, Usage};
+
+use std::collections::BTreeSet;
+
+use super::catalog::Catalog;
+use super::journal::Effect;
+use super::operation::MAX_OPERATIONS;
+use super::state::Account;
+use super::{Amount, CharacterId, Draft, Mistake, Player, Reason, Refusal, Ruling, Scope, Tag, TagKey, show_time};
+
+/// A limit's row for a player, routed by the catalog's scope.
+struct Row<'a> {
+    key: &'a TagKey,
+    limit: &'a Limit,
+    usage: Usage,
+    standing: Standing,
+}
+
+impl<'a> Row<'a> {
+    fn find(draft: &Draft<'a>, player: &Player, tag: &Tag) -> Ruling<Self> {
+        let (key, limit) = draft.catalog.limit(tag)?;
+        let owner = player.owner(limit.scope, &limit.tag)?;
+        let usage = draft.usage(&owner, key)?;
+        Ok(Self { key, limit, usage, standing: usage.standing(&owner, limit, draft.now_millis) })
+    }
+
+    fn write(self, draft: &mut Draft, usage: Usage, delta: i64) {
+        draft.record(&self.standing.owner, Effect::Usage { tag: self.key.clone(), usage, delta });
+    }
+}
+
+pub fn standing(draft: &Draft, player: &Player, tag: &Tag) -> Ruling<Standing> {
+    Ok(Row::find(draft, player, tag)?.standing)
+}
+
+/// Why `amount` more uses are not to be had, if they are not.
+pub fn shortfall(standing: &Standing, amount: Amount) -> Option<Refusal> {
+    let (tag, remaining, amount) = (&standing.tag, standing.remaining(), amount.get());
+    if amount <= remaining {
+        return None;
+    }
+    let waiting_helps = amount <= standing.max_uses && standing.next_reset_millis != NEVER;
+    let mut message = format!("{tag} has {remaining} of {} uses left, and this takes {amount}", standing.max_uses);
+    if waiting_helps {
+        message += &format!("; it resets at {}", show_time(standing.next_reset_millis));
+    }
+    let refusal = Refusal::new(Reason::LimitReached, message)
+        .about(tag)
+        .missing(amount - remaining)
+        .until(if waiting_helps { standing.next_reset_millis } else { 0 });
+    Some(Refusal { usage: Some(standing.clone()), ..refusal })
+}
+
+pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amount) -> Ruling {
+    let row = Row::find(draft, player, tag)?;
+    if let Some(refusal) = shortfall(&row.standing, amount) {
+        return Err(refusal.into());
+    }
+    let mut usage = row.usage;
+    if row.standing.used == 0 {
+        let sequence = draft.sequence(&player.account)? + 1;
+        usage.count_id = sequence * MAX_OPERATIONS as i64 + draft.index as i64;
+        usage.reset_key = row.standing.reset_key;
+        usage.window_end_millis = row.standing.next_reset_millis;
+        usage.epoch = row.limit.epoch;
+    }
+    // The amount fits in what remains, so the sum is at most the maximum.
+    usage.used = row.standing.used + amount.get();
+    usage.last_used_millis = row.usage.latest_millis(row.limit, draft.now_millis);
+    row.write(draft, usage, amount.get());
+    Ok(())
+}
+
+/// Gives `amount` uses back to the count named `count_id`, and says whether that still stood.
+pub(super) fn give_back(draft: &mut Draft, owner: &Player, key: &TagKey, count_id: i64, amount: i64) -> Ruling<bool> {
+    let Some(limit) = draft.catalog.limits.get(key) else { return Ok(false) };
+    let row = Row::find(draft, owner, &limit.tag)?;
+    let stands = row.usage.count_id == count_id && row.standing.used >= amount;
+    if stands {
+        let usage = Usage { used: row.standing.used - amount, ..row.usage };
+        row.write(draft, usage, -amount);
+    }
+    Ok(stands)
+}
+
+pub(super) fn reset(draft: &mut Draft, player: &Player, tag: &Tag) -> Ruling {
+    let row = Row::find(draft, player, tag)?;
+    // A last use that a wrong clock put in the future would hold the next count there too.
+    let last_used_millis = row.usage.last_used_millis.min(draft.now_millis);
+    let (usage, delta) = (Usage { used: 0, last_used_millis, ..row.usage }, -row.standing.used);
+    row.write(draft, usage, delta);
+    Ok(())
+}
+
+pub(super) fn set_override(
+    draft: &mut Draft,
+    player: &Player,
+    tag: &Tag,
+    max_uses: Option<i64>,
+    until_millis: Option<i64>,
+) -> Ruling {
+    let row = Row::find(draft, player, tag)?;
+    let until_millis = until_millis.unwrap_or(NEVER);
+    if until_millis <= draft.now_millis {
+        return Err(Mistake::invalid("expires_unix_millis", "must be in the future").into());
+    }
+    let usage = Usage { exception: max_uses.map(|max_uses| Override { max_uses, until_millis }), ..row.usage };
+    row.write(draft, usage, 0);
+    Ok(())
+}
+
+/// Every limit as `viewer` sees it, used or not, ordered by tag and character. With no character,
+/// a character-scoped limit appears once for each character that has a row for it.
+pub fn standings<'a>(
+    account: &'a Account,
+    viewer: &'a Player,
+    catalog: &'a Catalog,
+    now_millis: i64,
+) -> impl Iterator<Item = Standing> + 'a {
+    let characters: BTreeSet<_> = account.usages.keys().map(|(character, _)| character).collect();
+    catalog.limits.iter().flat_map(move |(key, limit)| {
+        let row = |character: &CharacterId| account.usages.get(&(character.clone(), key.clone())).copied();
+        let owners = match limit.scope {
+            Scope::Account => vec![CharacterId::default()],
+            Scope::Character if !viewer.character.is_account() => vec![viewer.character.clone()],
+            Scope::Character => {
+                let has_row =
+                    |it: &&CharacterId| !it.is_account() && row(it).is_some_and(|usage| usage != Usage::default());
+                characters.iter().copied().filter(has_row).cloned().collect()
+            }
+        };
+        let standing =
+            |owner| row(&owner).unwrap_or_default().standing(&Player::new(&viewer.account, &owner), limit, now_millis);
+        owners.into_iter().map(standing).collect::<Vec<_>>()
+    })
+}
+
+#[cfg(test)]
+mod tests;

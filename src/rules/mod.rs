@@ -1,0 +1,40 @@
+//! The game rules. Everything here is pure: it is handed state, a catalog, the time and dice,
+//! and answers with changes, refusals, or the names of what must be loaded first.
+//!
+//! Start at [`decide`](decide::decide), which runs a request's operations on a [`Draft`].
+
+pub mod audit;
+pub mod catalog;
+mod characters;
+pub mod currency;
+pub mod decide;
+mod draft;
+mod ids;
+pub mod items;
+pub mod journal;
+pub mod limits;
+mod mistake;
+pub mod offers;
+pub mod operation;
+pub mod pieces;
+mod refund;
+mod refusal;
+pub mod state;
+pub mod succession;
+#[cfg(test)]
+pub mod testing;
+pub mod view;
+
+pub use draft::{Dice, Draft, Ruling, Stop};
+pub use ids::{AccountId, Amount, CharacterId, ItemId, Name, Player, RequestId, Scope, Tag, TagKey};
+pub use mistake::Mistake;
+pub use refusal::{Reason, Refusal};
+
+/// The latest instant that a clock or a deadline may name, the start of the year 9000. With
+/// durations bounded too, sums of times stay far inside `i64` and the calendar's range.
+pub const LATEST_MILLIS: i64 = 221_845_392_000_000;
+
+/// An instant as people read it, in RFC 3339.
+pub fn show_time(unix_millis: i64) -> String {
+    jiff::Timestamp::from_millisecond(unix_millis).map_or_else(|_| "the far future".to_owned(), |time| time.to_string())
+}

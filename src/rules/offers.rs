@@ -1,0 +1,76 @@
+//! Offers: action limits, costs and grants that happen together.
+
+use serde::{Deserialize, Serialize};
+
+use super::currency::{self, Bundle};
+use super::decide::run_all;
+use super::items::{self, Grant, WhenFull};
+use super::journal::Note;
+use super::limits::{self, Standing};
+use super::operation::{Operation, Verb};
+use super::{Amount, Draft, Name, Player, Reason, Refusal, Ruling, Stop, Tag};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Offer {
+    /// Where the offer is shown: a vendor, a dungeon gate. `ListOffers` can filter by it.
+    pub group: Option<Name>,
+    pub limits: Vec<Tag>,
+    pub cost: Bundle,
+    pub grants: Bundle,
+}
+
+pub(super) fn redeem(
+    draft: &mut Draft,
+    player: &Player,
+    id: &Name,
+    quantity: Amount,
+    expected_price: Option<&Bundle>,
+    when_full: WhenFull,
+) -> Ruling<Note> {
+    let offer = draft.catalog.offer(id)?;
+    if let Some(expected) = expected_price.filter(|expected| **expected != offer.cost) {
+        let message = format!("{id} costs {}, not {expected}", offer.cost);
+        return Err(Refusal::new(Reason::PriceChanged, message).about(id).into());
+    }
+    for tag in &offer.limits {
+        let consumed = limits::consume(draft, player, tag, quantity);
+        draft.carry_on(consumed)?;
+    }
+    currency::charge(draft, player, &offer.cost.times(quantity.get())?, None)?;
+    let grants = offer.grants.times(quantity.get())?;
+    currency::credit(draft, player, &grants.currencies)?;
+    for (definition, count) in &grants.items {
+        let grant = Grant { definition, count: *count, container: &items::bag(), when_full, expires_millis: None };
+        let granted = items::grant(draft, player, &grant);
+        draft.carry_on(granted)?;
+    }
+    Ok(Note { offer: Some(id.clone()), refundable: grants.is_empty(), ..Note::default() })
+}
+
+/// Whether a player could redeem an offer once, right now.
+pub struct Availability {
+    pub refusals: Vec<Refusal>,
+    pub usages: Vec<Standing>,
+}
+
+/// Tries each offer on a draft of its own, and asks for what all of them need at once.
+pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<Availability>> {
+    let (mut found, mut needs) = (Vec::new(), Vec::new());
+    for id in ids {
+        let verb = Verb::Redeem {
+            offer: (*id).clone(),
+            quantity: Amount::ONE,
+            expected_price: None,
+            when_full: WhenFull::Refuse,
+        };
+        let mut draft = Draft::new(view.base, view.catalog, None);
+        run_all(&mut draft, &[Operation { name: "", player: player.clone(), claim: 0, verb }])?;
+        if draft.needs.is_empty() {
+            let usages = view.catalog.offer(id)?.limits.iter().map(|tag| limits::standing(view, player, tag));
+            found.push(Availability { refusals: draft.refusals, usages: usages.collect::<Ruling<_>>()? });
+        }
+        needs.extend(draft.needs);
+    }
+    if needs.is_empty() { Ok(found) } else { Err(Stop::Needs(needs)) }
+}

@@ -1,0 +1,89 @@
+//! Binding: from pickup or from first being equipped, an item stays with one character or account.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Act, StaticPieces};
+use crate::rules::items::Item;
+use crate::rules::{CharacterId, Mistake, Player, Reason, Ruling, Scope};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Static {
+    pub on: Moment,
+    pub to: Scope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Moment {
+    Pickup,
+    Equip,
+}
+
+/// A bound item never leaves its account, so only the character needs keeping.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bound {
+    /// Empty if it is bound to the account.
+    pub character: CharacterId,
+}
+
+/// The bond that forms at this moment, if the definition has one.
+pub(super) fn bind(statics: &StaticPieces, moment: Moment, player: &Player) -> Result<Option<Bound>, Mistake> {
+    let binding = statics.binding.as_ref().filter(|binding| binding.on == moment);
+    binding.map(|it| Ok(Bound { character: player.owner(it.to, &"this item's binding")?.character })).transpose()
+}
+
+pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
+    let Some(Bound { character }) = &item.pieces.binding else { return Ok(()) };
+    let may_have =
+        |who: &Player| who.account == item.owner.account && (character.is_account() || who.character == *character);
+    if may_have(player) && !matches!(act, Act::Give(recipient) if !may_have(recipient)) {
+        return Ok(());
+    }
+    let predicate = if character.is_account() {
+        "is bound to its account".to_owned()
+    } else {
+        format!("is bound to the character {character}")
+    };
+    Err(item.refusal(Reason::ItemBound, &predicate).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::Reason::ItemBound;
+    use crate::rules::items::{Destination, bag};
+    use crate::rules::operation::Verb;
+    use crate::rules::testing::{Game, amount, name, player};
+
+    #[test]
+    fn a_bound_item_goes_only_where_its_bond_allows() {
+        for (definition, equip, account, outcome) in [
+            ("sealed_letter", false, "ada", Err(ItemBound)),
+            ("hearthstone", false, "ada", Ok(())),
+            ("hearthstone", false, "bob", Err(ItemBound)),
+            ("ranger_bow", false, "bob", Ok(())),
+            ("ranger_bow", true, "ada", Err(ItemBound)),
+        ] {
+            let mut game = Game::new();
+            let target = game.create(definition, 1);
+            if equip {
+                game.run(Verb::Equip { target, class: Some(name("ranger")), slot: None }).unwrap();
+                game.run(Verb::Unequip { target, to: Destination { container: bag(), slot: None } }).unwrap();
+            }
+            let transfer =
+                Verb::Transfer { target, count: amount(1), recipient: player(account, "mage"), container: bag() };
+            assert_eq!(game.run(transfer).map(drop), outcome, "{definition} to {account}");
+        }
+    }
+
+    #[test]
+    fn the_shared_bank_is_no_way_around_it() {
+        let mut game = Game::new();
+        let target = game.create("sealed_letter", 1);
+        let move_to = |container| Verb::Move { target, to: Destination { container: name(container), slot: None } };
+        game.run(move_to("bank")).unwrap();
+        for (character, outcome) in [("mage", Err(ItemBound)), ("ranger", Ok(()))] {
+            game.player = player("ada", character);
+            assert_eq!(game.run(move_to("bag")).map(drop), outcome);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Fees: the catalog's defaults, and the piece by which a definition overrides them.
+
+use serde::{Deserialize, Serialize};
+
+use super::StaticPieces;
+use crate::rules::catalog::Catalog;
+use crate::rules::currency::Bundle;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fees {
+    pub repair_per_point: Option<Bundle>,
+    pub enhance: Option<Bundle>,
+    pub reforge: Option<Bundle>,
+    /// For one unit, in currencies alone. Vendors do not buy what has no price.
+    pub sell_price: Option<Bundle>,
+}
+
+/// The definition's own fee, or else the catalog's, or else nothing.
+pub fn of(catalog: &Catalog, statics: &StaticPieces, which: impl Fn(&Fees) -> &Option<Bundle>) -> Bundle {
+    statics.fees.iter().chain([&catalog.fees]).find_map(|fees| which(fees).clone()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::{Game, name};
+
+    #[test]
+    fn an_override_replaces_only_the_fees_that_it_names() {
+        let catalog = Game::new().catalog;
+        for (definition, repair, price) in [
+            ("leather_vest", "1 gold", "1 gold"),
+            ("iron_sword", "1 gold", "50 gold"),
+            ("ranger_bow", "2 gold", "80 gold"),
+            ("hearthstone", "1 gold", "nothing"),
+        ] {
+            let statics = &catalog.items[&name(definition)].pieces;
+            assert_eq!(of(&catalog, statics, |fees| &fees.repair_per_point).to_string(), repair);
+            assert_eq!(of(&catalog, statics, |fees| &fees.sell_price).to_string(), price);
+        }
+    }
+}

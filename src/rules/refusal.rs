@@ -1,0 +1,92 @@
+//! The game's "no": a normal answer that changes nothing.
+
+use std::fmt::Display;
+
+use super::limits::Standing;
+use super::{ItemId, Player};
+
+/// Why an operation was refused. `RefusalReason` in the protos describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    LimitReached,
+    InsufficientBalance,
+    BalanceCapExceeded,
+    InsufficientItems,
+    AmountTooLarge,
+    ItemNotHeld,
+    VersionMismatch,
+    ContainerFull,
+    SlotOccupied,
+    WrongContainer,
+    NotApplicable,
+    StacksDiffer,
+    StackFull,
+    ItemBroken,
+    ItemEquipped,
+    ItemBound,
+    ClassNotAllowed,
+    OnCooldown,
+    MaxLevel,
+    DefinitionRetired,
+    PriceChanged,
+    StaleClaim,
+    NothingToDo,
+    AlreadyReversed,
+    CountEnded,
+    NotReversible,
+    RequestVoided,
+    AccountErased,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub reason: Reason,
+    pub message: String,
+    pub operation_index: usize,
+    /// Who stands in the way. Left empty, it becomes the operation's player.
+    pub player: Option<Player>,
+    /// The tag, currency, definition, container or cooldown group concerned.
+    pub subject: String,
+    pub item: Option<ItemId>,
+    /// How many uses, coins, items or slots are lacking.
+    pub missing: i64,
+    /// When waiting will help, or 0.
+    pub retry_at_millis: i64,
+    pub usage: Option<Standing>,
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self {
+            reason,
+            message: message.into(),
+            operation_index: 0,
+            player: None,
+            subject: String::new(),
+            item: None,
+            missing: 0,
+            retry_at_millis: 0,
+            usage: None,
+        }
+    }
+
+    pub fn about(self, subject: &impl Display) -> Self {
+        Self { subject: subject.to_string(), ..self }
+    }
+
+    pub fn item(self, item: ItemId) -> Self {
+        Self { item: Some(item), ..self }
+    }
+
+    pub fn missing(self, missing: i64) -> Self {
+        Self { missing, ..self }
+    }
+
+    pub fn until(self, retry_at_millis: i64) -> Self {
+        Self { retry_at_millis, ..self }
+    }
+
+    pub fn blaming(self, player: &Player) -> Self {
+        Self { player: Some(player.clone()), ..self }
+    }
+}

@@ -1,0 +1,169 @@
+//! Which catalog may follow which, given that players own things under the live one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::catalog::Catalog;
+use super::items::Definition;
+use super::{Name, Tag};
+
+/// What to do about items, currencies, containers, stats and custom pieces that a new catalog lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    Refuse,
+    /// Carry them over, with item definitions retired.
+    Retire,
+}
+
+/// Makes `next` fit to follow `live` as `version`, or says everything that prevents it. The limits
+/// in `resets` start again for everybody.
+pub fn succeed(
+    live: &Catalog,
+    mut next: Catalog,
+    version: i64,
+    missing: Missing,
+    resets: &[Tag],
+) -> Result<Catalog, Vec<String>> {
+    let mut problems = Vec::new();
+    let mut carry = Carry { missing, kept_before: &live.kept, kept: &mut next.kept, problems: &mut problems };
+    let retired = |old: &Definition| Definition { retired: true, ..old.clone() };
+    carry.over("item", &live.items, &mut next.items, retired, "players may own it; keep it, with `retired = true`");
+    carry.over("currency", &live.currencies, &mut next.currencies, Clone::clone, "players may hold it");
+    carry.over("container", &live.containers, &mut next.containers, Clone::clone, "it may hold items");
+    carry.over("stat", &live.stats, &mut next.stats, Clone::clone, "items may have rolled it");
+    carry.over("custom piece", &live.pieces, &mut next.pieces, Clone::clone, "items may carry it");
+
+    for (id, item) in next.items.iter_mut().filter(|(_, it)| it.retired && it.pieces == Default::default()) {
+        // A bare `retired = true` must not strip the copies that players own.
+        if let Some(old) = live.items.get(id) {
+            *item = retired(old);
+        }
+    }
+    for tag in next.items.values().filter_map(|item| item.pieces.usable.as_ref()?.limit.as_ref()) {
+        // An item that was carried over still needs its limit.
+        if let Ok((key, limit)) = live.limit(tag) {
+            next.limits.entry(key.clone()).or_insert_with(|| limit.clone());
+        }
+    }
+
+    let mut refuse = |changed: bool, subject: String, change: &str| {
+        if changed {
+            problems.push(format!("{subject} cannot {change}; declare a new one instead"));
+        }
+    };
+    let rescope = "change scope, which would strand what is stored under the old one";
+    for (key, new) in &mut next.limits {
+        if let Some(old) = live.limits.get(key) {
+            refuse(old.scope != new.scope, format!("limit {}", new.tag), rescope);
+            new.epoch = old.epoch;
+        }
+    }
+    for (id, old, new) in both(&live.currencies, &next.currencies) {
+        refuse(old.scope != new.scope, format!("currency {id}"), rescope);
+    }
+    for (id, old, new) in both(&live.containers, &next.containers) {
+        refuse(old.scope != new.scope, format!("container {id}"), rescope);
+        refuse(old.kind != new.kind, format!("container {id}"), "change kind while it may hold items");
+        let reordered = old.gear_slots.iter().zip(&new.gear_slots).any(|(old, new)| old != new);
+        refuse(reordered, format!("container {id}"), "reorder its gear slots, which items are stored by");
+    }
+    for (id, old, new) in both(&live.stats, &next.stats) {
+        refuse(old.decimals != new.decimals, format!("stat {id}"), "change decimals, which would rescale every roll");
+    }
+    for (id, old, new) in both(&live.pieces, &next.pieces) {
+        let retyped = both(&old.fields, &new.fields).any(|(_, old, new)| old.type_name() != new.type_name());
+        refuse(retyped, format!("custom piece {id}"), "change the type of a field that items may hold");
+    }
+    for (id, old, new) in both(&live.items, &next.items) {
+        let unstacked = old.pieces.stackable.is_some() && new.pieces.stackable.is_none();
+        let single = old.pieces.is_one_of_a_kind() && new.pieces.stackable.is_some();
+        refuse(
+            unstacked || single,
+            format!("item {id}"),
+            "switch between stacks and single items while players may own it",
+        );
+    }
+    for tag in resets {
+        match next.limits.get_mut(&tag.key()) {
+            Some(limit) => limit.epoch = version,
+            None => problems.push(format!("limit {tag} cannot be reset, because the catalog has no such limit")),
+        }
+    }
+    if problems.is_empty() { Ok(next) } else { Err(problems) }
+}
+
+struct Carry<'a> {
+    missing: Missing,
+    kept_before: &'a BTreeSet<String>,
+    kept: &'a mut BTreeSet<String>,
+    problems: &'a mut Vec<String>,
+}
+
+impl Carry<'_> {
+    fn over<T>(
+        &mut self,
+        kind: &str,
+        live: &BTreeMap<Name, T>,
+        next: &mut BTreeMap<Name, T>,
+        kept: impl Fn(&T) -> T,
+        why: &str,
+    ) {
+        for (id, old) in live {
+            let subject = format!("{kind} {id}");
+            if next.contains_key(id) {
+                continue;
+            } else if self.missing == Missing::Retire || self.kept_before.contains(&subject) {
+                next.insert(id.clone(), kept(old));
+                self.kept.insert(subject);
+            } else {
+                self.problems.push(format!("{subject} cannot be removed, because {why}"));
+            }
+        }
+    }
+}
+
+fn both<'a, T>(
+    old: &'a BTreeMap<Name, T>,
+    new: &'a BTreeMap<Name, T>,
+) -> impl Iterator<Item = (&'a Name, &'a T, &'a T)> {
+    old.iter().filter_map(|(id, old)| Some((id, old, new.get(id)?)))
+}
+
+/// What changes from `old` to `new`, a line for each: `+` added, `-` removed, `~` changed.
+pub fn differences(old: &Catalog, new: &Catalog) -> Vec<String> {
+    let tree = |catalog: &Catalog| {
+        let mut tree = serde_json::json!(catalog);
+        let limits = catalog.limits.values().map(|limit| {
+            let fields = serde_json::json!({
+                "max_uses": limit.max_uses,
+                "scope": limit.scope,
+                "reset": limit.schedule.to_string(),
+                "reset_for_everybody_at_version": limit.epoch,
+            });
+            (limit.tag.to_string(), fields)
+        });
+        tree["limits"] = limits.collect();
+        tree["kept"] = catalog.kept.iter().map(|subject| (subject, serde_json::json!({}))).collect();
+        tree
+    };
+    let mut lines = Vec::new();
+    compare("", &tree(old), &tree(new), &mut lines);
+    lines
+}
+
+fn compare(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
+    match (old, new) {
+        _ if old == new => {}
+        (Value::Object(old_fields), Value::Object(new_fields)) => {
+            for key in old_fields.keys().chain(new_fields.keys()).collect::<BTreeSet<_>>() {
+                let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+                compare(&path, &old[key], &new[key], lines);
+            }
+        }
+        (Value::Null, Value::Object(_)) => lines.push(format!("+ {path}")),
+        (Value::Null, _) => lines.push(format!("+ {path}: {new}")),
+        (_, Value::Null) => lines.push(format!("- {path}")),
+        _ => lines.push(format!("~ {path}: {old} -> {new}")),
+    }
+}

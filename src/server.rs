@@ -1,0 +1,231 @@
+//! One replica, from settings to a serving socket and back.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
+use tokio::net::TcpListener;
+use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tower::BoxError;
+
+use crate::Settings;
+use crate::catalog::{self, Severity, Source};
+use crate::engine::catalogs::{Mode, Proposal};
+use crate::engine::{self, Engine};
+use crate::grpc::auth::{Access, Throttle, Tokens};
+use crate::grpc::{self, Api, serve::Tls};
+use crate::rules::Name;
+use crate::rules::catalog::Catalog;
+use crate::rules::succession::Missing;
+use crate::store::{self, Store};
+
+const LOGGED_CHANGES: usize = 20;
+
+/// A running replica. Dropping it stops it at once; [`Server::stop`] drains it first.
+pub struct Server {
+    address: SocketAddr,
+    pub(crate) metrics_address: Option<SocketAddr>,
+    pub(crate) engine: Arc<Engine>,
+    serving: JoinHandle<Result<(), BoxError>>,
+    stopping: CancellationToken,
+    drain_timeout: Duration,
+    tasks: JoinSet<()>,
+}
+
+impl Server {
+    /// Waits for the database, brings its schema up to date, publishes the `catalog` files if they
+    /// have changed, and begins to serve.
+    pub async fn start(settings: Settings) -> anyhow::Result<Self> {
+        let catalog =
+            (!settings.catalog.is_empty()).then(|| checked(&catalog::read(&settings.catalog)?)).transpose()?;
+        Self::start_on(bind(&settings).await?, settings, catalog, Missing::Refuse).await
+    }
+
+    pub(crate) async fn start_on(
+        listener: TcpListener,
+        settings: Settings,
+        catalog: Option<Catalog>,
+        missing: Missing,
+    ) -> anyhow::Result<Self> {
+        let tls = (!settings.tls_key.as_os_str().is_empty())
+            .then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
+        let tls = tls.transpose().map_err(|error| anyhow!("TLS cannot be set up: {error}"))?;
+        let (engine, mut tasks) = Engine::start(migrated_store(&settings).await?, engine_options(&settings));
+        let metrics_address = export_metrics(&settings.metrics_listen, &mut tasks).await?;
+        match catalog {
+            Some(catalog) => publish_files(&engine, catalog, missing).await?,
+            None if engine.catalog_versions(i64::MAX, 1).await?.is_empty() => {
+                tracing::warn!("no catalog has been published yet; use --catalog or `tallykeep catalog publish`");
+            }
+            None => {}
+        }
+
+        let stopping = CancellationToken::new();
+        let api = Api {
+            engine: Arc::clone(&engine),
+            access: access(&settings)?,
+            test_clock: settings.test_clock,
+            stopping: stopping.clone(),
+        };
+        let options = grpc::serve::Options {
+            allowed_origins: settings
+                .allowed_origins
+                .iter()
+                .map(|it| it.parse())
+                .collect::<Result<_, _>>()
+                .context("allowed_origins")?,
+            max_in_flight: settings.max_in_flight,
+            request_timeout: settings.request_timeout,
+        };
+        let address = listener.local_addr()?;
+        let serving = tokio::spawn(grpc::serve::serve(api, listener, tls, options).map_err(|error| anyhow!(error))?);
+        Ok(Self { address, metrics_address, engine, serving, stopping, drain_timeout: settings.drain_timeout, tasks })
+    }
+
+    /// Where it listens, which matters when the port asked for was 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Takes no more calls, ends the streams, and waits up to `drain_timeout` for the calls in flight.
+    pub async fn stop(mut self) -> anyhow::Result<()> {
+        self.stopping.cancel();
+        match timeout(self.drain_timeout, &mut self.serving).await {
+            Ok(served) => served?.map_err(|error| anyhow!(error))?,
+            Err(_) => tracing::warn!("some connections did not drain in time"),
+        }
+        Ok(())
+    }
+
+    /// Completes if one of the engine's tasks ends, which none should. A replica without one of its
+    /// lanes is worse than one that restarts.
+    pub(crate) async fn failure(&mut self) -> anyhow::Error {
+        anyhow!("an internal task ended: {:?}", self.tasks.join_next().await)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stopping.cancel();
+        self.serving.abort();
+    }
+}
+
+pub(crate) async fn bind(settings: &Settings) -> anyhow::Result<TcpListener> {
+    let listen = &settings.listen;
+    let addresses: Vec<_> = tokio::net::lookup_host(listen)
+        .await
+        .with_context(|| format!("listen: {listen:?} is not an address like 127.0.0.1:50051"))?
+        .collect();
+    ensure!(
+        addresses.iter().all(|it| it.ip().is_loopback()) || !settings.keys.is_empty() || settings.allow_unauthenticated,
+        "refusing to listen on {listen}, which is not loopback, with no keys: anybody who reached it could grant themselves \
+         anything. Add a key to the settings, or pass --allow-unauthenticated"
+    );
+    TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {listen}"))
+}
+
+/// The catalog in `sources`. Its warnings are logged, and its errors returned.
+pub(crate) fn checked(sources: &[Source]) -> anyhow::Result<Catalog> {
+    let report = catalog::check(sources);
+    let (errors, others): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|finding| finding.severity == Severity::Error);
+    others.iter().for_each(|finding| tracing::warn!("{finding}"));
+    report.catalog.with_context(|| {
+        format!("the catalog has errors:\n{}", Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"))
+    })
+}
+
+pub(crate) async fn publish_files(engine: &Engine, catalog: Catalog, missing: Missing) -> anyhow::Result<()> {
+    let proposal = Proposal { catalog, missing, resets: &[], caller: "--catalog", reason: "", mode: Mode::Files };
+    let published = engine.publish(proposal).await.context("the catalog could not be published")?;
+    match published.outcome {
+        Ok(changes) if changes.is_empty() => {
+            tracing::info!(published.version, "the files are not new, so the live catalog stays")
+        }
+        Ok(changes) => {
+            changes
+                .iter()
+                .take(LOGGED_CHANGES)
+                .filter(|_| published.version > 1)
+                .for_each(|change| tracing::info!(change));
+            tracing::info!(published.version, changes = changes.len(), "the catalog is live");
+        }
+        Err(problems) => {
+            bail!("this catalog cannot follow the live one, version {}:\n{}", published.version, problems.join("\n"))
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn store(settings: &Settings, timeout: Duration) -> anyhow::Result<Store> {
+    ensure!(!settings.database_url.is_empty(), "no database is set; pass --database-url, or set database_url");
+    Store::new(&settings.database_url, timeout, settings.test_clock).context("database_url is wrong")
+}
+
+async fn migrated_store(settings: &Settings) -> anyhow::Result<Store> {
+    let store = store(settings, settings.database_timeout)?;
+    let (deadline, mut told) = (Instant::now() + settings.database_wait, false);
+    loop {
+        match store.migrate().await {
+            Ok(()) => return Ok(store),
+            Err(store::Error::Away(error)) if Instant::now() < deadline => {
+                if !std::mem::replace(&mut told, true) {
+                    tracing::info!(error, "waiting up to {:?} for the database", settings.database_wait);
+                }
+                sleep(Duration::from_millis(200)).await;
+            }
+            Err(error) => return Err(error).context("cannot use the database"),
+        }
+    }
+}
+
+fn engine_options(settings: &Settings) -> engine::Options {
+    engine::Options {
+        lanes: settings.lanes,
+        queue_length: settings.queue_length,
+        heartbeat: settings.heartbeat,
+        sweep_interval: settings.sweep_interval,
+        journal_retention: settings.journal_retention,
+        retention_interval: settings.retention_interval,
+        dice_seed: Some(settings.test_dice_seed).filter(|seed| *seed != 0),
+    }
+}
+
+fn access(settings: &Settings) -> anyhow::Result<Arc<Access>> {
+    let keys = settings.keys.iter().map(|(name, key)| (Name::trusted(name), key.secret.as_str(), key.role));
+    let tokens =
+        Tokens::new(&Vec::from_iter(settings.token_secrets.iter().map(String::as_str))).context("token_secrets")?;
+    Ok(Arc::new(Access::new(keys, tokens, Throttle::new(settings.player_requests_per_second, settings.player_streams))))
+}
+
+async fn export_metrics(listen: &str, tasks: &mut JoinSet<()>) -> anyhow::Result<Option<SocketAddr>> {
+    if listen.is_empty() {
+        return Ok(None);
+    }
+    let listener =
+        TcpListener::bind(listen).await.with_context(|| format!("metrics_listen: cannot listen on {listen}"))?;
+    let address = listener.local_addr()?;
+    let metrics = PrometheusBuilder::new()
+        .set_buckets(&[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0])?
+        .set_buckets_for_metric(
+            Matcher::Suffix("batch_size".to_owned()),
+            &[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0],
+        )?
+        .install_recorder()
+        .context("metrics_listen: this process already records its metrics elsewhere")?;
+    let page = grpc::serve::serve_metrics(listener, metrics.clone());
+    tasks.spawn(async move { page.await.unwrap_or_else(|error| tracing::error!(error, "the metrics page stopped")) });
+    // Histograms keep every sample until this folds them into their buckets.
+    tasks.spawn(async move {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            metrics.run_upkeep();
+        }
+    });
+    Ok(Some(address))
+}

@@ -1,0 +1,54 @@
+//! `NOTIFY` between replicas: "these accounts have new entries". Only ever a hint.
+
+use sqlx::postgres::{PgListener, PgPoolOptions};
+
+use super::statement::Statement;
+use super::{Connection, Error, Result, Store};
+use crate::rules::AccountId;
+
+const CHANNEL: &str = "tallykeep";
+const MAX_PAYLOAD_BYTES: usize = 7999;
+
+impl Connection {
+    /// Sends the hints. This must come after the commit: inside it, `NOTIFY` would make every
+    /// commit in the database take turns.
+    pub async fn hint(&mut self, sender: &str, accounts: impl IntoIterator<Item = AccountId>) -> Result<()> {
+        // A payload is the sender and then account ids, a line each. Ids hold no line breaks.
+        let mut payloads = Vec::<String>::new();
+        for account in accounts {
+            match payloads.last_mut().filter(|payload| payload.len() + account.as_str().len() < MAX_PAYLOAD_BYTES) {
+                Some(payload) => payload.extend(["\n", account.as_str()]),
+                None => payloads.push(format!("{sender}\n{account}")),
+            }
+        }
+        Statement::new("select pg_notify(?, payload) from unnest(?::text[]) payload")
+            .bind(CHANNEL)
+            .bind(payloads)
+            .execute(self)
+            .await
+    }
+}
+
+pub struct Listener(PgListener);
+
+impl Store {
+    pub async fn listen(&self) -> Result<Listener> {
+        let options = self.0.connect.clone().application_name("tallykeep listener");
+        let pool =
+            PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(options);
+        let mut listener = self.timed(PgListener::connect_with(&pool)).await?;
+        listener.eager_reconnect(false);
+        self.timed(listener.listen(CHANNEL)).await?;
+        Ok(Listener(listener))
+    }
+}
+
+impl Listener {
+    /// The accounts in the next hint, or none if `own` sent it. After an error, hints may have been lost.
+    pub async fn next(&mut self, own: &str) -> Result<Vec<AccountId>> {
+        let hint =
+            self.0.try_recv().await?.ok_or_else(|| Error::Away("the listening connection was lost".to_owned()))?;
+        let mut lines = hint.payload().split('\n');
+        Ok(if lines.next() == Some(own) { Vec::new() } else { lines.map(AccountId::trusted).collect() })
+    }
+}
