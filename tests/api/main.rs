@@ -1,0 +1,29 @@
+//! The service as its users meet it: real processes, real gRPC and real Postgres. A file to a capability.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod audit;
+mod bad_input;
+mod bench;
+mod containers;
+mod durable_writes;
+mod history;
+mod http;
+mod layering;
+mod limits;
+mod live_catalog;
+mod manual;
+mod offers;
+mod operations;
+mod overload;
+mod pieces;
+mod rolls;
+mod starting;
+mod stated_limits;
+mod stored_data;
+mod streams;
+mod tls;
+mod transactions;

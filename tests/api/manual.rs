@@ -1,0 +1,133 @@
+//! The manual, checked against the source and run against the service.
+
+use std::collections::BTreeMap;
+
+use crate::support::*;
+
+pub fn page(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn pages() -> Vec<String> {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    files.map(|file| format!("docs/{}", file.unwrap().file_name().display())).collect()
+}
+
+pub fn table_rows(page: &str) -> Vec<Vec<String>> {
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| ")?.strip_suffix(" |"));
+    rows.map(|row| row.split(" | ").map(str::to_owned).collect()).collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+/// Notes what each `"$NAME"` in `expected` stands for.
+fn bind(actual: &Value, expected: &Value, names: &mut BTreeMap<String, String>) {
+    match expected {
+        Value::String(name) if name.starts_with('$') => {
+            names.entry(expected.to_string()).or_insert(actual.to_string());
+        }
+        Value::Array(all) => all.iter().enumerate().for_each(|(index, it)| bind(&actual[index], it, names)),
+        Value::Object(all) => all.iter().for_each(|(field, it)| bind(&actual[field], it, names)),
+        _ => {}
+    }
+}
+
+#[tokio::test]
+async fn every_recipe_gets_the_replies_that_it_shows() {
+    let recipes = page("docs/recipes.md");
+    assert!(recipes.split("\n## ").count() > 4);
+    for recipe in recipes.split("\n## ").skip(1) {
+        let (app, mut names, mut reply, mut checked) = (App::start().await, BTreeMap::new(), Value::Null, 0);
+        let script = format!("\n{}", String::from_iter(blocks(recipe, "text"))).replace("\n  ", " ");
+        for line in script.lines().filter(|line| !line.is_empty()) {
+            let parse = |json: &str, names: &BTreeMap<String, String>| -> Value {
+                let json = names.iter().fold(json.to_owned(), |json, (name, value)| json.replace(name, value));
+                serde_json::from_str(&json).unwrap_or_else(|error| panic!("{error}: {json}"))
+            };
+            if let Some((rpc, request)) = line.strip_prefix("> ").and_then(|call| call.split_once(' ')) {
+                reply = app.call(rpc, parse(request, &names)).await;
+                continue;
+            }
+            let shown = line.strip_prefix("< ").unwrap();
+            bind(&reply, &parse(shown, &names), &mut names);
+            like!(reply, parse(shown, &names));
+            checked += 1;
+        }
+        assert!(checked > 0, "{recipe}");
+    }
+}
+
+#[tokio::test]
+async fn the_catalog_examples_make_one_valid_catalog() {
+    let folder = open_folder();
+    for name in ["limits", "items", "catalog", "transactions"] {
+        let page = page(&format!("docs/{name}.md"));
+        for language in ["toml", "ini"].into_iter().filter(|language| blocks(&page, language).next().is_some()) {
+            std::fs::write(
+                folder.path().join(format!("{name}.{language}")),
+                String::from_iter(blocks(&page, language)),
+            )
+            .unwrap();
+        }
+    }
+    says!(run(&["catalog", "check", folder.path().to_str().unwrap()], &[]).await.ok(), "LIMIT", "ITEM", "OFFER");
+}
+
+#[test]
+fn the_api_page_has_every_rpc_and_refusal_in_the_words_of_the_protos() {
+    let comment = |file: prost_reflect::FileDescriptor, path: &[i32]| {
+        let locations = &file.file_descriptor_proto().source_code_info.as_ref().unwrap().location;
+        let words =
+            locations.iter().find(|location| location.path == path).unwrap().leading_comments().split_whitespace();
+        Vec::from_iter(words).join(" ")
+    };
+    let mut rows = Vec::new();
+    for method in DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods())) {
+        rows.push(format!("| `{}` | {} |", method.name(), comment(method.parent_file(), method.path())));
+    }
+    for value in DESCRIPTORS.get_enum_by_name("tallykeep.v1.RefusalReason").unwrap().values().skip(1) {
+        rows.push(format!(
+            "| `{}` | {} |",
+            value.name().replace("REFUSAL_REASON_", ""),
+            comment(value.parent_file(), value.path())
+        ));
+    }
+    let page = page("docs/api.md");
+    rows.retain(|row| !page.contains(row));
+    assert!(rows.is_empty(), "docs/api.md lacks:\n{}", rows.join("\n"));
+}
+
+#[test]
+fn the_settings_page_has_exactly_the_settings_and_their_defaults() {
+    let defaults = page("src/defaults.toml");
+    let defaults = defaults.lines().filter_map(|line| line.split_once(" = "));
+    let rows = table_rows(&page("docs/settings.md"));
+    assert_eq!(
+        BTreeMap::from_iter(
+            rows.iter()
+                .filter(|row| row[0].starts_with('`'))
+                .map(|row| (row[0].trim_matches('`'), row[1].trim_matches('`')))
+        ),
+        BTreeMap::from_iter(defaults),
+    );
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
+    for path in pages().into_iter().chain(["README.md".to_owned(), "CONTRIBUTING.md".to_owned()]) {
+        let (source, folder) = (page(&path), if path.starts_with("docs/") { "docs/" } else { "" });
+        assert!(folder.is_empty() || page("README.md").contains(&path), "the README lacks {path}");
+        for link in source.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { path.clone() } else { format!("{folder}{file}") };
+            assert!(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(&file).exists(), "{path} links to {link}");
+            let heading = format!("# {}\n", anchor.replace('-', " "));
+            assert!(
+                anchor.is_empty() || page(&file).to_lowercase().replace('-', " ").contains(&heading),
+                "{path} links to {link}"
+            );
+        }
+    }
+}

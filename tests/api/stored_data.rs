@@ -1,0 +1,185 @@
+//! What a release stored opens, whole, in every later one.
+//!
+//! `tests/fixtures` has a database from each released format, with the replies that it gave. Those
+//! files never change. To add one: `RECORD_FIXTURE=tests/fixtures/format-N scripts/test every_write`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use crate::support::*;
+
+const ACCOUNTS: [&str; 3] = ["ada", "bob", "gone"];
+
+const EXTRA: &str = r#"
+    offers.toll = { cost = { iron_ore = 1 } }
+    limits.Weekly = { max_uses = 1, reset = "weekly", weekday = "friday" }
+    [items.charm]
+    enhance.levels = [{}, { chance = 0, pity = 1 }, { chance = 0, on_failure = "drop" }]
+    [items.glass]
+    enhance.levels = [{ chance = 0, on_failure = "destroy" }]"#;
+
+/// Makes writes, and remembers each with its reply.
+struct Play<'a>(&'a App, Vec<Value>);
+
+impl Play<'_> {
+    /// Returns the id of the last item in the reply, if it has one.
+    async fn write(&mut self, id: &str, rpc: &str, mut request: Value) -> Value {
+        request["request_id"] = if id.is_empty() { format!("r{}", self.1.len()) } else { id.to_owned() }.into();
+        let mut reply = self.0.player("ada").must(rpc, request.clone()).await;
+        reply["replayed"] = true.into();
+        self.1.push(json!({"rpc": rpc, "request": request, "reply": reply}));
+        reply["items"].as_array().and_then(|items| items.last()).map_or(Value::Null, |item| item["item_id"].clone())
+    }
+
+    async fn does(&mut self, rpc: &str, request: Value) -> Value {
+        self.write("", rpc, request).await
+    }
+
+    async fn gets(&mut self, definition: &str, count: i64) -> Value {
+        self.does("CreateItem", json!({"definition_id": definition, "count": count})).await
+    }
+
+    async fn limits_and_currency(&mut self) {
+        self.does("AdjustBalance", json!({"currency_id": "gold", "amount": 5000, "reason": "a start"})).await;
+        self.does("TransferCurrency", json!({"currency_id": "gold", "amount": 7, "recipient": player("bob")})).await;
+        self.write("raid", "TryConsumeAction", json!({"action_tag": RAID, "amount": 2})).await;
+        self.does("Refund", json!({"original_request_id": "raid"})).await;
+        self.does("ResetUsage", json!({"action_tag": APPLE})).await;
+        self.does("SetLimitOverride", json!({"action_tag": APPLE, "max_uses": 20, "expires_unix_millis": T0 + DAY}))
+            .await;
+        self.does("RedeemOffer", json!({"offer_id": "james_apple", "quantity": 2})).await;
+        self.gets("iron_ore", 5).await;
+        self.write("toll", "RedeemOffer", json!({"offer_id": "toll", "quantity": 1})).await;
+        self.does("Refund", json!({"original_request_id": "toll", "include_costs": true})).await;
+    }
+
+    async fn stacks(&mut self) {
+        let arrows = self.gets("arrow", 50).await;
+        let part = self.does("SplitStack", json!({"item_id": arrows, "count": 5})).await;
+        self.does("SwapItems", json!({"item_id": arrows, "other_item_id": part})).await;
+        self.does("MergeStacks", json!({"item_id": part, "into_item_id": arrows})).await;
+        self.does("TakeItems", json!({"definition_id": "arrow", "count": 1})).await;
+        self.does("TransferItem", json!({"item_id": arrows, "count": 2, "recipient": player("bob")})).await;
+        self.write("loss", "DestroyItem", json!({"item_id": arrows, "count": 3})).await;
+        self.does("RestoreItem", json!({"original_request_id": "loss", "item_id": arrows})).await;
+        self.does("SellItem", json!({"item_id": arrows, "count": 44, "vendor_id": "james"})).await;
+        self.does("BuyBackItem", json!({"item_id": arrows})).await;
+        self.does("SellItem", json!({"item_id": arrows, "count": 4, "vendor_id": "james"})).await;
+        self.does("MoveItem", json!({"item_id": arrows, "container_id": "bank"})).await;
+        self.does("ResizeContainer", json!({"container_id": "bank", "capacity": 201})).await;
+        self.does("CreateItem", json!({"definition_id": "arrow", "count": 1, "container_id": "mailbox"})).await;
+        let partial = json!({"player": player("ada/alt"), "definition_id": "apple", "count": 9901, "when_full": "WHEN_FULL_PARTIAL"});
+        self.0.publish("economy.toml", "capacity = 100", "capacity = 1").await;
+        self.does("CreateItem", partial).await;
+        self.0.call("RollbackCatalog", json!({"version": 1})).await;
+        self.does("DeleteCharacter", json!({"player": player("ada/alt")})).await;
+    }
+
+    async fn pieces(&mut self) {
+        let bow = json!({"item_id": self.gets("ranger_bow", 1).await});
+        let with = |mut fields: Value| {
+            fields["item_id"] = bow["item_id"].clone();
+            fields
+        };
+        self.does("EquipItem", with(json!({"character_class": "ranger"}))).await;
+        self.does("WearItems", json!({"wear": [with(json!({"amount": 9}))]})).await;
+        for rpc in ["RepairItem", "ReforgeItem", "UnequipItem"] {
+            self.does(rpc, bow.clone()).await;
+        }
+        for piece in ["engraving", "quest", "sharpened", "provenance"] {
+            self.does("SetPiece", with(json!({"piece_id": piece}))).await;
+        }
+        self.does("RemovePiece", with(json!({"piece_id": "quest"}))).await;
+        self.does("SetItemExpiry", with(json!({"expires_unix_millis": T0 + DAY}))).await;
+        for (definition, attempts) in [("charm", 4), ("glass", 1)] {
+            let item = self.gets(definition, 1).await;
+            for _ in 0..attempts {
+                self.does("EnhanceItem", json!({"item_id": item})).await;
+            }
+        }
+        self.does("ClaimCharacter", json!({})).await;
+        self.gets("sealed_letter", 1).await;
+        self.does("ClearCooldown", json!({"cooldown_group_id": "potions"})).await;
+        for (definition, count) in [("health_potion", 2), ("hearthstone", 1)] {
+            let item = self.gets(definition, count).await;
+            self.does("UseItem", json!({"item_id": item})).await;
+        }
+        let sword = self.gets("iron_sword", 1).await;
+        self.does("SellItem", json!({"item_id": sword, "count": 1, "vendor_id": "james"})).await;
+    }
+}
+
+/// All that can be read of the stored data.
+async fn reading(replica: &Client) -> Value {
+    json!({
+        "accounts": futures_util::future::join_all(ACCOUNTS.map(|account| replica.export(account))).await,
+        "definitions": replica.pages("ListDefinitions", json!({}), "definitions").await,
+        "offers": replica.player("bob").pages("ListOffers", json!({}), "offers").await,
+        "catalogs": replica.pages("ListCatalogVersions", json!({}), "versions").await,
+    })
+}
+
+async fn assert_whole(database: &Database, recorded: &Value) {
+    let replica = Replica::serve(&database.url, &[]).await;
+    like!(reading(&replica).await, recorded["reading"]);
+    let ada = replica.player("ada");
+    for write in list(&recorded["writes"]) {
+        like!(ada.call(&text(&write["rpc"]), write["request"].clone()).await, write["reply"]);
+    }
+    ada.refused("ALREADY_REVERSED", "Refund", json!({"original_request_id": "raid"})).await;
+    ada.refused("REQUEST_VOIDED", "ClaimCharacter", json!({"request_id": "void"})).await;
+    replica.player("gone").refused("ACCOUNT_ERASED", "ClaimCharacter", json!({})).await;
+    let mut watch = ada.watch("WatchUsage", json!({"cursor": recorded["cursor"]})).await;
+    let written = ada.consume(APPLE, 1).await;
+    like!(watch.next().await, {"snapshot": false, "sequence": written["sequence"], "usages": [{"used_count": 3}]});
+    run(&["audit", "--database-url", &database.url], &[]).await.ok();
+}
+
+#[tokio::test]
+async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
+    let app = App::with(EXTRA, &[]).await;
+    let mut play = Play(&app, Vec::new());
+    play.limits_and_currency().await;
+    play.stacks().await;
+    app.set_clock(T0 + HOUR).await;
+    let due = "select count(*) from items where due_millis is not null";
+    until("all is swept", async || app.database.number(due).await == 0).await;
+    play.pieces().await;
+    let party = ["ada", "bob"]
+        .map(|name| json!({"try_consume_action": {"player": player(name), "action_tag": "Weekly", "amount": 1}}));
+    play.does("Execute", json!({"operations": party})).await;
+    app.player("gone").earn(1).await;
+    play.does("EraseAccount", json!({"account_id": "gone"})).await;
+    app.player("ada").call("SettleRequest", json!({"request_id": "void"})).await;
+
+    let cursor = app.player("ada").call("WatchUsage", json!({})).await["cursor"].take();
+    let recorded = json!({"writes": play.1, "reading": reading(&app).await, "cursor": cursor});
+    let history = recorded["reading"].to_string();
+    let operations = DESCRIPTORS.get_message_by_name("tallykeep.v1.Operation").unwrap();
+    let mut kinds: BTreeSet<_> = operations.fields().map(|field| field.name().to_owned()).collect();
+    for name in ["tallykeep.v1.ItemCause", "tallykeep.v1.EnhanceOutcome"] {
+        kinds.extend(DESCRIPTORS.get_enum_by_name(name).unwrap().values().skip(1).map(|value| value.name().to_owned()));
+    }
+    kinds.retain(|kind| !history.contains(&format!("\"{kind}\"")));
+    assert!(kinds.is_empty(), "the play lacks {kinds:?}");
+
+    if let Ok(path) = std::env::var("RECORD_FIXTURE") {
+        fs::write(format!("{path}.sql"), app.database.dump()).unwrap();
+        fs::write(format!("{path}.json"), format!("{recorded}\n")).unwrap();
+    }
+    assert_whole(&app.database, &recorded).await;
+}
+
+#[tokio::test]
+async fn every_released_format_opens_whole() {
+    let files =
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures")).unwrap().map(|file| file.unwrap().path());
+    let dumps: Vec<_> = files.filter(|path| path.extension().unwrap() == "sql").collect();
+    assert!(!dumps.is_empty());
+    for dump in dumps {
+        let database = Database::create().await;
+        database.execute(&fs::read_to_string(&dump).unwrap()).await;
+        assert_whole(&database, &serde_json::from_slice(&fs::read(dump.with_extension("json")).unwrap()).unwrap())
+            .await;
+    }
+}

@@ -1,0 +1,123 @@
+//! What goes wrong. A restore from backup ends each round, and is in `world`.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use nix::sys::signal::{SIGCONT, SIGKILL, SIGQUIT, SIGSTOP};
+use rand::prelude::*;
+use tokio::task::block_in_place;
+use tokio::time::sleep;
+
+use crate::support::*;
+use crate::workload::CATALOG;
+use crate::world::World;
+
+/// Longer than the replicas' `database_timeout`.
+const OUTAGE: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    KillReplica,
+    FreezeReplicaWithLocks,
+    CrashPostgres,
+    PromoteStandby,
+    AtCommit(Trap),
+    SilenceConnections,
+    CancelCalls,
+    LoseHints,
+    StepClock { millis: i64 },
+    ChangeCatalog,
+    StallReaders,
+}
+
+pub const FAULTS: [Fault; 17] = [
+    Fault::KillReplica,
+    Fault::KillReplica,
+    Fault::FreezeReplicaWithLocks,
+    Fault::CrashPostgres,
+    Fault::PromoteStandby,
+    Fault::AtCommit(Trap::CutBefore),
+    Fault::AtCommit(Trap::CutDuring),
+    Fault::AtCommit(Trap::CutAfter),
+    Fault::AtCommit(Trap::HoldBefore),
+    Fault::AtCommit(Trap::HoldAfter),
+    Fault::SilenceConnections,
+    Fault::CancelCalls,
+    Fault::LoseHints,
+    Fault::StepClock { millis: 5000 },
+    Fault::StepClock { millis: -5000 },
+    Fault::ChangeCatalog,
+    Fault::StallReaders,
+];
+
+async fn for_a_while(flag: &AtomicBool) {
+    flag.store(true, Relaxed);
+    sleep(OUTAGE).await;
+    flag.store(false, Relaxed);
+}
+
+impl Fault {
+    pub async fn inject(self, world: &mut World, dice: &mut StdRng) {
+        let victim = dice.random_range(0..world.replicas.len());
+        let (replica, proxy) = &mut world.replicas[victim];
+        match self {
+            Self::KillReplica => {
+                replica.restart().await;
+                world.announce_replicas();
+            }
+            Self::FreezeReplicaWithLocks => {
+                let (database, holding) =
+                    (world.primary.database(), "state = 'idle in transaction' and backend_xid is not null");
+                until("a frozen replica holds locks", async || {
+                    replica.signal(SIGSTOP);
+                    sleep(Duration::from_millis(300)).await;
+                    let caught =
+                        database.sessions(&format!("{holding} and state_change < now() - interval '200ms'")).await > 0;
+                    if !caught {
+                        replica.signal(SIGCONT);
+                        sleep(Duration::from_millis(50)).await;
+                    }
+                    caught
+                })
+                .await;
+                world.progress(100, "while a replica is frozen").await;
+                world.replicas[victim].0.signal(SIGCONT);
+            }
+            Self::CrashPostgres => block_in_place(|| {
+                world.primary.crash(SIGKILL);
+                world.primary.postgres.restart().unwrap();
+            }),
+            Self::PromoteStandby => {
+                block_in_place(|| world.primary.crash(SIGQUIT));
+                let standby = world.standby.take().unwrap();
+                assert_eq!(standby.database().number("select count(*) where pg_promote()").await, 1);
+                world.switch_to(standby);
+            }
+            Self::AtCommit(trap) => {
+                let _held = proxy.trap("commit", trap).await;
+                if matches!(trap, Trap::HoldBefore | Trap::HoldAfter) {
+                    sleep(OUTAGE).await;
+                }
+            }
+            Self::SilenceConnections => {
+                proxy.silence(true);
+                sleep(OUTAGE).await;
+                proxy.silence(false);
+            }
+            Self::CancelCalls => for_a_while(&world.shared.cancelling).await,
+            // They stay lost, so that this replica's watchers end the round on its own checks alone.
+            Self::LoseHints => proxy.lose_hints(true),
+            Self::StepClock { millis } => world.shift_clock(millis, false).await,
+            Self::ChangeCatalog => {
+                // A new maximum reaches watchers as a delta, and a new item as a snapshot.
+                let retuned = CATALOG.replace("max_uses = 2", "max_uses = 4");
+                for catalog in [retuned.clone(), retuned + "[items.new]"] {
+                    world.publish(&catalog).await;
+                    world.progress(50, "under a new catalog").await;
+                }
+                like!(world.insist("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
+            }
+            Self::StallReaders => for_a_while(&world.shared.stalling).await,
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Game clients: they watch, and resume on any replica when a stream ends or falls silent.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rand::prelude::*;
+use tokio::time::{sleep, timeout};
+use tonic::transport::Channel;
+
+use crate::history::{Frame, Watch};
+use crate::support::*;
+use crate::workload::ACCOUNTS;
+use crate::world::Shared;
+
+const SILENCE: Duration = Duration::from_secs(2);
+
+/// One stream of every account, and one of each narrower kind.
+pub fn kinds() -> Vec<Watch> {
+    let watch = |rpc, accounts: &[&'static str], character, lists: &[&'static str]| Watch {
+        rpc,
+        accounts: accounts.to_vec(),
+        character,
+        lists: lists.to_vec(),
+        ..Watch::default()
+    };
+    let all = ["usages", "items", "balances", "containers"];
+    vec![
+        watch("WatchPlayers", &ACCOUNTS, "c0", &all),
+        watch("WatchPlayers", &ACCOUNTS[..1], "c1", &all),
+        watch("WatchUsage", &ACCOUNTS[1..2], "c1", &all[..1]),
+        watch("WatchInventory", &ACCOUNTS[2..3], "c1", &all[1..]),
+        watch("WatchInventory", &ACCOUNTS[3..4], "", &all[1..2]),
+    ]
+}
+
+pub async fn run(shared: Arc<Shared>, watch: Arc<Mutex<Watch>>, seed: u64) {
+    let (mut dice, kind) = (StdRng::seed_from_u64(seed), watch.lock().unwrap().clone());
+    let players: Vec<_> = kind.accounts.iter().map(|it| player(&format!("{it}/{}", kind.character))).collect();
+    let mut request =
+        if kind.rpc == "WatchPlayers" { json!({"players": players}) } else { json!({"player": players[0]}) };
+    let is_away = || shared.watchers_away.load(Relaxed) && seed.is_multiple_of(2);
+    loop {
+        sleep(Duration::from_millis(30)).await;
+        if is_away() {
+            continue;
+        }
+        // With a small window, a reader that stalls is soon felt by the server.
+        let endpoint = Channel::from_shared(format!("http://{}", shared.address(&mut dice))).unwrap();
+        let client = Client::new(endpoint.initial_stream_window_size(8192).connect_lazy());
+        let Ok(Ok(mut frames)) = timeout(SILENCE, client.open(kind.rpc, request.clone())).await else { continue };
+        let mut parts = Vec::new();
+        while let Ok(Ok(Some(frame))) = timeout(SILENCE, frames.0.message()).await {
+            if frame["cursor"] != "" {
+                request["cursor"] = frame["cursor"].clone();
+            }
+            shared.now_millis.store(int(&frame["server_time_unix_millis"]), Relaxed);
+            let more = frame["more"] == true;
+            parts.push(frame);
+            if !more {
+                note(&mut watch.lock().unwrap(), &std::mem::take(&mut parts));
+            }
+            while shared.stalling.load(Relaxed) {
+                sleep(Duration::from_millis(30)).await;
+            }
+            if is_away() || dice.random_ratio(1, 300) {
+                break;
+            }
+        }
+    }
+}
+
+fn note(watch: &mut Watch, parts: &[Value]) {
+    parts.iter().for_each(|part| watch.folded.fold(part));
+    let first = &parts[0];
+    if first["snapshot"] == true || first["request_id"] != "" {
+        watch.frames.push(Frame {
+            account: first["account_id"].as_str().unwrap_or(watch.accounts[0]).to_owned(),
+            snapshot: first["snapshot"] == true,
+            sequence: int(&first["sequence"]),
+            request_id: text(&first["request_id"]),
+        });
+    }
+}

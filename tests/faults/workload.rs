@@ -1,0 +1,223 @@
+//! The game that is played, and what each write should do to players' goods by the caller's own reckoning.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rand::prelude::*;
+
+use crate::support::*;
+
+pub const ACCOUNTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
+const CHARACTERS: [&str; 2] = ["c0", "c1"];
+
+/// Each limit's window in milliseconds, and the most that any catalog or override allows.
+pub const LIMITS: [(&str, i64, i64); 3] =
+    [("Fixed", 2000, 6), ("Tuned", 3000, 5), ("Lifetime", i64::MAX, 1_000_000_000)];
+
+pub const CATALOG: &str = r#"
+    limits.Fixed = { max_uses = 6, reset = "2s", scope = "account" }
+    limits.Tuned = { max_uses = 2, reset = "3s" }
+    limits.Lifetime = { max_uses = 1_000_000_000, reset = "never" }
+    currencies.gold = {}
+    containers.bag = { capacity = 12 }
+    containers.bank = { capacity = 8, scope = "account" }
+    containers.mailbox = { capacity = 4, kind = "overflow" }
+    containers.worn = { kind = "equipment", gear_slots = ["hand"] }
+    stats.attack = {}
+    pieces.note = {}
+    pieces.glow = { lasts = "2s" }
+    pieces.fresh = { temporary = true }
+    vendors.shop = { buyback = "3s" }
+    fees = { repair_per_point = { gold = 1 }, enhance = { gold = 3 }, reforge = { gold = 4 }, sell_price = { gold = 2 } }
+    offers.snack = { limits = ["Fixed"], cost = { gold = 5 }, grants = { apple = 1 } }
+    offers.entry = { limits = ["Lifetime"], cost = { gold = 10 } }
+    items.apple = { stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
+    items.potion = { stackable = { max = 20 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
+    [items.sword]
+    durability = { max = 50 }
+    equipment = { gear_slot = "hand", pool = [{ stat = "attack", min = 1, max = 99 }] }
+    enhance.levels = [{ chance = 0.5, on_failure = "destroy" }, { chance = 0.5, on_failure = "drop" }, { chance = 0 }]
+"#;
+
+/// How much of each currency and item definition each account gains.
+pub type Nets = BTreeMap<(String, String), i64>;
+
+#[derive(Default)]
+pub struct Plan {
+    pub operations: Vec<Value>,
+    /// `None` where the amounts cannot be foreseen, as when a character is deleted.
+    pub nets: Option<Nets>,
+    /// Names what this reverses, which may happen only once.
+    pub reverses: Option<String>,
+    /// What would reverse this, given the id of its request, and what that would move.
+    undo: Option<(&'static str, Value, Nets)>,
+}
+
+impl Plan {
+    fn add(&mut self, name: &str, who: &Value, mut fields: Value) -> &mut Self {
+        fields["player"] = who.clone();
+        self.operations.push(json!({name: fields}));
+        self
+    }
+
+    fn gains(&mut self, who: &Value, subject: &str, amount: i64) -> &mut Self {
+        *self.nets.get_or_insert_default().entry((text(&who["account_id"]), subject.to_owned())).or_default() += amount;
+        self
+    }
+
+    fn pay(&mut self, from: &Value, gold: i64, to: &Value) -> &mut Self {
+        self.add("transfer_currency", from, json!({"currency_id": "gold", "amount": gold, "recipient": to}));
+        self.gains(from, "gold", -gold).gains(to, "gold", gold)
+    }
+
+    fn undone_by(&mut self, name: &'static str, who: &Value, mut fields: Value) -> &mut Self {
+        fields["player"] = who.clone();
+        self.undo = Some((name, fields, self.nets.iter().flatten().map(|(key, net)| (key.clone(), -net)).collect()));
+        self
+    }
+}
+
+/// What callers have learnt from replies. It is often stale, as a game server's would be.
+#[derive(Default)]
+pub struct Knowledge {
+    items: BTreeMap<String, Value>,
+    undos: VecDeque<(&'static str, Value, Nets)>,
+}
+
+impl Knowledge {
+    pub fn learn(&mut self, plan: &Plan, reply: &Value) {
+        for refusal in list(&reply["refusals"]).iter().filter(|it| it["reason"] == "REFUSAL_REASON_ITEM_NOT_HELD") {
+            self.items.remove(&text(&refusal["item_id"]));
+        }
+        for result in list(&reply["results"]) {
+            for removed in list(&result["removed_items"]) {
+                self.items.remove(&text(&removed["item_id"]));
+            }
+            self.see(list(&result["items"]).iter().chain(list(&result["sold_items"])));
+        }
+        if let Some((name, mut fields, nets)) = plan.undo.clone().filter(|_| reply["allowed"] == true) {
+            fields["original_request_id"] = reply["request_id"].clone();
+            self.undos.push_front((name, fields, nets));
+            self.undos.truncate(8);
+        }
+    }
+
+    pub fn see<'a>(&mut self, items: impl IntoIterator<Item = &'a Value>) {
+        self.items.extend(items.into_iter().map(|item| (text(&item["item_id"]), item.clone())));
+    }
+
+    pub fn plan(&self, dice: &mut StdRng, now_millis: i64) -> Plan {
+        let mut plan = Plan { nets: Some(Nets::new()), ..Plan::default() };
+        match (dice.random_range(0..100), self.items.values().choose(dice), self.undos.iter().choose(dice)) {
+            (0..4, _, Some((name, fields, nets))) => {
+                (plan.nets, plan.reverses) = (Some(nets.clone()), Some(text(&fields["original_request_id"])));
+                plan.operations.push(json!({*name: fields}));
+            }
+            (4..62, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
+            _ => without_an_item(&mut plan, dice),
+        }
+        plan
+    }
+
+    fn handle(&self, item: &Value, plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
+        let (id, kind, whole, pieces) =
+            (&item["item_id"], &*text(&item["definition_id"]), int(&item["count"]), &item["pieces"]);
+        let mut who = item["owner"].clone();
+        if who["character_id"] == "" {
+            who["character_id"] = json!(CHARACTERS.choose(dice));
+        }
+        let (who, other, count) = (&who, &stranger(&who, dice), *[1, whole].choose(dice).unwrap());
+        let neighbour =
+            self.items.values().filter(|it| it["owner"] == item["owner"] && it["definition_id"] == kind).choose(dice);
+        let (neighbour, piece) = (&neighbour.unwrap()["item_id"], ["note", "glow", "fresh"].choose(dice));
+        // Where the price depends on the item's state, the version pins that state.
+        let (alone, pinned) = (json!({"item_id": id}), json!({"item_id": id, "expected_version": item["version"]}));
+        let wear = || int(&pieces["durability"]["max"]) - int(&pieces["durability"]["current"]);
+        match (dice.random_range(0..24), kind) {
+            _ if item["container_id"] == "" => plan.add("buy_back_item", who, pinned).gains(who, "gold", -2 * whole),
+            _ if item["container_id"] == "worn" => plan.add("unequip_item", who, alone),
+            (0..5, _) => {
+                plan.add("transfer_item", who, json!({"item_id": id, "count": count, "recipient": other}));
+                plan.gains(who, kind, -count).gains(other, kind, count).pay(other, 3, who)
+            }
+            (5..8, _) => {
+                plan.add("destroy_item", who, json!({"item_id": id, "count": count}));
+                plan.gains(who, kind, -count).undone_by("restore_item", who, alone)
+            }
+            (8..10, _) => plan
+                .add("sell_item", who, json!({"item_id": id, "count": count, "vendor_id": "shop"}))
+                .gains(who, "gold", 2 * count),
+            (10..12, _) => {
+                plan.add("move_item", who, json!({"item_id": id, "container_id": (["bag", "bank"].choose(dice))}))
+            }
+            (12, _) => plan.add("swap_items", who, json!({"item_id": id, "other_item_id": neighbour})),
+            (13, _) => {
+                plan.add("set_item_expiry", who, json!({"item_id": id, "expires_unix_millis": now_millis + 6000}))
+            }
+            (14, _) => plan.add("set_piece", who, json!({"item_id": id, "piece_id": piece})),
+            (15, _) => plan.add(
+                "remove_piece",
+                who,
+                json!({"item_id": id, "piece_id": pieces["custom"][0]["piece_id"].as_str().or(piece.copied())}),
+            ),
+            (16..18, "sword") => plan.add("wear_items", who, json!({"wear": [{"item_id": id, "amount": 20}]})),
+            (18..20, "sword") => plan.add("repair_item", who, pinned).gains(who, "gold", -wear()),
+            (20, "sword") => plan.add("equip_item", who, alone),
+            (21, "sword") => plan.add("reforge_item", who, alone).gains(who, "gold", -4),
+            (_, "sword") => plan.add("enhance_item", who, alone).gains(who, "gold", -3),
+            (16..18, _) => plan.add("split_stack", who, json!({"item_id": id, "count": 1})),
+            (18..21, "potion") => plan.add("use_item", who, alone).gains(who, kind, -1),
+            _ => plan.add("merge_stacks", who, json!({"item_id": id, "into_item_id": neighbour})),
+        };
+    }
+}
+
+pub fn anybody(dice: &mut StdRng) -> Value {
+    json!({"account_id": ACCOUNTS.choose(dice), "character_id": CHARACTERS.choose(dice)})
+}
+
+fn stranger(to: &Value, dice: &mut StdRng) -> Value {
+    std::iter::repeat_with(|| anybody(dice))
+        .find(|it| ["account_id", "character_id"].iter().any(|id| it[id] != to[id]))
+        .unwrap()
+}
+
+fn without_an_item(plan: &mut Plan, dice: &mut StdRng) {
+    let who = &anybody(dice);
+    let (other, amount, tag) = (&stranger(who, dice), dice.random_range(1..4), LIMITS.choose(dice).unwrap().0);
+    let (kind, count) = *[("sword", 1), ("potion", amount), ("apple", amount)].choose(dice).unwrap();
+    let (consume, entry) = (json!({"action_tag": tag, "amount": amount}), json!({"offer_id": "entry", "quantity": 1}));
+    match dice.random_range(0..100) {
+        0..14 => plan.add("try_consume_action", who, consume).undone_by("refund", who, json!({})),
+        14..22 => plan.add("try_consume_action", who, consume.clone()).add("try_consume_action", other, consume),
+        22..36 => plan.add("adjust_balance", who, json!({"currency_id": "gold", "amount": 10 * amount})).gains(
+            who,
+            "gold",
+            10 * amount,
+        ),
+        36..44 => plan.pay(who, 9 * amount, other).pay(other, amount, &stranger(other, dice)),
+        44..66 => {
+            let create = json!({"definition_id": kind, "count": count, "when_full": "WHEN_FULL_OVERFLOW"});
+            plan.add("create_item", who, create).gains(who, kind, count)
+        }
+        66..74 => plan.add("take_items", who, json!({"definition_id": kind, "count": count})).gains(who, kind, -count),
+        74..80 => plan
+            .add("redeem_offer", who, json!({"offer_id": "snack", "quantity": amount}))
+            .gains(who, "gold", -5 * amount)
+            .gains(who, "apple", amount),
+        80..85 => plan.add("redeem_offer", who, entry).gains(who, "gold", -10).undone_by(
+            "refund",
+            who,
+            json!({"include_costs": true}),
+        ),
+        85..88 => plan.add("reset_usage", who, json!({"action_tag": "Tuned"})),
+        88..91 => plan.add("set_limit_override", who, json!({"action_tag": "Tuned", "max_uses": 2 + amount})),
+        91..93 => plan.add("set_limit_override", who, json!({"action_tag": "Tuned", "clear": true})),
+        93..95 => plan.add("claim_character", who, json!({})),
+        95..97 => plan.add("clear_cooldown", who, json!({"cooldown_group_id": "potion"})),
+        97..99 => plan.add("resize_container", who, json!({"capacity": 12 + amount})),
+        _ => {
+            plan.nets = None;
+            plan.add("delete_character", who, json!({}))
+        }
+    };
+}

@@ -1,0 +1,157 @@
+//! A proxy in front of Postgres, which breaks connections at a chosen statement.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+
+use super::{Database, PATIENCE};
+
+/// What happens to the connection that next sends the statement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trap {
+    /// It closes, and Postgres never gets the statement.
+    CutBefore,
+    /// It closes as soon as the statement has been passed on.
+    CutDuring,
+    /// It closes when Postgres has answered, and the answer is lost.
+    CutAfter,
+    /// The statement waits until it is released.
+    HoldBefore,
+    /// The answer waits until it is released.
+    HoldAfter,
+}
+
+/// A sprung trap. Dropping it releases what it holds.
+pub type Sprung = oneshot::Receiver<()>;
+
+struct Shared {
+    target: Mutex<PathBuf>,
+    connections: AtomicUsize,
+    trap: Mutex<Option<(&'static str, Trap, oneshot::Sender<Sprung>)>>,
+    /// While this is set, connections that are there to listen for hints hear nothing.
+    deaf: AtomicBool,
+    /// While this is set, no connection passes anything on.
+    silent: watch::Sender<bool>,
+}
+
+pub struct Proxy {
+    pub url: String,
+    shared: Arc<Shared>,
+    _accepting: JoinSet<()>,
+}
+
+impl Proxy {
+    pub async fn start(database: &Database) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url =
+            database.url.split_once('?').unwrap().0.replace("localhost", &listener.local_addr().unwrap().to_string());
+        let shared = Arc::new(Shared {
+            target: Mutex::new(database.socket()),
+            connections: AtomicUsize::new(0),
+            trap: Mutex::default(),
+            deaf: AtomicBool::new(false),
+            silent: watch::Sender::new(false),
+        });
+        let (mut accepting, state) = (JoinSet::new(), Arc::clone(&shared));
+        accepting.spawn(async move {
+            loop {
+                tokio::spawn(relay(listener.accept().await.unwrap().0, Arc::clone(&state)));
+            }
+        });
+        Self { url: url + "?sslmode=disable", shared, _accepting: accepting }
+    }
+
+    /// How many connections have come.
+    pub fn connections(&self) -> usize {
+        self.shared.connections.load(Relaxed)
+    }
+
+    /// Sends new connections elsewhere.
+    pub fn point_at(&self, database: &Database) {
+        *self.shared.target.lock().unwrap() = database.socket();
+    }
+
+    /// Sets a trap for `begin` or `commit` at once. The future waits for it to spring.
+    pub fn trap(&self, statement: &'static str, trap: Trap) -> impl Future<Output = Sprung> + use<> {
+        let (sender, sprung) = oneshot::channel();
+        *self.shared.trap.lock().unwrap() = Some((statement, trap, sender));
+        tokio::time::timeout(PATIENCE, sprung).map(|sprung| sprung.expect("the trap did not spring").unwrap())
+    }
+
+    pub fn lose_hints(&self, lose: bool) {
+        self.shared.deaf.store(lose, Relaxed);
+    }
+
+    pub fn silence(&self, silent: bool) {
+        self.shared.silent.send_replace(silent);
+    }
+}
+
+async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()> {
+    shared.connections.fetch_add(1, Relaxed);
+    client.set_nodelay(true)?;
+    let target = shared.target.lock().unwrap().clone();
+    let mut server = UnixStream::connect(target).await?;
+    let (mut up, mut down, mut silent) = (vec![0; 1 << 16], vec![0; 1 << 16], shared.silent.subscribe());
+    let mut held_reply = None::<(Trap, oneshot::Sender<Sprung>)>;
+    loop {
+        let (from_client, length) = tokio::select! {
+            length = client.read(&mut up) => (true, length?),
+            length = server.read(&mut down) => (false, length?),
+        };
+        drop(silent.wait_for(|silent| !silent).await);
+        if length == 0 {
+            return Ok(());
+        }
+        if !from_client {
+            if let Some((trap, sprung)) = held_reply.take()
+                && !spring(trap, sprung).await
+            {
+                return Ok(());
+            }
+            // A NotificationResponse starts with an A.
+            if !(down[0] == b'A' && shared.deaf.load(Relaxed) && is_hint(&down[..length])) {
+                client.write_all(&down[..length]).await?;
+            }
+            continue;
+        }
+        // A simple query is a Q, four bytes of length, and its text.
+        let query = up[..length].strip_prefix(b"Q").and_then(|rest| rest.get(4..)).unwrap_or_default();
+        let trap = shared.trap.lock().unwrap().take_if(|(statement, ..)| query.starts_with(statement.as_bytes()));
+        match trap {
+            Some((_, trap @ (Trap::CutAfter | Trap::HoldAfter), sprung)) => held_reply = Some((trap, sprung)),
+            Some((_, trap, sprung)) => {
+                if trap == Trap::CutDuring {
+                    server.write_all(&up[..length]).await?;
+                }
+                if !spring(trap, sprung).await {
+                    return Ok(());
+                }
+            }
+            None => {}
+        }
+        server.write_all(&up[..length]).await?;
+    }
+}
+
+/// After its length and a process id, a notification names its channel.
+fn is_hint(message: &[u8]) -> bool {
+    message.get(9..).is_some_and(|rest| rest.starts_with(b"tallykeep\0"))
+}
+
+/// Tells the test, and says whether the connection goes on, which it does once a hold is released.
+async fn spring(trap: Trap, sprung: oneshot::Sender<Sprung>) -> bool {
+    let (mut held, holder) = oneshot::channel();
+    drop(sprung.send(holder));
+    let holds = matches!(trap, Trap::HoldBefore | Trap::HoldAfter);
+    if holds {
+        held.closed().await;
+    }
+    holds
+}
