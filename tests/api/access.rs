@@ -158,9 +158,7 @@ async fn one_players_streams_and_rate_are_capped_and_nobody_elses() {
     app.key(SERVER).player("ada").earn(1).await;
     app.key(&token(&app, "bob", 600).await).player("bob").used(APPLE).await;
     drop(stream);
-    tokio::time::timeout(PATIENCE, async { while ada.attempt("WatchUsage", json!({})).await.is_err() {} })
-        .await
-        .unwrap();
+    until("a closed stream frees its place", async || ada.attempt("WatchUsage", json!({})).await.is_ok()).await;
 }
 
 #[tokio::test]
