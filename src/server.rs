@@ -65,12 +65,10 @@ impl Server {
         }
 
         let stopping = CancellationToken::new();
-        let api = Api {
-            engine: Arc::clone(&engine),
-            access: access(&settings)?,
-            test_clock: settings.test_clock,
-            stopping: stopping.clone(),
-        };
+        let access = access(&settings)?;
+        tasks.spawn(forget_idle_players(Arc::clone(&access)));
+        let api =
+            Api { engine: Arc::clone(&engine), access, test_clock: settings.test_clock, stopping: stopping.clone() };
         let options = grpc::serve::Options {
             allowed_origins: settings
                 .allowed_origins
@@ -200,7 +198,15 @@ fn access(settings: &Settings) -> anyhow::Result<Arc<Access>> {
     let keys = settings.keys.iter().map(|(name, key)| (Name::trusted(name), key.secret.as_str(), key.role));
     let tokens =
         Tokens::new(&Vec::from_iter(settings.token_secrets.iter().map(String::as_str))).context("token_secrets")?;
-    Ok(Arc::new(Access::new(keys, tokens, Throttle::new(settings.player_requests_per_second, settings.player_streams))))
+    let rate = settings.player_requests_per_second.try_into().context("player_requests_per_second")?;
+    Ok(Arc::new(Access::new(keys, tokens, Throttle::new(rate, settings.player_streams))))
+}
+
+async fn forget_idle_players(access: Arc<Access>) {
+    loop {
+        sleep(Duration::from_secs(10)).await;
+        access.throttle.forget_idle_players();
+    }
 }
 
 async fn export_metrics(listen: &str, tasks: &mut JoinSet<()>) -> anyhow::Result<Option<SocketAddr>> {

@@ -22,6 +22,9 @@ use super::{Api, DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES, layers
 
 /// Per connection. A game server may keep this many calls and watches open on one.
 const MAX_STREAMS: u32 = 4096;
+/// Per connection. `h2` lets small frames that wait to be read cost half of this, at up to 256 bytes
+/// each. So there is room for one on every stream, however many calls arrive together.
+const CONNECTION_WINDOW_BYTES: u32 = 2 * 256 * MAX_STREAMS;
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// The names that health answers for. Empty is the server as a whole.
 const SERVICES: [&str; 7] = [
@@ -78,6 +81,7 @@ pub fn serve(
     let server = Server::builder()
         .accept_http1(true)
         .max_concurrent_streams(MAX_STREAMS)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_max_pending_accept_reset_streams(Some(MAX_STREAMS as usize))
         .http2_max_local_error_reset_streams(Some(MAX_STREAMS as usize));

@@ -65,9 +65,14 @@ impl From<Mistake> for Status {
     }
 }
 
-/// A code's canonical name, and the HTTP status that goes with it.
-pub fn describe(code: Code) -> (&'static str, u16) {
-    match code {
+pub struct CodeDescription {
+    /// As gRPC's specification spells it.
+    pub name: &'static str,
+    pub http_status: u16,
+}
+
+pub fn describe(code: Code) -> CodeDescription {
+    let (name, http_status) = match code {
         Code::Ok => ("OK", 200),
         Code::Cancelled => ("CANCELLED", 499),
         Code::Unknown => ("UNKNOWN", 500),
@@ -85,5 +90,6 @@ pub fn describe(code: Code) -> (&'static str, u16) {
         Code::Unavailable => ("UNAVAILABLE", 503),
         Code::DataLoss => ("DATA_LOSS", 500),
         Code::Unauthenticated => ("UNAUTHENTICATED", 401),
-    }
+    };
+    CodeDescription { name, http_status }
 }

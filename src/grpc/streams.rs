@@ -22,7 +22,7 @@ impl Api {
         narrow: fn(v1::WatchPlayersResponse) -> T,
     ) -> Reply<Frames<T>> {
         players.iter().try_for_each(|player| caller.must_see(player))?;
-        let seat = self.access.seat(&caller)?;
+        let seat = self.access.admit_stream(&caller)?;
         let watch = Watch::open(self.engine.clone(), players, topics, cursor).await?;
         let frames = stream::unfold(Some((watch, caller, self.stopping.clone(), seat)), move |open| async move {
             let (mut watch, caller, stopping, seat) = open?;

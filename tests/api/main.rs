@@ -10,6 +10,7 @@ mod bad_input;
 mod bench;
 mod containers;
 mod durable_writes;
+mod early_answers;
 mod history;
 mod http;
 mod layering;

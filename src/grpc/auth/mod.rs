@@ -7,11 +7,11 @@ mod tokens;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
 use tonic::{Code, Request, Status};
 
+use roles::Grant;
 pub use roles::{Role, grant};
-pub use throttle::Throttle;
+pub use throttle::{StreamPermit, Throttle};
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens};
 
 use super::status::status;
@@ -33,8 +33,8 @@ fn forbidden(message: String) -> Status {
 impl Caller {
     pub fn must_be_granted(&self, rpc: &str) -> Result<(), Status> {
         match grant(rpc) {
-            Some((_, roles)) if roles.contains(&self.role) => Ok(()),
-            Some((_, roles)) => {
+            Some(Grant { roles, .. }) if roles.contains(&self.role) => Ok(()),
+            Some(Grant { roles, .. }) => {
                 let [own, granted] = [format!("{:?}", self.role), format!("{roles:?}")].map(|it| it.to_lowercase());
                 Err(forbidden(format!("the role {own} may not call {rpc}, which is for {granted}")))
             }
@@ -75,7 +75,7 @@ pub struct Access {
     /// By digest, so that the time a look-up takes says nothing about any key.
     keys: HashMap<blake3::Hash, Caller>,
     pub tokens: Tokens,
-    throttle: Throttle,
+    pub throttle: Throttle,
 }
 
 impl Access {
@@ -92,7 +92,7 @@ impl Access {
             bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim()),
         )?;
         if let Some((player, _)) = &caller.token {
-            self.throttle.request(&player.account)?;
+            self.throttle.admit_request(&player.account)?;
         }
         caller.must_be_granted(rpc).map(|()| caller)
     }
@@ -122,7 +122,7 @@ impl Access {
     }
 
     /// A place for one more stream. Only players' are counted.
-    pub fn seat(&self, caller: &Caller) -> Result<Option<OwnedSemaphorePermit>, Status> {
-        caller.token.as_ref().map(|(player, _)| self.throttle.seat(&player.account)).transpose()
+    pub fn admit_stream(&self, caller: &Caller) -> Result<Option<StreamPermit>, Status> {
+        caller.token.as_ref().map(|(player, _)| self.throttle.admit_stream(&player.account)).transpose()
     }
 }

@@ -33,7 +33,17 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
     (&[Admin], &["EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "SetClock"]),
 ];
 
-/// The RPC of this name, and the roles that are granted it.
-pub fn grant(name: &str) -> Option<(&'static str, &'static [Role])> {
-    GRANTS.iter().find_map(|(roles, rpcs)| Some((*rpcs.iter().find(|rpc| **rpc == name)?, *roles)))
+pub struct Grant {
+    pub rpc: &'static str,
+    pub roles: &'static [Role],
+}
+
+/// Who may call the RPC of this name, if there is one.
+pub fn grant(name: &str) -> Option<Grant> {
+    for (roles, rpcs) in GRANTS {
+        if let Some(rpc) = rpcs.iter().find(|rpc| **rpc == name) {
+            return Some(Grant { rpc, roles });
+        }
+    }
+    None
 }

@@ -1,68 +1,72 @@
 //! Caps on what one player's own clients may ask of a replica.
 
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::Instant;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tonic::{Code, Status};
 
 use crate::grpc::status::status;
 use crate::rules::AccountId;
 
-/// A player may spend this much time's worth of requests at once.
-const BURST: Duration = Duration::from_secs(2);
+/// A player may spend this many seconds' worth of requests at once.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
 
-struct Budget {
-    /// When the requests made so far would have been spent at the steady rate.
-    spent_until: Instant,
-    seats: Arc<Semaphore>,
-}
+/// How many streams each account has open. One with none has no entry.
+type OpenStreams = Arc<Mutex<HashMap<AccountId, usize>>>;
 
 pub struct Throttle {
-    requests_per_second: u32,
-    streams: usize,
-    budgets: Mutex<HashMap<AccountId, Budget>>,
+    requests_per_second: NonZeroU32,
+    rate: DefaultKeyedRateLimiter<AccountId>,
+    max_streams: usize,
+    open_streams: OpenStreams,
 }
 
 impl Throttle {
-    pub fn new(requests_per_second: u32, streams: usize) -> Self {
-        Self { requests_per_second, streams, budgets: Mutex::default() }
+    pub fn new(requests_per_second: NonZeroU32, max_streams: usize) -> Self {
+        let burst = requests_per_second.saturating_mul(BURST_SECONDS);
+        let rate = RateLimiter::keyed(Quota::per_second(requests_per_second).allow_burst(burst));
+        Self { requests_per_second, rate, max_streams, open_streams: OpenStreams::default() }
     }
 
-    fn budget<T>(&self, account: &AccountId, spend: impl FnOnce(&mut Budget, Instant) -> T) -> T {
-        let (mut budgets, now) = (self.budgets.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        // Forgetting idle players just before the map would grow keeps the cost constant per request.
-        if budgets.len() == budgets.capacity() {
-            budgets.retain(|_, budget| budget.spent_until > now || Arc::strong_count(&budget.seats) > 1);
-            let room = budgets.len();
-            budgets.reserve(room);
+    pub fn admit_request(&self, account: &AccountId) -> Result<(), Status> {
+        self.rate.check_key(account).map_err(|_| {
+            let message = format!("a player may make {} requests a second", self.requests_per_second);
+            status(Code::ResourceExhausted, "PLAYER_RATE", message)
+        })
+    }
+
+    pub fn admit_stream(&self, account: &AccountId) -> Result<StreamPermit, Status> {
+        let mut open_streams = self.open_streams.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = open_streams.entry(account.clone()).or_default();
+        if *open >= self.max_streams {
+            let message = format!("a player may have {} streams open", self.max_streams);
+            return Err(status(Code::ResourceExhausted, "PLAYER_STREAMS", message));
         }
-        let fresh = || Budget { spent_until: now, seats: Arc::new(Semaphore::new(self.streams)) };
-        spend(budgets.entry(account.clone()).or_insert_with(fresh), now)
+        *open += 1;
+        Ok(StreamPermit { account: account.clone(), open_streams: Arc::clone(&self.open_streams) })
     }
 
-    pub fn request(&self, account: &AccountId) -> Result<(), Status> {
-        self.budget(account, |budget, now| {
-            let spent_until = budget.spent_until.max(now) + Duration::from_secs(1) / self.requests_per_second;
-            if spent_until > now + BURST {
-                let message = format!("a player may make {} requests a second", self.requests_per_second);
-                return Err(status(Code::ResourceExhausted, "PLAYER_RATE", message));
-            }
-            budget.spent_until = spent_until;
-            Ok(())
-        })
+    /// Frees the memory of players whose whole allowance has come back.
+    pub fn forget_idle_players(&self) {
+        self.rate.retain_recent();
+        self.rate.shrink_to_fit();
     }
+}
 
-    /// One of the player's streams, for as long as the permit is held.
-    pub fn seat(&self, account: &AccountId) -> Result<OwnedSemaphorePermit, Status> {
-        self.budget(account, |budget, _| Arc::clone(&budget.seats).try_acquire_owned()).map_err(|_| {
-            status(
-                Code::ResourceExhausted,
-                "PLAYER_STREAMS",
-                format!("a player may have {} streams open", self.streams),
-            )
-        })
+/// Counts as one of a player's streams until it is dropped.
+pub struct StreamPermit {
+    account: AccountId,
+    open_streams: OpenStreams,
+}
+
+impl Drop for StreamPermit {
+    fn drop(&mut self) {
+        let mut open_streams = self.open_streams.lock().unwrap_or_else(PoisonError::into_inner);
+        match open_streams.get_mut(&self.account) {
+            Some(open) if *open > 1 => *open -= 1,
+            _ => drop(open_streams.remove(&self.account)),
+        }
     }
 }

@@ -1,0 +1,57 @@
+//! The two checks that a request's headers must pass: its web page, if any, and its caller.
+
+use std::sync::Arc;
+
+use http::header::{AUTHORIZATION, ORIGIN};
+use http::{HeaderValue, Request, Response};
+use tonic::body::Body;
+use tonic::{Code, Status};
+use tower_http::validate_request::ValidateRequest;
+
+use super::json;
+use crate::grpc::auth::{self, Access};
+use crate::grpc::status::status;
+
+/// Browsers name the page's origin in every POST, even one that DNS rebinding has made look local.
+#[derive(Clone)]
+pub struct AllowedOrigins(pub Arc<[HeaderValue]>);
+
+impl ValidateRequest<Body> for AllowedOrigins {
+    type ResponseBody = Body;
+
+    fn validate(&mut self, request: &mut Request<Body>) -> Result<(), Response<Body>> {
+        match request.headers().get(ORIGIN) {
+            Some(origin) if !self.0.contains(origin) => {
+                let message = "this web page's origin is not in the setting allowed_origins";
+                Err(json::failure(&status(Code::PermissionDenied, "ORIGIN", message)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Admits a caller who may call the RPC, and attaches them to the request.
+#[derive(Clone)]
+pub struct GrantedCallers(pub Arc<Access>);
+
+impl ValidateRequest<Body> for GrantedCallers {
+    type ResponseBody = Body;
+
+    fn validate(&mut self, request: &mut Request<Body>) -> Result<(), Response<Body>> {
+        if let Some(rpc) = guarded_rpc(request) {
+            let caller = self.0.admit(rpc, request.headers().get(AUTHORIZATION)).map_err(Status::into_http)?;
+            request.extensions_mut().insert(caller);
+        }
+        Ok(())
+    }
+}
+
+/// The name of the RPC, or "unknown". `None` for health and reflection, which are open to all.
+pub fn guarded_rpc(request: &Request<Body>) -> Option<&'static str> {
+    let path = request.uri().path();
+    if path.starts_with("/grpc.") {
+        return None;
+    }
+    let grant = path.rsplit('/').next().and_then(auth::grant);
+    Some(grant.map_or("unknown", |grant| grant.rpc))
+}
