@@ -14,13 +14,13 @@ use tower::BoxError;
 
 use crate::Settings;
 use crate::catalog::{self, Severity, Source};
-use crate::engine::catalogs::{Mode, Proposal};
+use crate::engine::publishing::{Judgement, Mode, Proposal};
 use crate::engine::{self, Engine};
 use crate::grpc::auth::{Access, Throttle, Tokens};
 use crate::grpc::{self, Api, serve::Tls};
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
-use crate::rules::succession::Missing;
+use crate::rules::succession::IfMissing;
 use crate::store::{self, Store};
 
 const LOGGED_CHANGES: usize = 20;
@@ -42,14 +42,14 @@ impl Server {
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
         let catalog =
             (!settings.catalog.is_empty()).then(|| checked(&catalog::read(&settings.catalog)?)).transpose()?;
-        Self::start_on(bind(&settings).await?, settings, catalog, Missing::Refuse).await
+        Self::start_on(bind(&settings).await?, settings, catalog, IfMissing::Refuse).await
     }
 
     pub(crate) async fn start_on(
         listener: TcpListener,
         settings: Settings,
         catalog: Option<Catalog>,
-        missing: Missing,
+        missing: IfMissing,
     ) -> anyhow::Result<Self> {
         let tls = (!settings.tls_key.as_os_str().is_empty())
             .then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
@@ -58,7 +58,7 @@ impl Server {
         let metrics_address = export_metrics(&settings.metrics_listen, &mut tasks).await?;
         match catalog {
             Some(catalog) => publish_files(&engine, catalog, missing).await?,
-            None if engine.catalog_versions(i64::MAX, 1).await?.is_empty() => {
+            None if engine.live_version().await?.is_none() => {
                 tracing::warn!("no catalog has been published yet; use --catalog or `tallykeep catalog publish`");
             }
             None => {}
@@ -138,22 +138,21 @@ pub(crate) fn checked(sources: &[Source]) -> anyhow::Result<Catalog> {
     })
 }
 
-pub(crate) async fn publish_files(engine: &Engine, catalog: Catalog, missing: Missing) -> anyhow::Result<()> {
+pub(crate) async fn publish_files(engine: &Engine, catalog: Catalog, missing: IfMissing) -> anyhow::Result<()> {
     let proposal = Proposal { catalog, missing, resets: &[], caller: "--catalog", reason: "", mode: Mode::Files };
     let published = engine.publish(proposal).await.context("the catalog could not be published")?;
-    match published.outcome {
-        Ok(changes) if changes.is_empty() => {
+    match published.judgement {
+        Judgement::Accepted { changes } if changes.is_empty() => {
             tracing::info!(published.version, "the files are not new, so the live catalog stays")
         }
-        Ok(changes) => {
-            changes
-                .iter()
-                .take(LOGGED_CHANGES)
-                .filter(|_| published.version > 1)
-                .for_each(|change| tracing::info!(change));
+        Judgement::Accepted { changes } => {
+            // The first version is all changes.
+            if published.version > 1 {
+                changes.iter().take(LOGGED_CHANGES).for_each(|change| tracing::info!(change));
+            }
             tracing::info!(published.version, changes = changes.len(), "the catalog is live");
         }
-        Err(problems) => {
+        Judgement::Rejected { problems } => {
             bail!("this catalog cannot follow the live one, version {}:\n{}", published.version, problems.join("\n"))
         }
     }
@@ -183,14 +182,15 @@ async fn migrated_store(settings: &Settings) -> anyhow::Result<Store> {
 }
 
 fn engine_options(settings: &Settings) -> engine::Options {
+    let unless_zero = |duration: Duration| Some(duration).filter(|it| !it.is_zero());
     engine::Options {
         lanes: settings.lanes,
         queue_length: settings.queue_length,
         heartbeat: settings.heartbeat,
-        sweep_interval: settings.sweep_interval,
-        journal_retention: settings.journal_retention,
+        sweep_interval: unless_zero(settings.sweep_interval),
+        journal_retention: unless_zero(settings.journal_retention),
         retention_interval: settings.retention_interval,
-        dice_seed: Some(settings.test_dice_seed).filter(|seed| *seed != 0),
+        test_dice_seed: Some(settings.test_dice_seed).filter(|seed| *seed != 0),
     }
 }
 

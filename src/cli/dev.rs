@@ -13,7 +13,7 @@ use super::serve::{Common, Signals, announce, until_stopped};
 use crate::catalog::{self, Source};
 use crate::engine::Engine;
 use crate::rules::show_time;
-use crate::rules::succession::Missing;
+use crate::rules::succession::IfMissing;
 use crate::server::{self, Server};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
     }
     // A developer who points `dev` at another catalog should not be stopped by the old one's items.
-    let server = Server::start_on(listener, settings, Some(catalog), Missing::Retire).await;
+    let server = Server::start_on(listener, settings, Some(catalog), IfMissing::Retire).await;
     let server = server.with_context(|| format!("cannot start on the data in {}", data_dir.display()))?;
     say(format!("Postgres keeps its data in {}, and is at {}", data_dir.display(), postgres.url("postgres")))?;
     let (now_millis, kept) = server.engine.read(|state, catalog| Ok((state.now_millis, catalog.kept.clone()))).await?;
@@ -99,7 +99,7 @@ async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: V
             continue;
         }
         published = before;
-        let publish = async { server::publish_files(engine, server::checked(&published)?, Missing::Retire).await };
+        let publish = async { server::publish_files(engine, server::checked(&published)?, IfMissing::Retire).await };
         if let Err(error) = publish.await {
             tracing::error!("the live catalog stays as it is, because {}", explain(&error));
         }

@@ -8,7 +8,7 @@ mod health;
 mod init;
 mod inspect;
 mod output;
-mod postgres;
+pub(crate) mod postgres;
 mod remote;
 mod serve;
 

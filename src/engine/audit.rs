@@ -1,8 +1,11 @@
 //! Audits a live database, a few accounts to a snapshot, without holding up any write.
 
+use std::collections::BTreeMap;
+
 use crate::rules::AccountId;
 use crate::rules::audit::Audit;
-use crate::rules::state::{Need, Part, State};
+use crate::rules::kinds::Part;
+use crate::rules::state::{Need, State};
 use crate::store::{Connection, Result, Store};
 
 const ACCOUNTS_PER_SNAPSHOT: i64 = 100;
@@ -14,48 +17,45 @@ pub enum Event {
 
 pub async fn run(store: &Store, mut report: impl FnMut(Event)) -> Result<()> {
     let mut connection = store.connection();
-    let mut after = AccountId::default();
+    let mut after = None;
     loop {
-        let accounts = connection.accounts_after(&after, ACCOUNTS_PER_SNAPSHOT).await?;
-        let Some(last) = accounts.last() else { break };
-        after = last.clone();
-        connection.begin_snapshot().await?;
-        check(&mut connection, &accounts, &mut report).await?;
-        connection.commit().await?;
+        let mut accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_SNAPSHOT).await?;
+        if accounts.is_empty() {
+            break;
+        }
+        let mut snapshot = connection.begin_snapshot().await?;
+        check(&mut snapshot, &accounts, &mut report).await?;
+        snapshot.commit().await?;
+        after = accounts.pop();
     }
-    for (item, accounts) in connection.items_held_twice().await? {
-        report(Event::Finding(format!("item {item} is held by each of the accounts {accounts:?}")));
+    for item in connection.items_held_twice().await? {
+        report(Event::Finding(format!("item {} is held by each of the accounts {:?}", item.item_id, item.accounts)));
     }
     Ok(())
 }
 
+/// Replays the accounts' journals side by side, a bounded run of each for each load.
 async fn check(connection: &mut Connection, accounts: &[AccountId], report: &mut impl FnMut(Event)) -> Result<()> {
-    let parts = Part::everything();
     let mut state = State::default();
-    connection
-        .load(&mut state, accounts.iter().flat_map(|id| parts.clone().map(|part| Need::new(id, part))).collect())
-        .await?;
-    let mut audits: Vec<_> = accounts.iter().filter_map(|id| Some((id, Audit::new(state.accounts.get(id)?)))).collect();
-    while !audits.is_empty() {
-        connection
-            .load(
-                &mut state,
-                audits.iter().map(|(id, audit)| Need::new(id, Part::Since(audit.sequence() + 1))).collect(),
-            )
-            .await?;
-        for (id, mut audit) in std::mem::take(&mut audits) {
-            let Some(stored) = state.accounts.get_mut(id) else { continue };
+    connection.load(&mut state, accounts.iter().flat_map(Need::whole_account).collect()).await?;
+    let mut unfinished: BTreeMap<_, _> = accounts.iter().map(|id| (id, Audit::new(state.account_mut(id)))).collect();
+    while !unfinished.is_empty() {
+        let next_runs = unfinished.iter().map(|(id, audit)| Need::new(id, Part::EntriesFrom(audit.sequence() + 1)));
+        connection.load(&mut state, next_runs.collect()).await?;
+        for (id, mut audit) in std::mem::take(&mut unfinished) {
+            let stored = state.account_mut(id);
             let entries = std::mem::take(&mut stored.entries);
-            entries.values().for_each(|entry| audit.replay(entry));
+            for entry in entries.values() {
+                audit.replay(entry);
+            }
             let finished = entries.is_empty() || audit.sequence() >= stored.head.sequence;
             report(Event::Checked { accounts: finished.into(), entries: entries.len() as u64 });
-            if finished {
-                audit
-                    .finish(stored)
-                    .into_iter()
-                    .for_each(|finding| report(Event::Finding(format!("account {:?}: {finding}", id.as_str()))));
-            } else {
-                audits.push((id, audit));
+            if !finished {
+                unfinished.insert(id, audit);
+                continue;
+            }
+            for finding in audit.finish(stored) {
+                report(Event::Finding(format!("account {:?}: {finding}", id.as_str())));
             }
         }
     }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::Instant;
 
 use super::batch::{Committer, Job};
 use super::side_lane::SideLane;
 use super::{Error, Result, Shared, lane_of};
+use crate::rules::Seed;
 use crate::rules::decide::Verdict;
-use crate::rules::operation::Request;
+use crate::rules::request::Request;
 use crate::store;
 
 const MAX_BATCH_OPERATIONS: usize = 512;
@@ -25,19 +25,19 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub fn start(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) -> Self {
-        let side = SideLane::start(Committer::new(shared, shared.options.lanes), tasks);
-        let queues = (0..shared.options.lanes).map(|lane| {
+        let side = SideLane::start(Committer::new(shared), tasks);
+        let queues = (0..shared.options.lanes).map(|_| {
             let (sender, queue) = mpsc::channel(shared.options.queue_length);
-            tasks.spawn(run(Committer::new(shared, lane), queue, side.clone()));
+            tasks.spawn(run(Committer::new(shared), queue, side.clone()));
             sender
         });
         Self { queues: queues.collect(), side }
     }
 
-    pub async fn submit(&self, request: Request) -> Result<Verdict> {
+    pub async fn submit(&self, request: Request, seed: Seed) -> Result<Verdict> {
         let lane = request.accounts.first().map_or(0, |account| lane_of(account, self.queues.len()));
         let (reply, answer) = oneshot::channel();
-        self.queues[lane].try_send(Job { request, reply, queued: Instant::now() }).map_err(|_| Error::Overloaded)?;
+        self.queues[lane].try_send(Job::new(request, seed, reply)).map_err(|_| Error::Overloaded)?;
         answer.await.map_err(|_| Error::Stopping)?
     }
 

@@ -2,29 +2,35 @@
 
 pub mod audit;
 mod batch;
-pub mod catalogs;
+mod catalog_cache;
 pub mod history;
 mod lanes;
+pub mod publishing;
 mod reads;
+mod rounds;
 mod side_lane;
+#[cfg(test)]
+mod tests;
+pub mod trail;
 mod upkeep;
 pub mod watch;
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rand::SeedableRng;
-use tokio::sync::{Semaphore, SemaphorePermit, watch as signal};
+use tokio::sync::watch as signal;
 use tokio::task::JoinSet;
 
-use crate::rules::catalog::Catalog;
+use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
-use crate::rules::operation::Request;
+use crate::rules::request::Request;
 use crate::rules::state::State;
-use crate::rules::{AccountId, Dice, Mistake, RequestId, Stop};
-use crate::store::{self, Connection, Store};
-use catalogs::Catalogs;
+use crate::rules::{AccountId, Dice, Mistake, RequestId, Seed, Stop};
+pub use crate::store::service::TestClock;
+use crate::store::{self, Pool, Store};
+use catalog_cache::CatalogCache;
 use lanes::Lanes;
 use reads::Readers;
 use watch::Hub;
@@ -39,6 +45,9 @@ pub enum Error {
     AccountBusy,
     #[error("the server is shutting down")]
     Stopping,
+    /// Something that the code should never do. Nothing was written.
+    #[error("{0}")]
+    Bug(String),
     #[error(transparent)]
     Store(#[from] store::Error),
 }
@@ -50,26 +59,20 @@ pub struct Options {
     pub lanes: usize,
     pub queue_length: usize,
     pub heartbeat: Duration,
-    /// Zero turns the sweeper off.
-    pub sweep_interval: Duration,
-    /// Zero keeps the journal for ever.
-    pub journal_retention: Duration,
+    /// `None` turns the sweeper off.
+    pub sweep_interval: Option<Duration>,
+    /// `None` keeps the journal for ever.
+    pub journal_retention: Option<Duration>,
     pub retention_interval: Duration,
-    pub dice_seed: Option<u64>,
+    pub test_dice_seed: Option<u64>,
 }
 
 /// What every task of the engine shares.
 struct Shared {
     store: Store,
     options: Options,
-    catalogs: Catalogs,
+    catalogs: CatalogCache,
     hub: Hub,
-}
-
-impl Shared {
-    fn dice(&self, lane: usize) -> Dice {
-        self.options.dice_seed.map_or_else(rand::make_rng, |seed| Dice::seed_from_u64(seed.wrapping_add(lane as u64)))
-    }
 }
 
 pub struct Engine {
@@ -78,7 +81,10 @@ pub struct Engine {
     calls: Readers,
     /// Watches have readers of their own, so that no crowd of them can hold up calls.
     watches: Readers,
-    occasional: Semaphore,
+    /// For history, exports and publishing.
+    pool: Pool,
+    /// Where seeds come from when a test wants them repeatable.
+    test_seeds: Option<Mutex<Dice>>,
     healthy: signal::Sender<bool>,
 }
 
@@ -95,12 +101,13 @@ impl Engine {
     /// Starts the engine's tasks, which run until the set is dropped.
     pub fn start(store: Store, options: Options) -> (Arc<Self>, JoinSet<()>) {
         let mut tasks = JoinSet::new();
-        let shared = Arc::new(Shared { store, options, catalogs: Catalogs::default(), hub: Hub::default() });
+        let shared = Arc::new(Shared { store, options, catalogs: CatalogCache::default(), hub: Hub::default() });
         let engine = Arc::new(Self {
             lanes: Lanes::start(&shared, &mut tasks),
             calls: Readers::start(&shared, &mut tasks),
             watches: Readers::start(&shared, &mut tasks),
-            occasional: Semaphore::new(4),
+            pool: Pool::new(&shared.store),
+            test_seeds: shared.options.test_dice_seed.map(|seed| Mutex::new(Dice::seed_from_u64(seed))),
             healthy: signal::Sender::new(true),
             shared,
         });
@@ -110,7 +117,14 @@ impl Engine {
 
     /// Commits the request, or refuses it. Dropping the future does not interrupt a commit.
     pub async fn write(&self, request: Request) -> Result<Verdict> {
-        self.lanes.submit(request).await
+        self.lanes.submit(request, self.draw_seed()).await
+    }
+
+    fn draw_seed(&self) -> Seed {
+        match &self.test_seeds {
+            Some(source) => Seed::draw(&mut *source.lock().unwrap_or_else(PoisonError::into_inner)),
+            None => Seed::draw(&mut rand::rng()),
+        }
     }
 
     /// Decides the request as a write would, with no lock, no dice and no commit.
@@ -128,14 +142,18 @@ impl Engine {
         self.healthy.subscribe()
     }
 
-    /// Sets the test clock, and returns the time that results.
-    pub async fn set_clock(&self, unix_millis: Option<i64>, frozen: bool) -> Result<i64> {
-        self.occasional().await?.1.set_clock(unix_millis, frozen).await?;
-        self.read(|state, _| Ok(state.now_millis)).await
+    /// The catalog that a journal entry was written under.
+    pub async fn catalog(&self, id: CatalogId) -> Result<Arc<Catalog>> {
+        if let Some(catalog) = self.shared.catalogs.cached(id) {
+            return Ok(catalog);
+        }
+        // Boxed, or every write's future would have room for opening a connection.
+        Box::pin(async { Ok(self.shared.catalogs.past(id, &mut *self.pool.get().await?).await?) }).await
     }
 
-    /// A fresh connection for a search or for administration. Those are rare, so a few take turns.
-    async fn occasional(&self) -> Result<(SemaphorePermit<'_>, Connection)> {
-        Ok((self.occasional.acquire().await.map_err(|_| Error::Stopping)?, self.shared.store.connection()))
+    /// Returns the time that results.
+    pub async fn set_clock(&self, clock: TestClock) -> Result<i64> {
+        self.pool.get().await?.set_clock(clock).await?;
+        self.read(|state, _| Ok(state.now_millis)).await
     }
 }

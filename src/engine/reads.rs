@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use super::batch::{MAX_ROUNDS, endless, widened};
+use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
 use super::{Error, Result, Shared, lane_of};
 use crate::rules::Stop;
 use crate::rules::catalog::Catalog;
-use crate::rules::state::{Need, Part, State};
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::state::{Need, State};
 use crate::store::{self, Connection};
 
 const MAX_BATCH_WEIGHT: usize = 1024;
@@ -29,8 +30,8 @@ impl Job {
     /// A guess at how many rows it reads.
     fn weight(&self) -> usize {
         let weight = |need: &Need| match need.part {
-            Part::Items(_) | Part::Page(_) => 32,
-            Part::Usages(_) | Part::Tallies(_) | Part::Slots(..) | Part::Since(_) => 4,
+            Part::All(Kind::Items, _) | Part::ItemPage(_) => 32,
+            Part::All(..) | Part::Slots(_) | Part::EntriesFrom(_) => 4,
             _ => 1,
         };
         self.needs.iter().map(weight).sum::<usize>().max(1)
@@ -72,18 +73,19 @@ impl Readers {
             match question(&loaded.state, &loaded.catalog) {
                 Ok(answer) => return Ok(answer),
                 Err(Stop::Needs(more)) => {
-                    let accounts = Vec::from_iter(needs.iter().chain(&more).map(|need| need.account.clone()));
-                    needs.extend(widened(more, &accounts, round));
+                    needs.extend(more);
+                    let accounts = Vec::from_iter(needs.iter().map(|need| need.account.clone()));
+                    needs.extend(extra_needs(&accounts, round));
                     needs.sort_unstable();
                     needs.dedup();
                 }
                 Err(Stop::Mistake(mistake)) => return Err(mistake.into()),
                 Err(Stop::Refused(refusal)) => {
-                    return Err(store::Error::Failed(format!("a read was refused: {}", refusal.message)).into());
+                    return Err(Error::Bug(format!("a read was refused: {}", refusal.message)));
                 }
             }
         }
-        Err(endless().into())
+        Err(too_many_rounds().into())
     }
 }
 

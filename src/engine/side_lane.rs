@@ -1,8 +1,8 @@
 //! Where failed batches go, so that a bad request or a stuck account costs only its own callers.
 //!
-//! Jobs whose accounts somebody else has locked are parked until those come free, and meanwhile the
-//! lanes send more jobs for those accounts straight here. The rest is halved until it commits or
-//! the culprit stands alone.
+//! A job whose accounts somebody else has locked is parked here until they come free. Meanwhile the
+//! lanes send further jobs for those accounts straight here. Any other failed batch is split in two
+//! and each half tried again, until the request that fails is alone and only it gets the error.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -58,7 +58,7 @@ impl SideLane {
 }
 
 fn names_any(job: &Job, accounts: &HashSet<AccountId>) -> bool {
-    !accounts.is_empty() && job.request.accounts.iter().any(|account| accounts.contains(account))
+    !accounts.is_empty() && job.accounts.iter().any(|account| accounts.contains(account))
 }
 
 async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, stuck: Arc<Mutex<HashSet<AccountId>>>) {
@@ -79,10 +79,10 @@ async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, stuck:
             HashSet::from_iter(committer.connection.locked_among(&accounts_of(&jobs)).await.unwrap_or_default());
         let free = jobs.extract_if(.., |job| !names_any(job, &locked)).collect();
         for job in isolate(&mut committer, free).await {
-            locked.extend(job.request.accounts.iter().cloned());
+            locked.extend(job.accounts.iter().cloned());
             jobs.push(job);
         }
-        jobs.retain(|job| !job.reply.is_closed());
+        jobs.retain(|job| !job.is_abandoned());
         jobs.extract_if(.., |job| job.queued.elapsed() > PATIENCE).for_each(|job| job.fail(Error::AccountBusy));
         jobs.drain(jobs.len().min(MAX_PARKED)..).for_each(|job| job.fail(Error::Overloaded));
         *stuck.lock().unwrap_or_else(PoisonError::into_inner) =
@@ -92,11 +92,11 @@ async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, stuck:
 
 /// Commits all that can be committed, and returns the jobs that wait for a lock.
 async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>) -> Vec<Job> {
-    jobs.sort_by(|a, b| a.request.accounts.cmp(&b.request.accounts));
+    jobs.sort_by(|a, b| a.accounts.cmp(&b.accounts));
     let (mut batches, mut waiting) = (vec![jobs], Vec::new());
     while let Some(mut jobs) = batches.pop() {
         let Err(error) = committer.run(&mut jobs, LOCK_TIMEOUT).await else { continue };
-        let same_accounts = jobs.windows(2).all(|pair| pair[0].request.accounts == pair[1].request.accounts);
+        let same_accounts = jobs.windows(2).all(|pair| pair[0].accounts == pair[1].accounts);
         match error {
             store::Error::Locked if same_accounts => waiting.extend(jobs),
             store::Error::Locked | store::Error::Failed(_) if jobs.len() > 1 => {

@@ -12,6 +12,8 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tower::BoxError;
 
+use super::proto::DESCRIPTORS;
+
 pub use tonic::{Status, Streaming};
 
 pub type Connection = InterceptedService<Channel, Bearer>;
@@ -54,7 +56,7 @@ pub async fn is_serving(connection: Connection) -> Result<bool, Status> {
 
 /// A message of `tallykeep.v1` as the JSON that the HTTP interface would send.
 pub fn to_json(name: &str, message: &impl Message) -> Result<serde_json::Value, BoxError> {
-    let descriptor = DescriptorPool::decode(super::DESCRIPTORS)?.get_message_by_name(&format!("tallykeep.v1.{name}"));
+    let descriptor = DescriptorPool::decode(DESCRIPTORS)?.get_message_by_name(&format!("tallykeep.v1.{name}"));
     let message = DynamicMessage::decode(descriptor.ok_or("no such message")?, message.encode_to_vec().as_slice())?;
     Ok(message
         .serialize_with_options(serde_json::value::Serializer, &SerializeOptions::new().skip_default_fields(false))?)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::v1;
+use super::proto::v1;
 use crate::rules::currency::Bundle;
 use crate::rules::items::{self, Destination, MAX_SLOTS, Target, WhenFull};
 use crate::rules::pieces::custom::{Fields, Value};
@@ -20,7 +20,7 @@ pub fn player_in(field: &str, player: Option<&v1::Player>) -> Parsed<Player> {
     let parse = || {
         Ok(Player {
             account: AccountId::parse("account_id", &player.account_id)?,
-            character: optional("character_id", &player.character_id, CharacterId::parse)?.unwrap_or_default(),
+            character: optional("character_id", &player.character_id, CharacterId::parse)?,
         })
     };
     parse().map_err(|mistake| within(field, mistake))
@@ -73,6 +73,21 @@ pub fn target_in(field: &str, id: &str, expected_version: i64) -> Parsed<Target>
         id: ItemId::parse(field, id)?,
         expected_version: up_to("expected_version", expected_version, i64::MAX)?,
     })
+}
+
+/// The item of a request whose fields have the usual names.
+pub fn target(item_id: &str, expected_version: i64) -> Parsed<Target> {
+    target_in("item_id", item_id, expected_version)
+}
+
+/// The other side of a transfer. Its claim is taken out of the request, since a retry may change it.
+pub fn recipient(player: &mut Option<v1::Player>) -> Parsed<Player> {
+    take_claim(player);
+    player_in("recipient", player.as_ref())
+}
+
+pub fn take_claim(player: &mut Option<v1::Player>) -> i64 {
+    player.as_mut().map_or(0, |player| std::mem::take(&mut player.claim))
 }
 
 pub fn container(id: &str) -> Parsed<Name> {

@@ -12,13 +12,15 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 use tower::BoxError;
 
-use super::generated::{
+use super::api::Api;
+use super::layers;
+pub use super::layers::Options;
+use super::proto::generated::{
     action_limit_service_server, admin_service_server, auth_service_server, inventory_service_server,
     support_service_server, transaction_service_server,
 };
-pub use super::layers::Options;
+use super::proto::{DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES};
 pub use super::tls::Tls;
-use super::{Api, DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES, layers};
 
 /// Per connection. A game server may keep this many calls and watches open on one.
 const MAX_STREAMS: u32 = 4096;

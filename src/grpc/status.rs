@@ -9,18 +9,15 @@ use crate::engine::Error;
 use crate::rules::{Mistake, RequestId};
 use crate::store;
 
+const DATABASE_AWAY: &str =
+    "the database is unavailable; a write may or may not have happened, so retry it with the same request_id";
+
 /// A status with an `ErrorInfo`, whose `reason` programs can rely on.
 pub fn status(code: Code, reason: &str, message: impl Into<String>) -> Status {
-    detailed(code, reason, message.into(), [])
+    with_facts(code, reason, message.into(), HashMap::new())
 }
 
-fn detailed<'a>(
-    code: Code,
-    reason: &str,
-    message: String,
-    facts: impl IntoIterator<Item = (&'a str, String)>,
-) -> Status {
-    let facts: HashMap<_, _> = facts.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+fn with_facts(code: Code, reason: &str, message: String, facts: HashMap<String, String>) -> Status {
     Status::with_error_details(code, message, ErrorDetails::with_error_info(reason, "tallykeep", facts))
 }
 
@@ -28,29 +25,34 @@ fn detailed<'a>(
 /// the caller can always retry or settle it.
 pub fn of(error: Error, request: Option<&RequestId>) -> Status {
     let request_id = request.map(RequestId::as_str);
-    let (code, reason, message, fact) = match &error {
+    let mut facts = HashMap::new();
+    facts.extend(request_id.map(|id| ("request_id".to_owned(), id.to_owned())));
+    let mut message = error.to_string();
+    let (code, reason) = match &error {
         Error::Mistake(Mistake::Invalid { field, .. }) => {
-            (Code::InvalidArgument, "INVALID_FIELD", None, Some(("field", field.clone())))
+            facts.insert("field".to_owned(), field.clone());
+            (Code::InvalidArgument, "INVALID_FIELD")
         }
         Error::Mistake(Mistake::Unknown { kind, .. }) => {
-            (Code::NotFound, "NOT_FOUND", None, Some(("kind", (*kind).to_owned())))
+            facts.insert("kind".to_owned(), (*kind).to_owned());
+            (Code::NotFound, "NOT_FOUND")
         }
-        Error::Mistake(Mistake::RequestIdReused(_)) => (Code::AlreadyExists, "REQUEST_ID_REUSED", None, None),
-        Error::Mistake(Mistake::ResultPruned(_)) => (Code::AlreadyExists, "RESULT_PRUNED", None, None),
-        Error::Overloaded => (Code::ResourceExhausted, "OVERLOADED", None, None),
-        Error::AccountBusy => (Code::Unavailable, "ACCOUNT_BUSY", None, None),
-        Error::Stopping => (Code::Unavailable, "STOPPING", None, None),
-        Error::Store(store::Error::Failed(_)) => {
+        Error::Mistake(Mistake::RequestIdReused(_)) => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
+        Error::Mistake(Mistake::ResultPruned(_)) => (Code::AlreadyExists, "RESULT_PRUNED"),
+        Error::Overloaded => (Code::ResourceExhausted, "OVERLOADED"),
+        Error::AccountBusy => (Code::Unavailable, "ACCOUNT_BUSY"),
+        Error::Stopping => (Code::Unavailable, "STOPPING"),
+        Error::Bug(_) | Error::Store(store::Error::Failed(_)) => {
             tracing::error!(request_id, %error, "a request failed");
-            (Code::Internal, "INTERNAL", Some("internal error; the server's log has the cause"), None)
+            message = "internal error; the server's log has the cause".to_owned();
+            (Code::Internal, "INTERNAL")
         }
         Error::Store(_) => {
-            let message = "the database is unavailable; a write may or may not have happened, so retry it with the same request_id";
-            (Code::Unavailable, "DATABASE_AWAY", Some(message), None)
+            message = DATABASE_AWAY.to_owned();
+            (Code::Unavailable, "DATABASE_AWAY")
         }
     };
-    let facts = fact.into_iter().chain(request_id.map(|id| ("request_id", id.to_owned())));
-    detailed(code, reason, message.map_or_else(|| error.to_string(), str::to_owned), facts)
+    with_facts(code, reason, message, facts)
 }
 
 impl From<Error> for Status {

@@ -1,89 +1,108 @@
 //! Checks one account's stored state against what its journal says that it should be.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use super::journal::{Effect, Entry};
-use super::state::{Account, Tally};
+use super::journal::{Change, Entry, Position};
+use super::kinds::{Kind, Rows};
+use super::state::Account;
 
 /// Replays an account's entries, oldest first.
 pub struct Audit {
-    replayed: Account,
-    /// Whether nothing has been pruned, so that the journal must explain all of the state.
-    complete: bool,
-    findings: Vec<String>,
+    position: Position,
+    replayed: Rows,
+    comparison: Comparison,
 }
 
 impl Audit {
     pub fn new(stored: &Account) -> Self {
-        let replayed = Account { head: stored.pruned, ..Account::default() };
-        Self { replayed, complete: stored.pruned.sequence == 0 || stored.erased, findings: Vec::new() }
+        let journal_is_whole = stored.pruned.sequence == 0 || stored.erased;
+        let comparison = Comparison { journal_is_whole, findings: Vec::new() };
+        Self { position: stored.pruned, replayed: Rows::default(), comparison }
     }
 
+    /// Of the last entry replayed.
     pub fn sequence(&self) -> i64 {
-        self.replayed.head.sequence
+        self.position.sequence
     }
 
     pub fn replay(&mut self, entry: &Entry) {
         let sequence = entry.position.sequence;
         if sequence != self.sequence() + 1 {
-            self.findings.push(format!("the journal jumps from sequence {} to {sequence}", self.sequence()));
+            let finding = format!("the journal jumps from sequence {} to {sequence}", self.sequence());
+            self.comparison.findings.push(finding);
         }
-        self.replayed.head = entry.position;
+        self.position = entry.position;
         for change in entry.changes() {
-            let owner = change.character.clone();
-            let (subject, before, delta, after): (&dyn Debug, _, _, _) = match &change.effect {
-                // A count that starts afresh does not follow from the one before.
-                Effect::Usage { tag, usage, delta } => {
-                    let before = self.replayed.usages.get(&(owner, tag.clone()));
-                    let afresh = usage.used == (*delta).max(0);
-                    (tag, if afresh { Some(usage.used - delta) } else { before.map(|it| it.used) }, delta, usage.used)
-                }
-                Effect::Tally { tally, value, delta } => {
-                    (tally, self.replayed.tallies.get(&(owner, tally.clone())).copied(), delta, *value)
-                }
-                Effect::Item(it) => {
-                    let before =
-                        self.replayed.items.get(&it.item.id).map(|item| item.as_ref().map_or(0, |item| item.count));
-                    (&it.item.id, before, &it.delta, if it.removed { 0 } else { it.item.count })
-                }
-                Effect::Erased => continue,
-            };
-            if let Some(before) =
-                before.or(self.complete.then_some(0)).filter(|before| before.checked_add(*delta) != Some(after))
-            {
-                self.findings.push(format!(
-                    "at sequence {sequence}, {subject:?} goes from {before} to {after}, by a change of {delta}"
-                ));
-            }
+            self.check_arithmetic(change);
             self.replayed.apply(change);
         }
     }
 
-    pub fn finish(mut self, stored: &Account) -> Vec<String> {
-        let replayed = std::mem::take(&mut self.replayed);
-        if replayed.head != stored.head {
-            self.findings
-                .push(format!("the journal ends at {:?}, and the account is at {:?}", replayed.head, stored.head));
+    fn check_arithmetic(&mut self, change: &Change) {
+        let counted = change.effect.kind().and_then(|kind| kind.rules().audit_change(change, &self.replayed));
+        let Some(CountChange { subject, before, delta, after }) = counted else { return };
+        let before = match before {
+            Some(before) => before,
+            None if self.comparison.journal_is_whole => 0,
+            None => return,
+        };
+        if before.checked_add(delta) != Some(after) {
+            let sequence = self.sequence();
+            self.comparison.findings.push(format!(
+                "at sequence {sequence}, {subject:?} goes from {before} to {after}, by a change of {delta}"
+            ));
         }
-        for key in replayed.usages.keys().chain(stored.usages.keys()).collect::<BTreeSet<_>>() {
-            self.compare(key, replayed.usages.get(key).map(Some), stored.usages.get(key));
-        }
-        for key in replayed.tallies.keys().chain(stored.tallies.keys()).collect::<BTreeSet<_>>() {
-            // A mark of reversal leaves with the entry that it reverses.
-            let pruned = |sequence: &&i64| matches!(key.1, Tally::Reversal(_)) && **sequence <= stored.pruned.sequence;
-            self.compare(key, replayed.tallies.get(key).filter(|it| !pruned(it)).map(Some), stored.tallies.get(key));
-        }
-        for id in replayed.items.keys().chain(stored.items.keys()).collect::<BTreeSet<_>>() {
-            self.compare(id, replayed.items.get(id).map(Option::as_ref), stored.items.get(id).and_then(Option::as_ref));
-        }
-        self.findings
     }
 
-    /// `expected` is `None` where the journal says nothing, and `Some(None)` where it says "gone".
-    fn compare<T: PartialEq + Debug>(&mut self, key: &dyn Debug, expected: Option<Option<&T>>, stored: Option<&T>) {
-        if let Some(expected) = expected.or(self.complete.then_some(None)).filter(|expected| *expected != stored) {
-            self.findings.push(format!("{key:?} is stored as {stored:?}, and the journal has it as {expected:?}"));
+    /// All that is wrong with the account.
+    pub fn finish(mut self, stored: &Account) -> Vec<String> {
+        if self.position != stored.head {
+            let finding = format!("the journal ends at {:?}, and the account is at {:?}", self.position, stored.head);
+            self.comparison.findings.push(finding);
+        }
+        for kind in Kind::all() {
+            kind.rules().audit_rows(&self.replayed, stored, &mut self.comparison);
+        }
+        self.comparison.findings
+    }
+}
+
+/// A number that a change moved. `before + delta` must be `after`.
+pub struct CountChange<'a> {
+    pub subject: &'a dyn Debug,
+    /// `None` if no earlier entry that the journal still has mentions it.
+    pub before: Option<i64>,
+    pub delta: i64,
+    pub after: i64,
+}
+
+/// Collects where the stored rows differ from the journal.
+pub struct Comparison {
+    /// Whether nothing has been pruned, so that the journal must explain every row.
+    journal_is_whole: bool,
+    findings: Vec<String>,
+}
+
+impl Comparison {
+    /// `expected` has the rows that the journal mentions, with `None` for those that it removed.
+    pub fn compare<'a, K: Ord + Debug + 'a, V: PartialEq + Debug + 'a>(
+        &mut self,
+        expected: impl IntoIterator<Item = (&'a K, Option<&'a V>)>,
+        stored: impl IntoIterator<Item = (&'a K, &'a V)>,
+    ) {
+        let mut expected = BTreeMap::from_iter(expected);
+        let stored = BTreeMap::from_iter(stored);
+        if self.journal_is_whole {
+            for key in stored.keys() {
+                expected.entry(key).or_insert(None);
+            }
+        }
+        for (key, expected) in expected {
+            let stored = stored.get(key).copied();
+            if stored != expected {
+                self.findings.push(format!("{key:?} is stored as {stored:?}, and the journal has it as {expected:?}"));
+            }
         }
     }
 }

@@ -74,3 +74,14 @@ impl Catalog {
 /// backup and replicas cache catalogs by this id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CatalogId(pub i64);
+
+impl CatalogId {
+    /// What is live before anything has been published.
+    pub const EMPTY: Self = Self(0);
+}
+
+impl From<i64> for CatalogId {
+    fn from(stored: i64) -> Self {
+        Self(stored)
+    }
+}

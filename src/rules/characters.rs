@@ -1,16 +1,12 @@
 //! Claiming a character at login, and deleting one.
 
-use super::journal::{Cause, Effect};
-use super::limits::Usage;
+use super::kinds::tallies::Tally;
+use super::kinds::{Kind, Part};
 use super::pieces::custom;
-use super::state::{Part, Tally};
-use super::{Draft, Player, Reason, Refusal, Ruling, Scope};
+use super::{Draft, Owner, Player, Reason, Refusal, Ruling, Scope};
 
 /// Refuses a game server whose claim on the character has been superseded.
 pub(super) fn check_claim(draft: &Draft, player: &Player, claim: i64) -> Ruling {
-    if claim == 0 {
-        return Ok(());
-    }
     let latest = draft.tally(&player.owner(Scope::Character, &"a claim")?, &Tally::Claim)?;
     if claim != latest {
         let message = format!("this write carries claim {claim}, and the character's latest is {latest}");
@@ -19,7 +15,7 @@ pub(super) fn check_claim(draft: &Draft, player: &Player, claim: i64) -> Ruling 
     Ok(())
 }
 
-fn next_claim(draft: &mut Draft, owner: &Player) -> Ruling {
+fn next_claim(draft: &mut Draft, owner: &Owner) -> Ruling {
     let number = draft.tally(owner, &Tally::Claim)? + 1;
     draft.set_tally(owner, Tally::Claim, number)
 }
@@ -30,7 +26,7 @@ pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
     if !draft.catalog.pieces.values().any(|piece| piece.temporary) {
         return Ok(());
     }
-    for mut item in draft.all_items(&owner)? {
+    for mut item in draft.all_items(player)? {
         if !item.is_gone(draft.now_millis) && custom::drop_temporary(&mut item, draft.catalog) {
             draft.update(item);
         }
@@ -41,26 +37,14 @@ pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
 /// Removes all that the character owns. Its claim rises, which fences off whoever still hosts it.
 pub(super) fn delete(draft: &mut Draft, player: &Player) -> Ruling {
     let owner = player.owner(Scope::Character, &"deleting a character")?;
-    let character = &owner.character;
-    let parts = [Part::Usages, Part::Tallies, Part::Items].map(|part| part(character.clone()));
-    let mut known = draft.require(&owner.account, parts)?.clone();
-    let drafted = draft.changes.iter().filter(|recorded| recorded.account == owner.account);
-    drafted.for_each(|recorded| known.apply(&recorded.change));
-
-    for ((holder, tag), usage) in known.usages {
-        if holder == *character && usage != Usage::default() {
-            draft.record(&owner, Effect::Usage { tag, usage: Usage::default(), delta: -usage.used });
+    let mut rows = draft.require(&owner.account, Part::all_seen_by(player.viewer()))?.rows.clone();
+    for recorded in &draft.changes {
+        if recorded.account == owner.account {
+            rows.apply(&recorded.change);
         }
     }
-    for ((holder, tally), value) in known.tallies {
-        if holder == *character && tally != Tally::Claim && value != 0 {
-            draft.record(&owner, Effect::Tally { tally, value: 0, delta: -value });
-        }
-    }
-    for item in draft.all_items(&owner)? {
-        if item.owner == owner {
-            draft.remove(item, Cause::CharacterDeleted);
-        }
+    for kind in Kind::all() {
+        kind.rules().delete_character(draft, &rows, &owner)?;
     }
     next_claim(draft, &owner)
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::state::{Account, Numbers, Tally};
-use super::{Amount, CharacterId, Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, items};
+use super::kinds::Rows;
+use super::kinds::tallies::Tally;
+use super::view::Numbers;
+use super::{Amount, Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Viewer, items};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Currency {
@@ -28,20 +30,20 @@ impl Bundle {
     }
 
     pub fn times(&self, factor: i64) -> Ruling<Self> {
-        let scale = |quantities: &BTreeMap<Name, i64>| -> Ruling<_> {
-            let scaled = quantities.iter().map(|(id, quantity)| {
-                let too_large = || {
-                    Refusal::new(
-                        Reason::AmountTooLarge,
-                        format!("{factor} times {quantity} {id} is more than can be counted"),
-                    )
-                };
-                Ok((id.clone(), quantity.checked_mul(factor).ok_or_else(|| too_large().about(id))?))
-            });
-            scaled.collect()
-        };
-        Ok(Self { currencies: scale(&self.currencies)?, items: scale(&self.items)? })
+        Ok(Self { currencies: scaled(&self.currencies, factor)?, items: scaled(&self.items, factor)? })
     }
+}
+
+fn scaled(quantities: &BTreeMap<Name, i64>, factor: i64) -> Ruling<BTreeMap<Name, i64>> {
+    let mut scaled = BTreeMap::new();
+    for (id, quantity) in quantities {
+        let Some(total) = quantity.checked_mul(factor) else {
+            let message = format!("{factor} times {quantity} {id} is more than can be counted");
+            return Err(Refusal::new(Reason::AmountTooLarge, message).about(id).into());
+        };
+        scaled.insert(id.clone(), total);
+    }
+    Ok(scaled)
 }
 
 impl std::fmt::Display for Bundle {
@@ -78,7 +80,7 @@ pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Am
         return Err(Mistake::invalid("recipient", format!("shares the player's {id} balance")).into());
     }
     let paid = adjust(draft, player, id, -amount.get());
-    draft.carry_on(paid)?;
+    draft.keep_going(paid)?;
     adjust(draft, recipient, id, amount.get())
 }
 
@@ -87,11 +89,11 @@ pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Am
 pub(super) fn charge(draft: &mut Draft, player: &Player, cost: &Bundle, spared: Option<ItemId>) -> Ruling {
     for (id, amount) in &cost.currencies {
         let paid = adjust(draft, player, id, -amount);
-        draft.carry_on(paid)?;
+        draft.keep_going(paid)?;
     }
     for (id, count) in &cost.items {
         let paid = items::spend(draft, player, id, *count, spared);
-        draft.carry_on(paid)?;
+        draft.keep_going(paid)?;
     }
     Ok(())
 }
@@ -99,21 +101,27 @@ pub(super) fn charge(draft: &mut Draft, player: &Player, cost: &Bundle, spared: 
 pub(super) fn credit(draft: &mut Draft, player: &Player, currencies: &BTreeMap<Name, i64>) -> Ruling {
     for (id, amount) in currencies {
         let credited = adjust(draft, player, id, *amount);
-        draft.carry_on(credited)?;
+        draft.keep_going(credited)?;
     }
     Ok(())
 }
 
 /// Every balance that `viewer` sees, zeros included. With no character, a character-scoped
 /// currency appears for each character that holds some.
-pub fn balances(account: &Account, viewer: &CharacterId, catalog: &Catalog) -> Numbers {
-    let zeros = catalog.currencies.iter().filter_map(|(id, currency)| match currency.scope {
-        Scope::Account => Some(((id.clone(), CharacterId::default()), 0)),
-        Scope::Character => (!viewer.is_account()).then(|| ((id.clone(), viewer.clone()), 0)),
-    });
-    let held = account.tallies.iter().filter_map(|((owner, tally), amount)| match tally {
-        Tally::Balance(id) if viewer.sees(owner) && *amount > 0 => Some(((id.clone(), owner.clone()), *amount)),
-        _ => None,
-    });
-    zeros.chain(held).collect()
+pub fn balances(rows: &Rows, viewer: &Viewer, catalog: &Catalog) -> Numbers {
+    let mut balances = Numbers::default();
+    for (id, currency) in &catalog.currencies {
+        if let Some(holder) = viewer.holder_in(currency.scope) {
+            balances.set(id, &holder, 0);
+        }
+    }
+    for (key, amount) in &rows.tallies {
+        if let Tally::Balance(id) = &key.tally
+            && viewer.sees(&key.holder)
+            && *amount > 0
+        {
+            balances.set(id, &key.holder, *amount);
+        }
+    }
+    balances
 }

@@ -6,13 +6,10 @@ use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::items::Handling;
-use super::journal::{Change, Effect, Entry};
-use super::limits::Usage;
-use super::state::{Account, Need, Part, State, Tally};
-use super::{AccountId, Mistake, Player, Refusal, RequestId, TagKey};
-
-/// The source of every roll and item id: cryptographic, and seedable by tests.
-pub type Dice = rand::rngs::StdRng;
+use super::journal::{Change, Entry};
+use super::kinds::{Effect, Part, Rows};
+use super::state::{Account, Need, State};
+use super::{AccountId, Dice, Mistake, Owner, Player, Refusal, RequestId, Seed};
 
 /// Why a rule did not run to its end.
 #[derive(Debug)]
@@ -22,6 +19,7 @@ pub enum Stop {
     Mistake(Mistake),
 }
 
+/// What a rule returns.
 pub type Ruling<T = ()> = Result<T, Stop>;
 
 impl From<Need> for Stop {
@@ -44,20 +42,31 @@ impl From<Mistake> for Stop {
 
 /// A change, with the operation that made it and the account that it belongs to.
 pub(super) struct Recorded {
-    pub index: usize,
+    pub operation_index: usize,
     pub account: AccountId,
     pub change: Change,
 }
 
+/// Somebody who takes part in an operation, other than its own player.
+pub(super) struct Party {
+    pub operation_index: usize,
+    pub player: Player,
+}
+
+/// The loaded state, and the changes that a request has made to it so far. Each [kind of
+/// state](super::kinds) adds the methods by which rules read and change it.
 pub struct Draft<'a> {
     pub catalog: &'a Catalog,
     pub now_millis: i64,
     pub(super) base: &'a State,
-    pub(super) overlay: HashMap<AccountId, Account>,
+    /// The rows that the request has changed, which hide those of `base`.
+    pub(super) overlay: HashMap<AccountId, Rows>,
     /// `None` in a preview or a read, which therefore cannot reveal a roll.
-    pub(super) dice: Option<&'a mut Dice>,
-    /// The operation being run.
-    pub(super) index: usize,
+    pub(super) seed: Option<&'a Seed>,
+    /// The current operation's dice, once it has asked for them.
+    dice: Option<Dice>,
+    operation_index: usize,
+    pub(super) parties: Vec<Party>,
     pub(super) changes: Vec<Recorded>,
     pub(super) handling: Handling,
     pub(super) needs: Vec<Need>,
@@ -65,14 +74,16 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(base: &'a State, catalog: &'a Catalog, dice: Option<&'a mut Dice>) -> Self {
+    pub fn new(base: &'a State, catalog: &'a Catalog, seed: Option<&'a Seed>) -> Self {
         Self {
             catalog,
             now_millis: base.now_millis,
             base,
             overlay: HashMap::default(),
-            dice,
-            index: 0,
+            seed,
+            dice: None,
+            operation_index: 0,
+            parties: Vec::new(),
             changes: Vec::new(),
             handling: Handling::default(),
             needs: Vec::new(),
@@ -80,56 +91,72 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Notes a refusal or a need and carries on, so that one pass finds all of them.
-    pub(super) fn carry_on<T>(&mut self, ruling: Ruling<T>) -> Result<Option<T>, Mistake> {
+    /// From here on, changes, parties and refusals belong to this operation.
+    pub(super) fn begin_operation(&mut self, index: usize) {
+        self.operation_index = index;
+        self.dice = None;
+    }
+
+    pub(super) fn operation_index(&self) -> usize {
+        self.operation_index
+    }
+
+    /// `None` in a preview.
+    pub fn dice(&mut self) -> Option<&mut Dice> {
+        let seed = self.seed?;
+        Some(self.dice.get_or_insert_with(|| seed.dice_for(self.operation_index)))
+    }
+
+    /// Notes a refusal or a need instead of stopping at it, so that one pass finds all of them.
+    /// Returns the rule's value if it ran to its end.
+    pub(super) fn keep_going<T>(&mut self, ruling: Ruling<T>) -> Result<Option<T>, Mistake> {
         match ruling {
             Ok(value) => return Ok(Some(value)),
             Err(Stop::Mistake(mistake)) => return Err(mistake),
             Err(Stop::Needs(needs)) => self.needs.extend(needs),
-            Err(Stop::Refused(refusal)) => self.refusals.push(Refusal { operation_index: self.index, ..*refusal }),
+            Err(Stop::Refused(refusal)) => {
+                self.refusals.push(Refusal { operation_index: self.operation_index, ..*refusal });
+            }
         }
         Ok(None)
     }
 
-    /// Asks for all of `parts` at once, which saves a round trip for each but the first.
+    /// Makes somebody a party to the current operation, which may then change their account.
+    ///
+    /// The request need not have named them. Whatever a rule loads is locked first, so asking for
+    /// an account that is not locked yet starts the request again, with that lock among the others.
+    pub(super) fn involve(&mut self, party: &Player) -> Ruling {
+        if self.account(&party.account)?.erased {
+            return Err(Refusal::account_erased(&party.account).into());
+        }
+        self.parties.push(Party { operation_index: self.operation_index, player: party.clone() });
+        Ok(())
+    }
+
+    /// The account as it was loaded, with no promise of any rows.
+    pub fn account(&self, account: &AccountId) -> Ruling<&'a Account> {
+        Ok(self.base.get(account, Part::Head)?)
+    }
+
+    /// The account as it was loaded, with all of `parts`. Asking for them at once takes one round trip.
     pub fn require(&self, account: &AccountId, parts: impl IntoIterator<Item = Part>) -> Ruling<&'a Account> {
         let needs: Vec<_> = parts.into_iter().filter_map(|part| self.base.get(account, part).err()).collect();
         if !needs.is_empty() {
             return Err(Stop::Needs(needs));
         }
-        Ok(self.base.get(account, Part::Head)?)
+        self.account(account)
     }
 
     /// The sequence of the account's newest journal entry.
     pub fn sequence(&self, account: &AccountId) -> Ruling<i64> {
-        Ok(self.base.get(account, Part::Head)?.head.sequence)
+        Ok(self.account(account)?.head.sequence)
     }
 
-    pub(super) fn record(&mut self, owner: &Player, effect: Effect) {
-        let change = Change { character: owner.character.clone(), effect };
+    /// The owner must be the operation's player or [a party](Self::involve), or share an account with one.
+    pub(super) fn record(&mut self, owner: &Owner, effect: Effect) {
+        let change = Change { holder: owner.holder.clone(), effect };
         self.overlay.entry(owner.account.clone()).or_default().apply(&change);
-        self.changes.push(Recorded { index: self.index, account: owner.account.clone(), change });
-    }
-
-    pub(super) fn usage(&self, owner: &Player, tag: &TagKey) -> Ruling<Usage> {
-        let key = (owner.character.clone(), tag.clone());
-        let base = self.base.get(&owner.account, Part::Usage(key.0.clone(), key.1.clone()))?;
-        let drafted = self.overlay.get(&owner.account).and_then(|account| account.usages.get(&key));
-        Ok(drafted.or_else(|| base.usages.get(&key)).copied().unwrap_or_default())
-    }
-
-    pub(super) fn tally(&self, owner: &Player, tally: &Tally) -> Ruling<i64> {
-        let key = (owner.character.clone(), tally.clone());
-        let base = self.base.get(&owner.account, Part::Tally(key.0.clone(), key.1.clone()))?;
-        let drafted = self.overlay.get(&owner.account).and_then(|account| account.tallies.get(&key));
-        Ok(drafted.or_else(|| base.tallies.get(&key)).copied().unwrap_or_default())
-    }
-
-    pub(super) fn set_tally(&mut self, owner: &Player, tally: Tally, value: i64) -> Ruling {
-        // Tallies are never negative, so their difference fits.
-        let delta = value - self.tally(owner, &tally)?;
-        self.record(owner, Effect::Tally { tally, value, delta });
-        Ok(())
+        self.changes.push(Recorded { operation_index: self.operation_index, account: owner.account.clone(), change });
     }
 
     /// The account's part of an earlier request.

@@ -27,7 +27,7 @@ fn check_text(field: &str, text: &str, max_bytes: usize) -> Result<(), Mistake> 
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident $(, $max_bytes:expr)?) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
         pub struct $name(SmolStr);
 
@@ -62,7 +62,7 @@ text_id!(
     AccountId, MAX_ID_BYTES
 );
 text_id!(
-    /// A character within an account. Empty stands for the account itself.
+    /// A character within an account.
     CharacterId, MAX_ID_BYTES
 );
 text_id!(
@@ -71,6 +71,7 @@ text_id!(
 );
 text_id!(
     /// The id of something that the catalog declares: an item, a currency, a container, a stat.
+    #[derive(Default)]
     Name, MAX_ID_BYTES
 );
 text_id!(
@@ -81,18 +82,6 @@ text_id!(
     /// A tag in lower case, which is how tags are compared and stored.
     TagKey
 );
-
-impl CharacterId {
-    pub fn is_account(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Whether what `owner` holds is in view: a character sees itself and the account scope, and
-    /// the account sees everything.
-    pub fn sees(&self, owner: &Self) -> bool {
-        self.is_account() || owner.is_account() || self == owner
-    }
-}
 
 impl Tag {
     pub fn key(&self) -> TagKey {
@@ -141,48 +130,6 @@ impl Amount {
 
     pub fn get(self) -> i64 {
         self.0
-    }
-}
-
-/// Whether each character has its own limit, currency or container, or the account shares one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    #[default]
-    Character,
-    Account,
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Character => "character",
-            Self::Account => "account",
-        })
-    }
-}
-
-/// A character of an account or, with no character, the account itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Player {
-    pub account: AccountId,
-    pub character: CharacterId,
-}
-
-impl Player {
-    pub fn new(account: &AccountId, character: &CharacterId) -> Self {
-        Self { account: account.clone(), character: character.clone() }
-    }
-
-    /// Who holds `subject` for this player, given the scope that the catalog chose for it.
-    pub fn owner(&self, scope: Scope, subject: &dyn fmt::Display) -> Result<Self, Mistake> {
-        match scope {
-            Scope::Account => Ok(Self::new(&self.account, &CharacterId::default())),
-            Scope::Character if self.character.is_account() => {
-                Err(Mistake::invalid("character_id", format!("is required, because {subject} is per character")))
-            }
-            Scope::Character => Ok(self.clone()),
-        }
     }
 }
 

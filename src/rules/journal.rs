@@ -2,11 +2,11 @@
 //! Stored state is derived from the same changes, so the two cannot disagree.
 
 use super::catalog::CatalogId;
-use super::items::Item;
-use super::limits::Usage;
+use super::kinds::Effect;
+use super::kinds::items::ItemChange;
 use super::pieces::enhance;
-use super::state::Tally;
-use super::{AccountId, CharacterId, ItemId, Name, RequestId, TagKey};
+use super::request::Purpose;
+use super::{AccountId, CharacterId, Holder, Name, RequestId};
 
 /// Names one entry of an account's journal. The default is the place before the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,24 +17,20 @@ pub struct Position {
     pub stamp: i32,
 }
 
-/// A digest of a request's operations.
-pub type Fingerprint = [u8; 16];
-
 /// One account's part of one committed request.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub account: AccountId,
     pub position: Position,
     pub request_id: RequestId,
-    /// `None` marks a request id that was voided.
-    pub fingerprint: Option<Fingerprint>,
+    pub purpose: Purpose,
     pub time_millis: i64,
     /// The catalog that the request was decided under, and is shown under.
     pub catalog: CatalogId,
     pub caller: Name,
     pub reason: String,
-    /// The other accounts that the request named.
-    pub others: Vec<AccountId>,
+    /// The request's entries in other accounts.
+    pub others: Vec<Link>,
     pub steps: Vec<Step>,
 }
 
@@ -44,18 +40,39 @@ impl Entry {
     }
 }
 
+/// Where another entry of the same request is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub account: AccountId,
+    /// The caller's id in an account that the request named, and a derived one in an account that a rule discovered.
+    pub request_id: RequestId,
+}
+
 /// What one operation did to one account.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub index: usize,
     /// The operation's name, as in `Execute`.
     pub operation: Name,
-    /// The character that acted, or that received.
-    pub character: CharacterId,
-    /// Whether this is the receiving side of a transfer between two accounts.
-    pub received: bool,
+    /// The character through whom the account took part.
+    pub character: Option<CharacterId>,
+    pub side: Side,
     pub note: Note,
     pub changes: Vec<Change>,
+}
+
+impl Step {
+    pub fn holder(&self) -> Holder {
+        Holder::from(self.character.clone())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    /// The account of the operation's own player.
+    Actor,
+    /// Any other account, such as the recipient of a transfer.
+    Counterparty,
 }
 
 /// What an operation has to say beyond its changes.
@@ -72,8 +89,7 @@ pub struct Note {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
-    /// The owner within the entry's account.
-    pub character: CharacterId,
+    pub holder: Holder,
     pub effect: Effect,
 }
 
@@ -84,57 +100,4 @@ impl Change {
             _ => None,
         }
     }
-}
-
-/// A new absolute value, with the difference that led to it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Effect {
-    Usage {
-        tag: TagKey,
-        usage: Usage,
-        delta: i64,
-    },
-    Tally {
-        tally: Tally,
-        value: i64,
-        delta: i64,
-    },
-    Item(Box<ItemChange>),
-    /// Everything else that the account had, its journal included, is gone.
-    Erased,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ItemChange {
-    /// The item afterwards or, if it was removed, as it last stood.
-    pub item: Item,
-    pub removed: bool,
-    /// How many units this owner gained or lost in this stack.
-    pub delta: i64,
-    pub cause: Cause,
-    /// The stack that the units came from or went to.
-    pub related: Option<ItemId>,
-}
-
-/// Why an item changed. `ItemCause` in the protos describes each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Updated,
-    Created,
-    Split,
-    Merged,
-    Moved,
-    Transferred,
-    Sold,
-    BoughtBack,
-    Used,
-    Taken,
-    Spent,
-    Destroyed,
-    Expired,
-    Shattered,
-    BuybackLapsed,
-    Restored,
-    Refunded,
-    CharacterDeleted,
 }

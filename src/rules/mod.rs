@@ -5,29 +5,38 @@
 
 pub mod audit;
 pub mod catalog;
+pub mod catalog_diff;
 mod characters;
 pub mod currency;
 pub mod decide;
+mod dice;
 mod draft;
+mod entries;
 mod ids;
 pub mod items;
 pub mod journal;
+pub mod kinds;
 pub mod limits;
 mod mistake;
 pub mod offers;
-pub mod operation;
 pub mod pieces;
-mod refund;
+mod player;
 mod refusal;
+mod replay;
+pub mod request;
+mod reversals;
 pub mod state;
 pub mod succession;
 #[cfg(test)]
 pub mod testing;
+pub mod verb;
 pub mod view;
 
-pub use draft::{Dice, Draft, Ruling, Stop};
-pub use ids::{AccountId, Amount, CharacterId, ItemId, Name, Player, RequestId, Scope, Tag, TagKey};
+pub use dice::{Dice, Seed};
+pub use draft::{Draft, Ruling, Stop};
+pub use ids::{AccountId, Amount, CharacterId, ItemId, Name, RequestId, Tag, TagKey};
 pub use mistake::Mistake;
+pub use player::{Holder, Owner, Player, Scope, Viewer};
 pub use refusal::{Reason, Refusal};
 
 /// The latest instant that a clock or a deadline may name, the start of the year 9000. With

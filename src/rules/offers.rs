@@ -7,7 +7,8 @@ use super::decide::run_all;
 use super::items::{self, Grant, WhenFull};
 use super::journal::Note;
 use super::limits::{self, Standing};
-use super::operation::{Operation, Verb};
+use super::request::Operation;
+use super::verb::Verb;
 use super::{Amount, Draft, Name, Player, Reason, Refusal, Ruling, Stop, Tag};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ pub(super) fn redeem(
     }
     for tag in &offer.limits {
         let consumed = limits::consume(draft, player, tag, quantity);
-        draft.carry_on(consumed)?;
+        draft.keep_going(consumed)?;
     }
     currency::charge(draft, player, &offer.cost.times(quantity.get())?, None)?;
     let grants = offer.grants.times(quantity.get())?;
@@ -43,7 +44,7 @@ pub(super) fn redeem(
     for (definition, count) in &grants.items {
         let grant = Grant { definition, count: *count, container: &items::bag(), when_full, expires_millis: None };
         let granted = items::grant(draft, player, &grant);
-        draft.carry_on(granted)?;
+        draft.keep_going(granted)?;
     }
     Ok(Note { offer: Some(id.clone()), refundable: grants.is_empty(), ..Note::default() })
 }
@@ -65,7 +66,7 @@ pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<
             when_full: WhenFull::Refuse,
         };
         let mut draft = Draft::new(view.base, view.catalog, None);
-        run_all(&mut draft, &[Operation { name: "", player: player.clone(), claim: 0, verb }])?;
+        run_all(&mut draft, &[Operation { name: "redeem_offer", player: player.clone(), claim: None, verb }])?;
         if draft.needs.is_empty() {
             let usages = view.catalog.offer(id)?.limits.iter().map(|tag| limits::standing(view, player, tag));
             found.push(Availability { refusals: draft.refusals, usages: usages.collect::<Ruling<_>>()? });

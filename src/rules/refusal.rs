@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::limits::Standing;
-use super::{ItemId, Player};
+use super::{AccountId, ItemId, Player};
 
 /// Why an operation was refused. `RefusalReason` in the protos describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,12 +46,12 @@ pub struct Refusal {
     /// Who stands in the way. Left empty, it becomes the operation's player.
     pub player: Option<Player>,
     /// The tag, currency, definition, container or cooldown group concerned.
-    pub subject: String,
+    pub subject: Option<String>,
     pub item: Option<ItemId>,
     /// How many uses, coins, items or slots are lacking.
     pub missing: i64,
-    /// When waiting will help, or 0.
-    pub retry_at_millis: i64,
+    /// When waiting will help, if it will.
+    pub retry_at_millis: Option<i64>,
     pub usage: Option<Standing>,
 }
 
@@ -62,16 +62,20 @@ impl Refusal {
             message: message.into(),
             operation_index: 0,
             player: None,
-            subject: String::new(),
+            subject: None,
             item: None,
             missing: 0,
-            retry_at_millis: 0,
+            retry_at_millis: None,
             usage: None,
         }
     }
 
+    pub fn account_erased(account: &AccountId) -> Self {
+        Self::new(Reason::AccountErased, "this account was erased").blaming(&Player::without_character(account))
+    }
+
     pub fn about(self, subject: &impl Display) -> Self {
-        Self { subject: subject.to_string(), ..self }
+        Self { subject: Some(subject.to_string()), ..self }
     }
 
     pub fn item(self, item: ItemId) -> Self {
@@ -83,7 +87,7 @@ impl Refusal {
     }
 
     pub fn until(self, retry_at_millis: i64) -> Self {
-        Self { retry_at_millis, ..self }
+        Self { retry_at_millis: Some(retry_at_millis), ..self }
     }
 
     pub fn blaming(self, player: &Player) -> Self {

@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
 use super::catalog::Catalog;
 use super::items::Definition;
 use super::{Name, Tag};
 
 /// What to do about items, currencies, containers, stats and custom pieces that a new catalog lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Missing {
+pub enum IfMissing {
     Refuse,
     /// Carry them over, with item definitions retired.
     Retire,
@@ -18,11 +16,11 @@ pub enum Missing {
 
 /// Makes `next` fit to follow `live` as `version`, or says everything that prevents it. The limits
 /// in `resets` start again for everybody.
-pub fn succeed(
+pub fn next_catalog(
     live: &Catalog,
     mut next: Catalog,
     version: i64,
-    missing: Missing,
+    missing: IfMissing,
     resets: &[Tag],
 ) -> Result<Catalog, Vec<String>> {
     let mut problems = Vec::new();
@@ -94,7 +92,7 @@ pub fn succeed(
 }
 
 struct Carry<'a> {
-    missing: Missing,
+    missing: IfMissing,
     kept_before: &'a BTreeSet<String>,
     kept: &'a mut BTreeSet<String>,
     problems: &'a mut Vec<String>,
@@ -113,7 +111,7 @@ impl Carry<'_> {
             let subject = format!("{kind} {id}");
             if next.contains_key(id) {
                 continue;
-            } else if self.missing == Missing::Retire || self.kept_before.contains(&subject) {
+            } else if self.missing == IfMissing::Retire || self.kept_before.contains(&subject) {
                 next.insert(id.clone(), kept(old));
                 self.kept.insert(subject);
             } else {
@@ -128,42 +126,4 @@ fn both<'a, T>(
     new: &'a BTreeMap<Name, T>,
 ) -> impl Iterator<Item = (&'a Name, &'a T, &'a T)> {
     old.iter().filter_map(|(id, old)| Some((id, old, new.get(id)?)))
-}
-
-/// What changes from `old` to `new`, a line for each: `+` added, `-` removed, `~` changed.
-pub fn differences(old: &Catalog, new: &Catalog) -> Vec<String> {
-    let tree = |catalog: &Catalog| {
-        let mut tree = serde_json::json!(catalog);
-        let limits = catalog.limits.values().map(|limit| {
-            let fields = serde_json::json!({
-                "max_uses": limit.max_uses,
-                "scope": limit.scope,
-                "reset": limit.schedule.to_string(),
-                "reset_for_everybody_at_version": limit.epoch,
-            });
-            (limit.tag.to_string(), fields)
-        });
-        tree["limits"] = limits.collect();
-        tree["kept"] = catalog.kept.iter().map(|subject| (subject, serde_json::json!({}))).collect();
-        tree
-    };
-    let mut lines = Vec::new();
-    compare("", &tree(old), &tree(new), &mut lines);
-    lines
-}
-
-fn compare(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
-    match (old, new) {
-        _ if old == new => {}
-        (Value::Object(old_fields), Value::Object(new_fields)) => {
-            for key in old_fields.keys().chain(new_fields.keys()).collect::<BTreeSet<_>>() {
-                let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
-                compare(&path, &old[key], &new[key], lines);
-            }
-        }
-        (Value::Null, Value::Object(_)) => lines.push(format!("+ {path}")),
-        (Value::Null, _) => lines.push(format!("+ {path}: {new}")),
-        (_, Value::Null) => lines.push(format!("- {path}")),
-        _ => lines.push(format!("~ {path}: {old} -> {new}")),
-    }
 }

@@ -6,10 +6,12 @@ use rand::SeedableRng;
 use super::catalog::Catalog;
 use super::decide::{Verdict, decide};
 use super::items::{self, Item, Target, WhenFull};
-use super::operation::{Operation, Request, Verb};
-use super::state::{State, Tally};
-use super::view::View;
-use super::{AccountId, Amount, CharacterId, Dice, Name, Player, Reason, RequestId};
+use super::kinds::tallies::{Tally, TallyKey};
+use super::request::{Operation, Purpose, Request};
+use super::state::State;
+use super::verb::Verb;
+use super::view::{Setting, View};
+use super::{AccountId, Amount, CharacterId, Dice, Draft, Name, Player, Reason, RequestId, Ruling, Seed, currency};
 use crate::catalog::{self, Source};
 
 pub fn seeded(cases: u32) -> Config {
@@ -29,7 +31,20 @@ pub fn amount(value: i64) -> Amount {
 }
 
 pub fn player(account: &str, character: &str) -> Player {
-    Player { account: AccountId::trusted(account), character: CharacterId::trusted(character) }
+    Player { account: AccountId::trusted(account), character: Some(CharacterId::trusted(character)) }
+}
+
+/// A request with one operation of `player`'s for each verb.
+pub fn request(id: &str, player: &Player, verbs: impl IntoIterator<Item = Verb>) -> Request {
+    let operation = |verb| Operation { name: "test", player: player.clone(), claim: None, verb };
+    let operations = verbs.into_iter().map(operation).collect();
+    Request::new(RequestId::trusted(id), Purpose::Write([0; 16]), name("test"), String::new(), operations).unwrap()
+}
+
+/// Pays one gold to somebody whom the request need not name.
+pub fn pay(draft: &mut Draft, payer: &Player, payee: &Player) -> Ruling {
+    draft.involve(payee)?;
+    currency::transfer(draft, payer, &name("gold"), Amount::ONE, payee)
 }
 
 pub struct Game {
@@ -69,37 +84,42 @@ impl Game {
         self.state.now_millis += millis;
     }
 
+    /// Decides a request in as many rounds as it takes, and applies it if it is allowed.
+    pub fn decide(&mut self, request: &Request) -> Verdict {
+        let seed = Seed::draw(&mut self.dice);
+        loop {
+            match decide(request, &self.state, &self.catalog, Some(&seed)) {
+                // All that exists is in memory already, so loading is just saying so.
+                Err(needs) => {
+                    for need in needs {
+                        self.state.account_mut(&need.account).loaded.insert(need.part);
+                    }
+                }
+                Ok(verdict) => {
+                    if let Verdict::Allowed(entries) = &verdict {
+                        entries.iter().for_each(|entry| self.state.apply(entry));
+                    }
+                    return verdict;
+                }
+            }
+        }
+    }
+
     /// Runs one operation, and returns what it changed or its first refusal.
     pub fn run(&mut self, verb: Verb) -> Result<View, Reason> {
         self.requests += 1;
-        let operations = vec![Operation { name: "test", player: self.player.clone(), claim: 0, verb }];
-        let request = Request::new(
-            RequestId::trusted(&self.requests.to_string()),
-            Some([0; 16]),
-            name("test"),
-            String::new(),
-            operations,
-        )
-        .unwrap();
-        loop {
-            match decide(&request, &self.state, &self.catalog, Some(&mut self.dice)) {
-                // All that exists is in memory already, so loading is just saying so.
-                Err(needs) => needs
-                    .into_iter()
-                    .for_each(|need| self.state.accounts.entry(need.account).or_default().loaded.extend([need.part])),
-                Ok(Verdict::Refused(refusals)) => return Err(refusals[0].reason),
-                Ok(Verdict::Allowed(entries)) => {
-                    let mut view = View::default();
-                    for entry in &entries {
-                        self.state.apply(entry);
-                        view.add_changes(&entry.account, entry.changes(), &self.catalog, entry.time_millis);
-                    }
-                    self.state.accounts.values_mut().for_each(|account| account.entries.clear());
-                    return Ok(view);
-                }
-                Ok(other) => panic!("{other:?}"),
-            }
+        let entries = match self.decide(&request(&self.requests.to_string(), &self.player, [verb])) {
+            Verdict::Allowed(entries) => entries,
+            Verdict::Refused(refusals) => return Err(refusals[0].reason),
+            other => panic!("{other:?}"),
+        };
+        let mut view = View::default();
+        for entry in &entries {
+            let setting = Setting { account: &entry.account, catalog: &self.catalog, time_millis: entry.time_millis };
+            view.add_changes(&Vec::from_iter(entry.changes()), &setting);
+            self.state.account_mut(&entry.account).entries.clear();
         }
+        Ok(view)
     }
 
     pub fn adjust_gold(&mut self, delta: i64) {
@@ -120,7 +140,7 @@ impl Game {
     }
 
     fn items(&self) -> Vec<Item> {
-        items::visible(&self.state.accounts[&self.player.account], &self.player.character, self.state.now_millis)
+        items::visible(&self.state.accounts[&self.player.account].rows, &self.player.viewer(), self.state.now_millis)
             .collect()
     }
 
@@ -136,12 +156,12 @@ impl Game {
     pub fn counts(&self, definition: &str) -> Vec<i64> {
         let mut stacks = self.items();
         stacks.retain(|item| item.definition == name(definition) && !item.is_sold());
-        stacks.sort_by_key(|item| item.slot);
+        stacks.sort_by_key(|item| item.location.slot());
         stacks.iter().map(|item| item.count).collect()
     }
 
     pub fn gold(&self) -> i64 {
-        self.state.accounts[&self.player.account].tallies
-            [&(self.player.character.clone(), Tally::Balance(name("gold")))]
+        let key = TallyKey { holder: self.player.as_owner().holder, tally: Tally::Balance(name("gold")) };
+        self.state.accounts[&self.player.account].rows.tallies[&key]
     }
 }

@@ -1,14 +1,16 @@
 //! The `accounts` table: locks, positions and tombstones.
 
-use sqlx::Row;
-use sqlx::postgres::PgRow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::load::{Load, account};
+use super::connection::Connection;
+use super::error::Result;
 use super::statement::Statement;
-use super::{Connection, Result};
+use super::table::{Load, LoadedRow, Write};
 use crate::rules::AccountId;
 use crate::rules::journal::{Entry, Position};
-use crate::rules::state::State;
+use crate::rules::kinds::Part;
+use crate::rules::state::{Need, State};
 
 impl Connection {
     /// Locks the accounts, making those that are new. `order by` is what fixes the order of locks.
@@ -35,73 +37,75 @@ impl Connection {
         Ok(ids(statement.column(accounts, |id| id.as_str()).fetch(self).await?))
     }
 
-    /// Up to `limit` account ids, in order.
-    pub async fn accounts_after(&mut self, after: &AccountId, limit: i64) -> Result<Vec<AccountId>> {
+    /// Up to `limit` account ids, in order, from the first or from after this one.
+    pub async fn accounts_after(&mut self, after: Option<&AccountId>, limit: i64) -> Result<Vec<AccountId>> {
         let mut statement =
             Statement::new("select account_id from accounts where account_id > ? order by account_id limit ?");
-        Ok(ids(statement.bind(after.as_str()).bind(limit).fetch(self).await?))
+        Ok(ids(statement.bind(after.map_or("", AccountId::as_str)).bind(limit).fetch(self).await?))
     }
 }
 
+/// The result of a query whose one column is `account_id`.
 pub fn ids(rows: Vec<(String,)>) -> Vec<AccountId> {
     rows.iter().map(|(id,)| AccountId::trusted(id)).collect()
 }
 
-/// Every account that is not in memory yet gets its position loaded.
-pub fn load(load: &mut Load, state: &State) {
-    let mut wanted = load.wanted(|_| Some(()));
-    wanted.dedup();
-    wanted.retain(|(id, ())| state.accounts.is_empty() || !state.accounts.contains_key(&AccountId::trusted(id)));
-    let sql = [
-        "select (a.account_id, erased, pruned_sequence, pruned_stamp, sequence, stamp)",
-        " from unnest(?::text[]) w (account_id),
-          lateral (select * from accounts where account_id = w.account_id offset 0) a",
-    ];
-    load.section(&wanted, sql, absorb);
+#[derive(sqlx::Type)]
+struct AccountRow {
+    sequence: i64,
+    pruned_sequence: i64,
+    stamp: i32,
+    pruned_stamp: i32,
+    erased: bool,
+    account_id: String,
 }
 
-fn absorb(row: &PgRow, column: usize, state: &mut State) -> Result<()> {
-    let rows: Vec<(String, bool, i64, i32, i64, i32)> = row.try_get(column)?;
-    state.accounts.reserve(rows.len());
-    for (id, erased, pruned_sequence, pruned_stamp, sequence, stamp) in rows {
-        let account = account(state, &id);
-        account.erased = erased;
-        account.pruned = Position { sequence: pruned_sequence, stamp: pruned_stamp };
-        account.head = Position { sequence, stamp };
+impl LoadedRow for AccountRow {
+    fn put_into(self, state: &mut State) -> Result<()> {
+        let account = state.account_mut(&AccountId::trusted(&self.account_id));
+        account.head = Position { sequence: self.sequence, stamp: self.stamp };
+        account.pruned = Position { sequence: self.pruned_sequence, stamp: self.pruned_stamp };
+        account.erased = self.erased;
+        Ok(())
     }
-    Ok(())
 }
 
-pub fn write(statement: &mut Statement, heads: &[(&str, Position)]) {
-    statement
-        .sql(
-            "saved_heads as (
-                insert into accounts (account_id, sequence, stamp)
-                select * from unnest(?::text[], ?::bigint[], ?::integer[])
-                on conflict (account_id) do update set sequence = excluded.sequence, stamp = excluded.stamp
-            ), ",
-        )
-        .column(heads, |(id, _)| *id)
-        .column(heads, |(_, head)| head.sequence)
-        .column(heads, |(_, head)| head.stamp);
-}
-
-/// Deletes all of the account but its tombstone and `entry`, the record of the erasure.
-pub async fn erase(connection: &mut Connection, entry: &Entry) -> Result<()> {
-    Statement::new(
-        "with gone as (select ?::text as account_id, ?::bigint as sequence),
-              usages as (delete from usages where account_id = (select account_id from gone)),
-              tallies as (delete from tallies where account_id = (select account_id from gone)),
-              items as (delete from items where account_id = (select account_id from gone)),
-              journal as (
-                  delete from journal
-                  where account_id = (select account_id from gone) and sequence < (select sequence from gone)
-              )
-         update accounts set erased = true, pruned_sequence = (select sequence - 1 from gone), pruned_stamp = 0
-         where account_id = (select account_id from gone)",
+/// Loads the row of every account that `needs` name, unless it is in memory already. `needs` are sorted.
+pub fn load(load: &mut Load, needs: &[Need], state: &State) {
+    load.take(|part| (*part == Part::Head).then_some(()));
+    let mut accounts: Vec<_> = needs.iter().map(|need| &need.account).collect();
+    accounts.dedup();
+    accounts.retain(|account| !state.accounts.contains_key(account));
+    load.query::<AccountRow>(
+        "select found.accounts from unnest(?::text[]) wanted (account_id), lateral (
+             select accounts from accounts where account_id = wanted.account_id offset 0
+         ) found",
     )
-    .bind(entry.account.as_str())
-    .bind(entry.position.sequence)
-    .execute(connection)
-    .await
+    .column(&accounts, |account| account.as_str());
+}
+
+pub fn save_heads(entries: &[Arc<Entry>], write: &mut Write) {
+    let newest = BTreeMap::from_iter(entries.iter().map(|entry| (entry.account.as_str(), entry)));
+    let newest = Vec::from_iter(newest.into_values());
+    write
+        .query(
+            "saved_heads",
+            "insert into accounts (account_id, sequence, stamp)
+             select * from unnest(?::text[], ?::bigint[], ?::integer[])
+             on conflict (account_id) do update set sequence = excluded.sequence, stamp = excluded.stamp",
+        )
+        .column(&newest, |entry| entry.account.as_str())
+        .column(&newest, |entry| entry.position.sequence)
+        .column(&newest, |entry| entry.position.stamp);
+}
+
+/// Marks the account as erased, with a journal that begins at `entry`.
+pub fn leave_tombstone(entry: &Entry, write: &mut Write) {
+    write
+        .query(
+            "tombstone",
+            "update accounts set erased = true, pruned_sequence = ?, pruned_stamp = 0 where account_id = ?",
+        )
+        .bind(entry.position.sequence - 1)
+        .bind(entry.account.as_str());
 }

@@ -1,11 +1,15 @@
 //! The `catalogs` table: every version ever published, since journal entries are shown under theirs.
 
+use super::connection::Connection;
+use super::error::{Error, Result};
 use super::statement::Statement;
-use super::{Connection, Error, Result, encoding, service};
+use super::{json, service};
 use crate::rules::catalog::{Catalog, CatalogId};
 
+#[derive(sqlx::FromRow)]
 pub struct Version {
     pub version: i64,
+    #[sqlx(rename = "catalog_id", try_from = "i64")]
     pub id: CatalogId,
     pub time_millis: i64,
     pub caller: String,
@@ -26,26 +30,24 @@ impl Connection {
         let rows =
             Statement::new("select body::text from catalogs where catalog_id = ?").bind(id.0).fetch(self).await?.pop();
         let (body,): (String,) = rows.ok_or_else(|| Error::Failed(format!("catalog {} is missing", id.0)))?;
-        encoding::from_json(&body, &format_args!("catalog {}", id.0))
+        json::from_json(&body, &format_args!("catalog {}", id.0))
     }
 
     /// Up to `limit` versions, from `newest` down.
     pub async fn catalog_versions(&mut self, newest: i64, limit: usize) -> Result<Vec<Version>> {
-        let rows = Statement::new(
-            "select version, catalog_id, time_millis, caller, reason from catalogs where version <= ? order by version desc limit ?",
+        Statement::new(
+            "select version, catalog_id, time_millis, caller, reason from catalogs
+             where version <= ? order by version desc limit ?",
         )
         .bind(newest)
         .bind(limit as i64)
         .fetch(self)
-        .await?;
-        let version = |(version, id, time_millis, caller, reason)| Version {
-            version,
-            id: CatalogId(id),
-            time_millis,
-            caller,
-            reason,
-        };
-        Ok(rows.into_iter().map(version).collect())
+        .await
+    }
+
+    /// `None` before the first catalog is published.
+    pub async fn live_version(&mut self) -> Result<Option<Version>> {
+        Ok(self.catalog_versions(i64::MAX, 1).await?.pop())
     }
 
     /// Makes other publishers wait for this transaction. Players' writes do not.
@@ -82,7 +84,7 @@ impl Connection {
             .bind(publication.caller)
             .bind(publication.reason)
             .bind(publication.files_digest)
-            .bind(encoding::to_json(publication.catalog)?)
+            .bind(json::to_json(publication.catalog)?)
             .execute(self)
             .await
     }

@@ -2,8 +2,9 @@
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
 
+use super::connection::{Connection, Store};
+use super::error::{Error, Result};
 use super::statement::Statement;
-use super::{Connection, Error, Result, Store};
 use crate::rules::AccountId;
 
 const CHANNEL: &str = "tallykeep";
@@ -33,7 +34,7 @@ pub struct Listener(PgListener);
 
 impl Store {
     pub async fn listen(&self) -> Result<Listener> {
-        let options = self.0.connect.clone().application_name("tallykeep listener");
+        let options = self.connect_options().application_name("tallykeep listener");
         let pool =
             PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(options);
         let mut listener = self.timed(PgListener::connect_with(&pool)).await?;

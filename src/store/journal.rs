@@ -2,60 +2,80 @@
 
 use std::sync::Arc;
 
-use sqlx::Row;
-use sqlx::postgres::PgRow;
-
-use super::load::{Load, account};
+use super::connection::Connection;
+use super::error::Result;
 use super::statement::Statement;
-use super::{Connection, Result, accounts, encoding};
+use super::table::{Load, LoadedRow, Write};
+use super::{accounts, encoding};
 use crate::rules::journal::{Entry, Position};
-use crate::rules::state::{Part, State};
+use crate::rules::kinds::Part;
+use crate::rules::state::State;
 use crate::rules::{AccountId, RequestId};
 
-const SELECT: &str = "select (j.account_id, j.sequence, j.stamp, j.request_id, j.time_millis, j.body)";
+#[derive(sqlx::Type, sqlx::FromRow)]
+struct JournalRow {
+    sequence: i64,
+    time_millis: i64,
+    stamp: i32,
+    account_id: String,
+    request_id: String,
+    body: Vec<u8>,
+}
 
-type Record = (String, i64, i32, String, i64, Vec<u8>);
+impl JournalRow {
+    fn into_entry(self) -> Result<Arc<Entry>> {
+        let account = AccountId::trusted(&self.account_id);
+        let position = Position { sequence: self.sequence, stamp: self.stamp };
+        let request_id = RequestId::trusted(&self.request_id);
+        encoding::decode(account, position, request_id, self.time_millis, &self.body).map(Arc::new)
+    }
+}
 
-fn entry((account, sequence, stamp, request_id, time_millis, body): Record) -> Result<Arc<Entry>> {
-    let (account, request_id) = (AccountId::trusted(&account), RequestId::trusted(&request_id));
-    encoding::decode(account, Position { sequence, stamp }, request_id, time_millis, &body).map(Arc::new)
+impl LoadedRow for JournalRow {
+    fn put_into(self, state: &mut State) -> Result<()> {
+        let entry = self.into_entry()?;
+        state.account_mut(&entry.account).entries.insert(entry.position.sequence, entry);
+        Ok(())
+    }
 }
 
 pub(super) fn load(load: &mut Load) {
-    let requests = load.wanted(|part| if let Part::Entry(request) = part { Some(request) } else { None });
-    let by_request = " from unnest(?::text[], ?::text[]) w (account_id, request_id), lateral (
-        select * from journal where account_id = w.account_id and request_id = w.request_id offset 0
-    ) j";
-    if let Some(statement) = load.section(&requests, [SELECT, by_request], absorb) {
-        statement.column(&requests, |(_, request)| request.as_str());
-    }
+    let wanted = load.take(|part| if let Part::Entry(request) = part { Some(request) } else { None });
+    load.query::<JournalRow>(
+        "select found.journal from unnest(?::text[], ?::text[]) wanted (account_id, request_id), lateral (
+             select journal from journal
+             where account_id = wanted.account_id and request_id = wanted.request_id offset 0
+         ) found",
+    )
+    .column(&wanted, |it| it.account)
+    .column(&wanted, |it| it.part.as_str());
 
-    // At most 256 entries and about a megabyte, but always one past the first.
-    let starts = load.wanted(|part| if let Part::Since(sequence) = part { Some(*sequence) } else { None });
-    let since = " from unnest(?::text[], ?::bigint[]) w (account_id, start), lateral (
-        select *, sum(length(body)) over (order by sequence rows unbounded preceding) as bytes from journal
-        where account_id = w.account_id and sequence >= start order by sequence limit 256
-    ) j where bytes < 1000000 or sequence - 1 <= start";
-    if let Some(statement) = load.section(&starts, [SELECT, since], absorb) {
-        statement.column(&starts, |(_, sequence)| *sequence);
-    }
+    // At most 256 entries and about a megabyte, but always one past the first. The run's end is
+    // found from the bodies' lengths alone, so that no body beyond it is read.
+    let wanted = load.take(|part| if let Part::EntriesFrom(sequence) = part { Some(*sequence) } else { None });
+    load.query::<JournalRow>(
+        "select found.journal from unnest(?::text[], ?::bigint[]) wanted (account_id, start), lateral (
+             select journal from journal
+             where account_id = wanted.account_id and sequence >= start and sequence <= (
+                 select max(sequence) from (
+                     select sequence, sum(length(body)) over (order by sequence rows unbounded preceding) as bytes
+                     from journal where account_id = wanted.account_id and sequence >= start
+                     order by sequence limit 256
+                 ) run
+                 where bytes < 1000000 or sequence - 1 <= start
+             ) offset 0
+         ) found",
+    )
+    .column(&wanted, |it| it.account)
+    .column(&wanted, |it| it.part);
 }
 
-fn absorb(row: &PgRow, column: usize, state: &mut State) -> Result<()> {
-    for record in row.try_get::<Vec<Record>, _>(column)? {
-        let entry = entry(record)?;
-        account(state, entry.account.as_str()).entries.insert(entry.position.sequence, entry);
-    }
-    Ok(())
-}
-
-pub(super) fn write(statement: &mut Statement, entries: &[Arc<Entry>]) -> Result<()> {
-    statement
-        .sql(
-            "saved_entries as (
-                 insert into journal (account_id, sequence, stamp, request_id, time_millis, body)
-                 select * from unnest(?::text[], ?::bigint[], ?::integer[], ?::text[], ?::bigint[], ?::bytea[])
-             )",
+pub(super) fn save(entries: &[Arc<Entry>], write: &mut Write) -> Result<()> {
+    write
+        .query(
+            "saved_entries",
+            "insert into journal (account_id, sequence, stamp, request_id, time_millis, body)
+             select * from unnest(?::text[], ?::bigint[], ?::integer[], ?::text[], ?::bigint[], ?::bytea[])",
         )
         .column(entries, |entry| entry.account.as_str())
         .column(entries, |entry| entry.position.sequence)
@@ -64,6 +84,14 @@ pub(super) fn write(statement: &mut Statement, entries: &[Arc<Entry>]) -> Result
         .column(entries, |entry| entry.time_millis)
         .bind(entries.iter().map(|entry| encoding::encode(entry)).collect::<Result<Vec<_>>>()?);
     Ok(())
+}
+
+/// Deletes the account's older entries.
+pub(super) fn erase_before(entry: &Entry, write: &mut Write) {
+    write
+        .query("erased_entries", "delete from journal where account_id = ? and sequence < ?")
+        .bind(entry.account.as_str())
+        .bind(entry.position.sequence);
 }
 
 /// A search of one account's journal.
@@ -80,27 +108,28 @@ pub struct Search<'a> {
 impl Connection {
     /// The newest entries that match, newest first: up to the limit or about 2 MB, but at least one.
     pub async fn search(&mut self, search: Search<'_>) -> Result<Vec<Arc<Entry>>> {
-        Statement::new(SELECT)
-            .sql(
-                " from (
-                      select *, sum(length(body)) over (order by sequence desc rows unbounded preceding) as bytes from journal
-                      where account_id = ? and sequence >= ? and sequence < ? and time_millis >= ? and time_millis < ?
-                        and position(? in body) > 0
-                      order by sequence desc limit ?
-                  ) j where bytes - length(body) < 2000000 order by sequence desc",
-            )
-            .bind(search.account.as_str())
-            .bind(search.sequences.start)
-            .bind(search.sequences.end)
-            .bind(search.times_millis.start)
-            .bind(search.times_millis.end)
-            .bind(search.mentions)
-            .bind(search.limit as i64)
-            .fetch::<(Record,)>(self)
-            .await?
-            .into_iter()
-            .map(|(record,)| entry(record))
-            .collect()
+        Statement::new(
+            "select * from (
+                 select *, sum(length(body)) over (order by sequence desc rows unbounded preceding) as bytes
+                 from journal
+                 where account_id = ? and sequence >= ? and sequence < ? and time_millis >= ? and time_millis < ?
+                   and position(? in body) > 0
+                 order by sequence desc limit ?
+             ) found
+             where bytes - length(body) < 2000000 order by sequence desc",
+        )
+        .bind(search.account.as_str())
+        .bind(search.sequences.start)
+        .bind(search.sequences.end)
+        .bind(search.times_millis.start)
+        .bind(search.times_millis.end)
+        .bind(search.mentions)
+        .bind(search.limit as i64)
+        .fetch(self)
+        .await?
+        .into_iter()
+        .map(JournalRow::into_entry)
+        .collect()
     }
 
     /// Those of the accounts whose oldest entry is from before `cutoff_millis`.

@@ -1,11 +1,12 @@
 //! The `service` row: the clock, and which catalog is live.
 
+use super::connection::Connection;
+use super::error::Result;
 use super::statement::Statement;
-use super::{Connection, Result};
 
 /// Starts a statement with the table `clock (now_millis, catalog_id)`. It reads `clock_timestamp()`,
 /// because `now()` would be the time before the wait for locks.
-pub fn clock(connection: &Connection) -> Statement {
+pub(super) fn clock(connection: &Connection) -> Statement {
     let mut statement = Statement::new(
         "with clock as materialized (
              select case when ? then coalesce(clock_frozen_millis, real_millis + clock_offset_millis)
@@ -15,20 +16,31 @@ pub fn clock(connection: &Connection) -> Statement {
              where only_row
          ) ",
     );
-    statement.bind(connection.store.0.test_clock);
+    statement.bind(connection.obeys_test_clock());
     statement
 }
 
+#[derive(Clone, Copy)]
+pub enum TestClock {
+    RealTime,
+    RunningFrom { unix_millis: i64 },
+    FrozenAt { unix_millis: i64 },
+}
+
 impl Connection {
-    /// Sets the test clock, or with no time returns it to real time.
-    pub async fn set_clock(&mut self, unix_millis: Option<i64>, frozen: bool) -> Result<()> {
+    pub async fn set_clock(&mut self, clock: TestClock) -> Result<()> {
+        let (frozen_millis, now_millis) = match clock {
+            TestClock::RealTime => (None, None),
+            TestClock::RunningFrom { unix_millis } => (None, Some(unix_millis)),
+            TestClock::FrozenAt { unix_millis } => (Some(unix_millis), Some(unix_millis)),
+        };
         Statement::new(
             "update service
              set clock_frozen_millis = ?,
                  clock_offset_millis = coalesce(? - floor(date_part('epoch', clock_timestamp()) * 1000)::bigint, 0)",
         )
-        .bind(unix_millis.filter(|_| frozen))
-        .bind(unix_millis)
+        .bind(frozen_millis)
+        .bind(now_millis)
         .execute(self)
         .await
     }

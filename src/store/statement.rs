@@ -1,11 +1,14 @@
-//! A statement put together from parts. Values only ever travel as parameters.
+//! A statement and its values, which only ever travel as parameters.
+//!
+//! Parameters are written `?`, not `$1`, so that whole queries can be joined into one statement.
 
 use std::fmt::Write;
 
 use sqlx::postgres::{PgArguments, PgHasArrayType, PgRow};
 use sqlx::{Arguments, AssertSqlSafe, Encode, FromRow, Postgres, Type};
 
-use super::{Connection, Result};
+use super::connection::Connection;
+use super::error::Result;
 
 #[derive(Default)]
 pub struct Statement {

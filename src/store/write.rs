@@ -1,11 +1,13 @@
 //! Writes journal entries, and the state that follows from them, in one statement.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::statement::Statement;
-use super::{Connection, Result, accounts, items, journal, tallies, usages};
-use crate::rules::journal::{Effect, Entry};
+use super::connection::Connection;
+use super::error::Result;
+use super::table::{AccountChange, Write};
+use super::{accounts, journal, tables};
+use crate::rules::journal::Entry;
+use crate::rules::kinds::Effect;
 
 impl Connection {
     /// The entries' accounts must be locked, and each account's entries in order.
@@ -13,32 +15,34 @@ impl Connection {
         if entries.is_empty() {
             return Ok(());
         }
-        // One statement may touch a row only once, so each key keeps its last value.
-        let (mut usages, mut tallies, mut items, mut erased) =
-            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), Vec::new());
-        let mut heads = BTreeMap::new();
+        let mut changes = Vec::new();
         for entry in entries {
-            heads.insert(entry.account.as_str(), entry.position);
-            for change in entry.changes() {
-                let (account, character) = (entry.account.as_str(), change.character.as_str());
-                match &change.effect {
-                    Effect::Usage { tag, usage, .. } => drop(usages.insert((account, character, tag.as_str()), usage)),
-                    Effect::Tally { tally, value, .. } => drop(tallies.insert((account, character, tally), *value)),
-                    Effect::Item(change) => drop(items.insert((account, change.item.id), &**change)),
-                    Effect::Erased => erased.push(entry),
-                }
+            changes.extend(entry.changes().map(|change| AccountChange { account: entry.account.as_str(), change }));
+        }
+        let mut write = Write::default();
+        accounts::save_heads(entries, &mut write);
+        journal::save(entries, &mut write)?;
+        for table in tables::tables_up_to(changes.iter().filter_map(|it| it.change.effect.kind()).max()) {
+            table.save(&changes, &mut write)?;
+        }
+        write.run(self).await?;
+
+        for entry in entries {
+            if entry.changes().any(|change| change.effect == Effect::Erased) {
+                self.erase(entry).await?;
             }
         }
-        let mut statement = Statement::new("with ");
-        accounts::write(&mut statement, &Vec::from_iter(heads));
-        usages::write(&mut statement, &Vec::from_iter(usages));
-        tallies::write(&mut statement, &Vec::from_iter(tallies));
-        items::write(&mut statement, items.into_values())?;
-        journal::write(&mut statement, entries)?;
-        statement.sql(" select").execute(self).await?;
-        for entry in erased {
-            accounts::erase(self, entry).await?;
-        }
         Ok(())
+    }
+
+    /// Deletes all of an account but its tombstone and `entry`, the record of the erasure.
+    async fn erase(&mut self, entry: &Entry) -> Result<()> {
+        let mut write = Write::default();
+        accounts::leave_tombstone(entry, &mut write);
+        journal::erase_before(entry, &mut write);
+        for table in tables::all_tables() {
+            table.erase(&entry.account, &mut write);
+        }
+        write.run(self).await
     }
 }

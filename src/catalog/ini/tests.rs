@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
-use super::{KEY, RESET_TYPES, SECTION};
+use super::limit::RESET_TYPES;
+use super::{KEY, SECTION};
 use crate::catalog::tests::{fuzz_cases, mutated, outcome};
 use crate::rules::testing::seeded;
 
@@ -54,7 +55,7 @@ fn any_spelling(number: usize) -> impl Strategy<Value = (String, String)> {
         move |(tag_form, max_uses, reset, enum_form, interval, account, lower)| {
             let tag = format!("Täg.N{number}");
             let written = [tag.clone(), format!("\"{tag}\""), format!("(TagName=\"{tag}\")")];
-            let name = RESET_TYPES[reset];
+            let name = RESET_TYPES[reset].0;
             let resets = [name.to_owned(), format!("EMIPResetType::{name}"), format!("\"{name}\""), reset.to_string()];
             let scope = if account { ", Scope=Account" } else { "" };
             let intervals = format!("IntervalHours={interval},IntervalMinutes = {interval},IntervalSeconds={interval}");

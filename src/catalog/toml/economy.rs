@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Node, each, limits, scope};
 use crate::rules::catalog::Catalog;
 use crate::rules::currency::{Bundle, Currency};
-use crate::rules::items::{Container, Kind, MAX_SLOTS, bag};
+use crate::rules::items::{Container, ContainerKind, MAX_SLOTS, bag};
 use crate::rules::offers::Offer;
 use crate::rules::pieces::vendor::Vendor;
 use crate::rules::pieces::{self, fees::Fees};
@@ -26,7 +26,7 @@ pub fn vendor(node: &Node) -> Vendor {
 
 pub fn containers(declared: &BTreeMap<Name, Node>) -> BTreeMap<Name, Container> {
     let mut containers = each(declared, container);
-    for kind in [Kind::Equipment, Kind::Overflow] {
+    for kind in [ContainerKind::Equipment, ContainerKind::Overflow] {
         let mut of_kind = containers.iter().filter(|(_, container)| container.kind == kind).map(|(id, _)| id);
         if let Some(first) = of_kind.next() {
             of_kind.for_each(|id| {
@@ -34,24 +34,32 @@ pub fn containers(declared: &BTreeMap<Name, Node>) -> BTreeMap<Name, Container> 
             });
         }
     }
-    let standard =
-        Container { scope: Scope::Character, kind: Kind::Storage, capacity: DEFAULT_BAG_SLOTS, gear_slots: Vec::new() };
+    let standard = Container {
+        scope: Scope::Character,
+        kind: ContainerKind::Storage,
+        capacity: DEFAULT_BAG_SLOTS,
+        gear_slots: Vec::new(),
+    };
     containers.entry(bag()).or_insert(standard);
     containers
 }
 
 fn container(id: &Name, node: &Node) -> Container {
     node.fields(|fields| {
-        let kinds = [("storage", Kind::Storage), ("equipment", Kind::Equipment), ("overflow", Kind::Overflow)];
+        let kinds = [
+            ("storage", ContainerKind::Storage),
+            ("equipment", ContainerKind::Equipment),
+            ("overflow", ContainerKind::Overflow),
+        ];
         let (kind, scope) =
-            (fields.get("kind").map_or(Kind::Storage, |node| node.choice(&kinds)), scope(fields, "scope"));
-        if *id == bag() && kind != Kind::Storage {
+            (fields.get("kind").map_or(ContainerKind::Storage, |node| node.choice(&kinds)), scope(fields, "scope"));
+        if *id == bag() && kind != ContainerKind::Storage {
             node.error("must be of the kind \"storage\"");
         }
         if *id != bag() && id.as_str().eq_ignore_ascii_case(bag().as_str()) {
             node.warn("is not the container `bag`, which operations use by default: ids are case-sensitive");
         }
-        if kind != Kind::Equipment {
+        if kind != ContainerKind::Equipment {
             let capacity = fields.require("capacity").map_or(1, |node| node.integer(1..=MAX_SLOTS));
             return Container { scope, kind, capacity, gear_slots: Vec::new() };
         }

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::output::progress;
 use super::remote::Remote;
 use crate::grpc::client::Connection;
-use report::Tally;
+use report::Measurements;
 use workload::{Scenario, Workload};
 
 /// How many calls are in flight while preparing and counting.
@@ -85,14 +85,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let new: Vec<_> = before.iter().filter(|(_, count)| **count == 0).map(|(account, _)| *account).collect();
     workload.seed(&connection, &new).await?;
     before.extend(count(&workload, &connection, new).await?);
-    let mut tally = match args.scenario {
+    let mut measurements = match args.scenario {
         Scenario::Watch => watch::run(&args, &workload, &connection).await?,
         _ => apply_load(&args, &workload).await?,
     };
-    for (account, after) in count(&workload, &connection, tally.expected.keys().copied().collect()).await? {
-        tally.check(account, after - before.get(&account).copied().unwrap_or(0));
+    for (account, after) in count(&workload, &connection, measurements.expected.keys().copied().collect()).await? {
+        measurements.check(account, after - before.get(&account).copied().unwrap_or(0));
     }
-    tally.report(&args)
+    measurements.report(&args)
 }
 
 /// What each of the accounts has stored of whatever the scenario changes.
@@ -103,23 +103,23 @@ async fn count(workload: &Workload, connection: &Connection, accounts: Vec<u32>)
     counts.buffer_unordered(SETUP_CONCURRENCY).inspect(|_| bar.inc(1)).try_collect().await
 }
 
-async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Tally> {
+async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Measurements> {
     let connections = args.connect(&args.remote.endpoint, args.concurrency.div_ceil(1000)).await?;
     let callers = stream::iter((0..args.concurrency).zip(connections.iter().cycle()));
     let callers =
         callers.map(|(number, connection)| workload.caller(connection.clone(), number)).buffered(SETUP_CONCURRENCY);
     let callers: Vec<_> = callers.try_collect().await?;
 
-    let (tally, started) = (Arc::new(std::sync::Mutex::new(Tally::new()?)), Instant::now());
+    let (measurements, started) = (Arc::new(std::sync::Mutex::new(Measurements::new()?)), Instant::now());
     let deadline = started + Duration::from_secs(args.seconds.into());
     let mut running = JoinSet::new();
     for mut caller in callers {
-        let (workload, tally) = (Arc::clone(workload), Arc::clone(&tally));
+        let (workload, measurements) = (Arc::clone(workload), Arc::clone(&measurements));
         running.spawn(async move {
             while let Some(sent) = Some(Instant::now()).filter(|now| *now < deadline) {
                 let (effects, answer) = workload.call(&mut caller).await;
                 let failed = answer.is_err();
-                report::lock(&tally).record(&effects, answer, sent.elapsed());
+                report::lock(&measurements).record(&effects, answer, sent.elapsed());
                 if failed {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
@@ -134,7 +134,7 @@ async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Tal
             _ = ticks.tick() => bar.set_position(started.elapsed().as_secs()),
         }
     }
-    let mut tally = std::mem::replace(&mut *report::lock(&tally), Tally::new()?);
-    tally.elapsed = started.elapsed();
-    Ok(tally)
+    let mut measurements = std::mem::replace(&mut *report::lock(&measurements), Measurements::new()?);
+    measurements.elapsed = started.elapsed();
+    Ok(measurements)
 }

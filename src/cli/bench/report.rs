@@ -16,7 +16,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Tally {
+pub struct Measurements {
     allowed: u64,
     refused: u64,
     errors: BTreeMap<String, u64>,
@@ -28,7 +28,7 @@ pub struct Tally {
     pub elapsed: Duration,
 }
 
-impl Tally {
+impl Measurements {
     pub fn new() -> anyhow::Result<Self> {
         let micros = Histogram::new_with_max(3_600_000_000, 3)?;
         Ok(Self {

@@ -8,7 +8,7 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval, sleep};
 
-use super::report::{Tally, lock};
+use super::report::{Measurements, lock};
 use super::workload::Workload;
 use super::{Args, SETUP_CONCURRENCY};
 use crate::cli::output::progress;
@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(10);
 /// When each request's delta arrived.
 type Arrivals = Arc<Mutex<HashMap<String, Instant>>>;
 
-pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyhow::Result<Tally> {
+pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyhow::Result<Measurements> {
     let accounts = args.accounts();
     let connections =
         args.connect(args.watch_endpoint.as_ref().unwrap_or(&args.remote.endpoint), accounts.div_ceil(100)).await?;
@@ -50,23 +50,23 @@ pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyho
             (account, id, client.try_consume_action(request).await.map(|it| it.get_ref().allowed), Instant::now())
         });
     }
-    let (replies, mut tally) = (writes.join_all().await, Tally::new()?);
-    tally.elapsed = started.elapsed();
+    let (replies, mut measurements) = (writes.join_all().await, Measurements::new()?);
+    measurements.elapsed = started.elapsed();
 
     let allowed = replies.iter().filter(|(_, _, allowed, _)| matches!(allowed, Ok(true))).count();
-    while lock(&arrivals).len() < allowed && started.elapsed() < tally.elapsed + GRACE {
+    while lock(&arrivals).len() < allowed && started.elapsed() < measurements.elapsed + GRACE {
         sleep(Duration::from_millis(10)).await;
     }
     for (account, id, allowed, replied) in replies {
         let arrived = lock(&arrivals).get(&id).copied();
-        tally.mismatches += u64::from(allowed.as_ref().is_ok_and(|allowed| *allowed != arrived.is_some()));
-        tally.record(
+        measurements.mismatches += u64::from(allowed.as_ref().is_ok_and(|allowed| *allowed != arrived.is_some()));
+        measurements.record(
             &[(account, 1)],
             allowed,
             arrived.map_or(GRACE, |arrived| arrived.saturating_duration_since(replied)),
         );
     }
-    Ok(tally)
+    Ok(measurements)
 }
 
 async fn listen(mut frames: Streaming<v1::WatchUsageResponse>, arrivals: Arrivals) {

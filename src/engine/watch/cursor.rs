@@ -4,9 +4,41 @@ use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use prost::Message;
 
-use super::follower::Mark;
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Position;
+
+/// How far a watcher has been brought with one account.
+#[derive(Clone, Copy)]
+pub(super) struct Bookmark {
+    pub position: Position,
+    pub catalog: CatalogId,
+    pub shown: ShownTimes,
+}
+
+/// The earliest and the latest instant as of which a watcher holds a limit. They differ while it
+/// catches up, since each entry is shown as of its own time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ShownTimes {
+    pub earliest_millis: i64,
+    pub latest_millis: i64,
+}
+
+impl ShownTimes {
+    pub fn at(millis: i64) -> Self {
+        Self { earliest_millis: millis, latest_millis: millis }
+    }
+
+    /// The span that covers both.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            earliest_millis: self.earliest_millis.min(other.earliest_millis),
+            latest_millis: self.latest_millis.max(other.latest_millis),
+        }
+    }
+}
+
+/// A cursor's sequence for an account that must resume with a snapshot.
+const NO_BOOKMARK: i64 = -1;
 
 #[derive(Message)]
 struct Cursor {
@@ -19,7 +51,7 @@ struct Cursor {
     earliest_millis: i64,
     #[prost(int64, tag = 6)]
     latest_millis: i64,
-    /// For each account in order, or -1 where a snapshot is due.
+    /// For each account in order.
     #[prost(sint64, repeated, tag = 4)]
     sequences: Vec<i64>,
     #[prost(sfixed32, repeated, tag = 5)]
@@ -27,28 +59,31 @@ struct Cursor {
 }
 
 /// Accounts that have not yet been brought up to `catalog` will resume with a snapshot.
-pub(super) fn encode(subject: &[u8], marks: &[Option<Mark>], catalog: CatalogId) -> String {
-    let current = || marks.iter().map(|mark| mark.filter(|mark| mark.catalog == catalog));
-    let (sequences, stamps) =
-        current().map(|mark| mark.map_or((-1, 0), |it| (it.position.sequence, it.position.stamp))).unzip();
-    let shown = || current().flatten().map(|mark| mark.shown_millis);
-    let earliest_millis = shown().map(|(earliest, _)| earliest).min().unwrap_or(0);
-    let latest_millis = shown().map(|(_, latest)| latest).max().unwrap_or(0);
-    BASE64_URL_SAFE_NO_PAD.encode(
-        Cursor { subject: subject.to_vec(), catalog: catalog.0, earliest_millis, latest_millis, sequences, stamps }
-            .encode_to_vec(),
-    )
+pub(super) fn encode(subject: &[u8], bookmarks: &[Option<Bookmark>], catalog: CatalogId) -> String {
+    let mut cursor = Cursor { subject: subject.to_vec(), catalog: catalog.0, ..Cursor::default() };
+    let mut shown = Vec::new();
+    for bookmark in bookmarks {
+        let bookmark = bookmark.filter(|bookmark| bookmark.catalog == catalog);
+        cursor.sequences.push(bookmark.map_or(NO_BOOKMARK, |it| it.position.sequence));
+        cursor.stamps.push(bookmark.map_or(0, |it| it.position.stamp));
+        shown.extend(bookmark.map(|it| it.shown));
+    }
+    let shown = shown.into_iter().reduce(ShownTimes::and).unwrap_or_default();
+    cursor.earliest_millis = shown.earliest_millis;
+    cursor.latest_millis = shown.latest_millis;
+    BASE64_URL_SAFE_NO_PAD.encode(cursor.encode_to_vec())
 }
 
-pub(super) fn decode(subject: &[u8], text: &str) -> impl Iterator<Item = Option<Mark>> + use<> {
+/// For each account in order. Empty if `text` is no cursor of this subject.
+pub(super) fn decode(subject: &[u8], text: &str) -> Vec<Option<Bookmark>> {
     let cursor = BASE64_URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| Cursor::decode(bytes.as_slice()).ok());
-    let cursor = cursor.filter(|it| it.subject == subject).unwrap_or_default();
-    let Cursor { catalog, earliest_millis, latest_millis, sequences, stamps, .. } = cursor;
-    sequences.into_iter().zip(stamps).map(move |(sequence, stamp)| {
-        (sequence >= 0).then_some(Mark {
-            position: Position { sequence, stamp },
-            catalog: CatalogId(catalog),
-            shown_millis: (earliest_millis, latest_millis),
-        })
-    })
+    let Some(cursor) = cursor.filter(|cursor| cursor.subject == subject) else { return Vec::new() };
+    let catalog = CatalogId(cursor.catalog);
+    let shown = ShownTimes { earliest_millis: cursor.earliest_millis, latest_millis: cursor.latest_millis };
+    let mut bookmarks = Vec::new();
+    for (sequence, stamp) in cursor.sequences.into_iter().zip(cursor.stamps) {
+        let bookmark = Bookmark { position: Position { sequence, stamp }, catalog, shown };
+        bookmarks.push((sequence > NO_BOOKMARK).then_some(bookmark));
+    }
+    bookmarks
 }

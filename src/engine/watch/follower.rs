@@ -2,195 +2,240 @@
 
 use std::sync::Arc;
 
+use super::cursor::{Bookmark, ShownTimes};
 use super::hub::Progress;
-use super::{Cause, Topics, Update};
+use super::update::{Topics, Update, UpdateCause};
 use crate::engine::reads::Loaded;
-use crate::rules::catalog::{Catalog, CatalogId};
-use crate::rules::journal::{Change, Effect, Entry, Position};
+use crate::rules::catalog::Catalog;
+use crate::rules::journal::{Change, Entry};
+use crate::rules::kinds::{Kind, Part, Rows, Topic};
 use crate::rules::limits::{Limit, NEVER, Standing, Usage};
-use crate::rules::state::{Account, Need, Part};
-use crate::rules::view::View;
-use crate::rules::{AccountId, CharacterId, Player};
+use crate::rules::state::{Account, Need};
+use crate::rules::view::{Setting, View};
+use crate::rules::{AccountId, Holder, Viewer};
 
-/// What the watcher has been brought up to.
-#[derive(Clone, Copy)]
-pub(super) struct Mark {
-    pub position: Position,
-    pub catalog: CatalogId,
-    /// The earliest and the latest instant as of which it holds a limit. They differ while it
-    /// catches up, since each entry is shown as of its own time.
-    pub shown_millis: (i64, i64),
-}
+/// Takes each update, with the bookmark that follows it.
+type Sink<'a> = &'a mut dyn FnMut(Update, Bookmark);
 
 pub(super) struct Follower {
     pub account: AccountId,
-    viewers: Vec<CharacterId>,
+    viewers: Vec<Viewer>,
     topics: Topics,
     /// `None` until there has been a snapshot.
-    pub mark: Option<Mark>,
-    /// The catalog of the mark and the usage rows in sight, from which rollovers and new maxima
-    /// follow. `None` on resuming, until the first look.
-    known: Option<(Arc<Catalog>, Account)>,
+    pub bookmark: Option<Bookmark>,
+    /// `None` until the first look, even where the watch resumes.
+    known: Option<Known>,
+}
+
+/// What a follower keeps, in order to tell when time or a new catalog has changed a limit.
+struct Known {
+    /// The bookmark's catalog.
+    catalog: Arc<Catalog>,
+    /// Only the usages that the watcher sees.
+    rows: Rows,
+}
+
+/// A limit against which somebody has a count or an override.
+struct UsedLimit<'a> {
+    holder: &'a Holder,
+    usage: &'a Usage,
+    limit: &'a Limit,
 }
 
 impl Follower {
-    pub fn new(account: AccountId, viewers: Vec<CharacterId>, topics: Topics) -> Self {
-        Self { account, viewers, topics, mark: None, known: None }
+    pub fn new(account: AccountId, viewers: Vec<Viewer>, topics: Topics) -> Self {
+        Self { account, viewers, topics, bookmark: None, known: None }
     }
 
-    pub fn needs(&self) -> impl Iterator<Item = Need> {
-        let limits = self.topics.limits && (self.mark.is_none() || self.known.is_none());
-        let inventory = self.topics.inventory && self.mark.is_none();
-        let wide = [Part::Usages, Part::Tallies, Part::Items].into_iter().zip([limits, inventory, inventory]);
-        let wide = wide.filter(|(_, wanted)| *wanted).flat_map(|(part, _)| self.viewers.iter().cloned().map(part));
-        let since = self.mark.map_or(Part::Head, |mark| Part::Since(mark.position.sequence));
-        wide.chain([since]).map(|part| Need::new(&self.account, part))
+    /// What to load for the next [`advance`](Self::advance).
+    pub fn needs(&self) -> Vec<Need> {
+        let mut parts = Vec::new();
+        let mut kinds = Vec::new();
+        if let Some(bookmark) = self.bookmark {
+            parts.push(Part::EntriesFrom(bookmark.position.sequence));
+            if self.known.is_none() && self.topics.include(Topic::Limits) {
+                kinds.push(Kind::Usages);
+            }
+        } else {
+            parts.push(Part::Head);
+            kinds.extend(self.topics.kinds());
+        }
+        for kind in kinds {
+            parts.extend(self.viewers.iter().map(|viewer| Part::All(kind, viewer.clone())));
+        }
+        parts.into_iter().map(|part| Need::new(&self.account, part)).collect()
     }
 
-    /// Sends what `loaded` has to tell, each update with the mark after it. Returns how far that
-    /// got, or `None` if it needs another look at once.
-    pub fn advance(&mut self, loaded: &Loaded, send: &mut dyn FnMut(Update, Mark)) -> Option<Progress> {
+    /// Sends what `loaded` has to tell. Returns how far that got, or `None` if it needs another look at once.
+    pub fn advance(&mut self, loaded: &Loaded, send: Sink) -> Option<Progress> {
         let account = loaded.state.accounts.get(&self.account)?;
-        match self.mark {
+        match self.bookmark {
             None => self.snapshot(loaded, account, send),
-            Some(mark) if self.can_continue(mark, loaded, account) => self.catch_up(mark, loaded, account, send),
-            Some(_) => self.mark = None,
+            Some(bookmark) if self.can_continue(bookmark, loaded, account) => {
+                self.catch_up(bookmark, loaded, account, send);
+            }
+            Some(_) => self.bookmark = None,
         }
-        let mark = self.mark.filter(|mark| mark.position == account.head)?;
-        let points = || self.used_limits().flat_map(|(_, usage, limit)| usage.turning_points(limit));
-        let now_millis = loaded.state.now_millis;
-        Some(Progress {
-            position: mark.position,
-            catalog: mark.catalog,
-            from_millis: points().filter(|point| *point <= now_millis).max().unwrap_or(i64::MIN),
-            until_millis: points().filter(|point| *point > now_millis).min().unwrap_or(NEVER),
-        })
-    }
-
-    fn sees(&self, owner: &CharacterId) -> bool {
-        self.viewers.iter().any(|viewer| viewer.sees(owner))
-    }
-
-    fn remember(&mut self, loaded: &Loaded, account: &Account) {
-        let usages = account.usages.iter().filter(|((owner, _), _)| self.topics.limits && self.sees(owner));
-        let usages = usages.map(|(key, usage)| (key.clone(), *usage)).collect();
-        self.known = Some((Arc::clone(&loaded.catalog), Account { usages, ..Account::default() }));
-    }
-
-    fn update(&self, cause: Cause, view: View, mark: Mark, time_millis: i64, loaded: &Loaded) -> Update {
-        let (account, catalog) = (self.account.clone(), Arc::clone(&loaded.catalog));
-        Update { account, sequence: mark.position.sequence, cause, view, time_millis, catalog, cursor: String::new() }
-    }
-
-    fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: &mut dyn FnMut(Update, Mark)) {
-        let (now_millis, mut view) = (loaded.state.now_millis, View::default());
-        if self.topics.limits {
-            view.add_limits(&self.account, account, &self.viewers, &loaded.catalog, now_millis);
-        }
-        if self.topics.inventory {
-            view.add_inventory(&self.account, account, &self.viewers, &loaded.catalog, now_millis);
-        }
-        let mark =
-            Mark { position: account.head, catalog: loaded.state.catalog, shown_millis: (now_millis, now_millis) };
-        self.mark = Some(mark);
-        self.remember(loaded, account);
-        send(self.update(Cause::Snapshot, view, mark, now_millis, loaded), mark);
-    }
-
-    /// Whether the mark's entry is still this account's past, and deltas can express any new catalog.
-    fn can_continue(&self, mark: Mark, loaded: &Loaded, account: &Account) -> bool {
-        let anchor = account.entries.get(&mark.position.sequence).map_or(account.pruned, |entry| entry.position);
-        let next_is_kept =
-            mark.position == account.head || account.entries.contains_key(&mark.position.sequence.saturating_add(1));
-        let new = &loaded.catalog;
-        let compatible = |(old, _): &(Arc<Catalog>, Account)| {
-            (!self.topics.limits || old.limits.keys().all(|tag| new.limits.contains_key(tag)))
-                && (!self.topics.inventory || old.shows_inventory_like(new))
-        };
-        anchor == mark.position
-            && next_is_kept
-            && (mark.catalog == loaded.state.catalog || self.known.as_ref().is_some_and(compatible))
-    }
-
-    fn catch_up(&mut self, mut mark: Mark, loaded: &Loaded, account: &Account, send: &mut dyn FnMut(Update, Mark)) {
-        if self.known.is_none() {
-            self.remember(loaded, account);
-        }
-        while let Some(entry) = account.entries.get(&(mark.position.sequence + 1)) {
-            mark.position = entry.position;
-            mark.shown_millis =
-                (mark.shown_millis.0.min(entry.time_millis), mark.shown_millis.1.max(entry.time_millis));
-            if let Some((cause, view)) = self.transaction(entry, &loaded.catalog) {
-                send(self.update(cause, view, mark, entry.time_millis, loaded), mark);
+        let Bookmark { position, catalog, .. } = self.bookmark.filter(|it| it.position == account.head)?;
+        let mut progress = Progress { position, catalog, from_millis: i64::MIN, until_millis: NEVER };
+        for point in self.used_limits().flat_map(|it| it.usage.turning_points(it.limit)) {
+            if point <= loaded.state.now_millis {
+                progress.from_millis = progress.from_millis.max(point);
+            } else {
+                progress.until_millis = progress.until_millis.min(point);
             }
         }
-        if mark.position == account.head {
-            let cause = if mark.catalog == loaded.state.catalog { Cause::Clock } else { Cause::Catalog };
-            let view = View { usages: self.outdated_limits(mark, loaded), ..View::default() };
-            let now_millis = loaded.state.now_millis;
-            mark = Mark { catalog: loaded.state.catalog, shown_millis: (now_millis, now_millis), ..mark };
-            if let Some((catalog, _)) = &mut self.known {
-                *catalog = Arc::clone(&loaded.catalog);
-            }
-            if !view.usages.is_empty() {
-                send(self.update(cause, view, mark, now_millis, loaded), mark);
-            }
-        }
-        self.mark = Some(mark);
+        Some(progress)
+    }
+
+    fn sees(&self, holder: &Holder) -> bool {
+        self.viewers.iter().any(|viewer| viewer.sees(holder))
     }
 
     fn follows(&self, change: &Change) -> bool {
-        let is_limit = matches!(change.effect, Effect::Usage { .. });
-        self.sees(&change.character) && if is_limit { self.topics.limits } else { self.topics.inventory }
+        self.sees(&change.holder) && change.effect.kind().is_some_and(|kind| self.topics.include(kind.rules().topic()))
     }
 
-    /// The part of an entry that the watcher sees, if any.
-    fn transaction(&mut self, entry: &Entry, catalog: &Catalog) -> Option<(Cause, View)> {
-        let changes: Vec<_> = entry.changes().filter(|change| self.follows(change)).collect();
-        let mut view = View::default();
-        view.add_changes(&self.account, changes.iter().copied(), catalog, entry.time_millis);
-        (view.sold, view.claim) = (Vec::new(), None);
+    fn setting<'a>(&'a self, loaded: &'a Loaded, time_millis: i64) -> Setting<'a> {
+        Setting { account: &self.account, catalog: &loaded.catalog, time_millis }
+    }
 
+    fn update(&self, cause: UpdateCause, view: View, bookmark: Bookmark, time_millis: i64, loaded: &Loaded) -> Update {
+        let account = Some(self.account.clone());
+        let catalog = Arc::clone(&loaded.catalog);
+        Update { account, sequence: bookmark.position.sequence, cause, view, time_millis, catalog, cursor: None }
+    }
+
+    fn remember(&mut self, loaded: &Loaded, account: &Account) {
+        let mut rows = Rows::default();
+        if self.topics.include(Topic::Limits) {
+            let seen = account.rows.usages.iter().filter(|(key, _)| self.sees(&key.holder));
+            rows.usages = seen.map(|(key, usage)| (key.clone(), *usage)).collect();
+        }
+        self.known = Some(Known { catalog: Arc::clone(&loaded.catalog), rows });
+    }
+
+    fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
+        let now_millis = loaded.state.now_millis;
+        let mut view = View::default();
+        view.add_all(self.topics.kinds(), &account.rows, &self.viewers, &self.setting(loaded, now_millis));
+        let bookmark =
+            Bookmark { position: account.head, catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis) };
+        self.bookmark = Some(bookmark);
+        self.remember(loaded, account);
+        send(self.update(UpdateCause::Snapshot, view, bookmark, now_millis, loaded), bookmark);
+    }
+
+    /// Whether the bookmark's entry is still this account's past, and deltas can express any new catalog.
+    fn can_continue(&self, bookmark: Bookmark, loaded: &Loaded, account: &Account) -> bool {
+        let Bookmark { position, catalog, .. } = bookmark;
+        let stored = account.entries.get(&position.sequence).map_or(account.pruned, |entry| entry.position);
+        let next_is_kept =
+            position == account.head || account.entries.contains_key(&position.sequence.saturating_add(1));
+        stored == position && next_is_kept && (catalog == loaded.state.catalog || self.deltas_suffice(&loaded.catalog))
+    }
+
+    /// Whether a watcher can be brought to the catalog `new` without a snapshot.
+    fn deltas_suffice(&self, new: &Catalog) -> bool {
+        let Some(Known { catalog: old, .. }) = &self.known else { return false };
+        if self.topics.include(Topic::Limits) && old.limits.keys().any(|tag| !new.limits.contains_key(tag)) {
+            return false;
+        }
+        !self.topics.include(Topic::Inventory) || old.shows_inventory_like(new)
+    }
+
+    fn catch_up(&mut self, mut bookmark: Bookmark, loaded: &Loaded, account: &Account, send: Sink) {
+        if self.known.is_none() {
+            self.remember(loaded, account);
+        }
+        while let Some(entry) = account.entries.get(&(bookmark.position.sequence + 1)) {
+            bookmark.position = entry.position;
+            bookmark.shown = bookmark.shown.and(ShownTimes::at(entry.time_millis));
+            self.send_transaction(entry, bookmark, loaded, send);
+        }
+        if bookmark.position == account.head {
+            bookmark = self.send_outdated_limits(bookmark, loaded, send);
+        }
+        self.bookmark = Some(bookmark);
+    }
+
+    /// Sends the part of an entry that the watcher sees, if there is one.
+    fn send_transaction(&mut self, entry: &Entry, bookmark: Bookmark, loaded: &Loaded, send: Sink) {
+        let mut changes = Vec::new();
         let mut operations = Vec::new();
-        for step in entry.steps.iter().filter(|step| step.changes.iter().any(|change| self.follows(change))) {
-            if !operations.contains(&step.operation) {
+        for step in &entry.steps {
+            let before = changes.len();
+            changes.extend(step.changes.iter().filter(|change| self.follows(change)));
+            if changes.len() > before && !operations.contains(&step.operation) {
                 operations.push(step.operation.clone());
             }
         }
-        let (_, rows) = self.known.as_mut()?;
-        changes
-            .iter()
-            .filter(|change| matches!(change.effect, Effect::Usage { .. }))
-            .for_each(|change| rows.apply(change));
-        (view != View::default())
-            .then(|| (Cause::Transaction { request_id: entry.request_id.clone(), operations }, view))
+        if let Some(known) = &mut self.known {
+            for change in &changes {
+                Kind::Usages.rules().apply(change, &mut known.rows);
+            }
+        }
+        let mut view = View::default();
+        view.add_changes(&changes, &self.setting(loaded, entry.time_millis));
+        // Frames carry neither of these.
+        view.sold_items.clear();
+        view.claim = None;
+        if view != View::default() {
+            let cause = UpdateCause::Transaction { request_id: entry.request_id.clone(), operations };
+            send(self.update(cause, view, bookmark, entry.time_millis, loaded), bookmark);
+        }
     }
 
-    /// The limits that have a row, under the catalog of the mark.
-    fn used_limits(&self) -> impl Iterator<Item = (&CharacterId, &Usage, &Limit)> {
-        self.known.iter().flat_map(|(catalog, rows)| {
-            rows.usages.iter().filter_map(|((owner, tag), usage)| Some((owner, usage, catalog.limits.get(tag)?)))
+    /// Sends the limits that time or a new catalog has changed since `old`. Returns the bookmark after that.
+    fn send_outdated_limits(&mut self, old: Bookmark, loaded: &Loaded, send: Sink) -> Bookmark {
+        let now_millis = loaded.state.now_millis;
+        let mut usages = self.changed_by_time(old.shown, loaded);
+        let mut cause = UpdateCause::Clock;
+        if old.catalog != loaded.state.catalog {
+            usages = self.changed_by_catalog_or_among(&usages, loaded);
+            cause = UpdateCause::Catalog;
+        }
+        if let Some(known) = &mut self.known {
+            known.catalog = Arc::clone(&loaded.catalog);
+        }
+        let bookmark = Bookmark { catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis), ..old };
+        if !usages.is_empty() {
+            send(self.update(cause, View { usages, ..View::default() }, bookmark, now_millis, loaded), bookmark);
+        }
+        bookmark
+    }
+
+    /// Under the bookmark's catalog.
+    fn used_limits(&self) -> impl Iterator<Item = UsedLimit<'_>> {
+        self.known.iter().flat_map(|known| {
+            known.rows.usages.iter().filter_map(|(key, usage)| {
+                Some(UsedLimit { holder: &key.holder, usage, limit: known.catalog.limits.get(&key.tag)? })
+            })
         })
     }
 
-    /// The limits that time or a new catalog has changed since the mark.
-    fn outdated_limits(&self, mark: Mark, loaded: &Loaded) -> Vec<Standing> {
-        let now_millis = loaded.state.now_millis;
-        let crossed = mark.shown_millis.0.min(now_millis) + 1..=mark.shown_millis.1.max(now_millis);
-        let by_time: Vec<_> = (self.used_limits())
-            .filter(|(_, usage, limit)| usage.turning_points(limit).any(|point| crossed.contains(&point)))
-            .map(|(owner, usage, limit)| usage.standing(&Player::new(&self.account, owner), limit, now_millis))
-            .collect();
-        let Some((old, rows)) =
-            self.known.as_ref().filter(|_| self.topics.limits && mark.catalog != loaded.state.catalog)
-        else {
-            return by_time;
-        };
+    /// The limits that reset, or whose override ended, between the times shown and now. The clock may have gone back.
+    fn changed_by_time(&self, shown: ShownTimes, loaded: &Loaded) -> Vec<Standing> {
+        let setting = self.setting(loaded, loaded.state.now_millis);
+        let span = shown.and(ShownTimes::at(setting.time_millis));
+        let was_crossed = |point| span.earliest_millis < point && point <= span.latest_millis;
+        let mut changed = Vec::new();
+        for UsedLimit { holder, usage, limit } in self.used_limits() {
+            if usage.turning_points(limit).any(was_crossed) {
+                changed.push(usage.standing(&setting.owner(holder), limit, setting.time_millis));
+            }
+        }
+        changed
+    }
+
+    /// The limits that the live catalog declares differently from the bookmark's, and those of `others` that still hold.
+    fn changed_by_catalog_or_among(&self, others: &[Standing], loaded: &Loaded) -> Vec<Standing> {
+        let Some(known) = self.known.as_ref().filter(|_| self.topics.include(Topic::Limits)) else { return Vec::new() };
         let mut all = View::default();
-        all.add_limits(&self.account, rows, &self.viewers, &loaded.catalog, now_millis);
-        all.usages.retain(|now| {
-            let key = now.tag.key();
-            old.limits.get(&key) != loaded.catalog.limits.get(&key) || by_time.contains(now)
+        all.add_all([Kind::Usages], &known.rows, &self.viewers, &self.setting(loaded, loaded.state.now_millis));
+        all.usages.retain(|standing| {
+            let tag = standing.tag.key();
+            known.catalog.limits.get(&tag) != loaded.catalog.limits.get(&tag) || others.contains(standing)
         });
         all.usages
     }

@@ -2,7 +2,7 @@
 //! journal, so a slow one holds no growing buffer.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound;
+use std::ops::{Bound, RangeBounds};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
@@ -19,7 +19,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// One watch's mailbox.
+fn keys_after(account: Option<&AccountId>) -> impl RangeBounds<AccountId> {
+    (account.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded)
+}
+
+/// Tells one watch which of its accounts need a look.
 #[derive(Default)]
 pub(super) struct Alarm {
     pub rung: Notify,
@@ -32,10 +36,11 @@ impl Alarm {
         self.rung.notify_one();
     }
 
-    /// Up to `limit` accounts that need a look, taking turns from `after` on.
-    pub fn take(&self, after: &AccountId, limit: usize) -> Vec<AccountId> {
+    /// Up to `limit` accounts that need a look, taking turns: those after `after` come first.
+    pub fn take(&self, after: Option<&AccountId>, limit: usize) -> Vec<AccountId> {
         let mut accounts = lock(&self.accounts);
-        let in_turn = accounts.range((Bound::Excluded(after), Bound::Unbounded)).chain(accounts.range(..=after));
+        let had_their_turn = accounts.iter().take_while(|account| Some(*account) <= after);
+        let in_turn = accounts.range(keys_after(after)).chain(had_their_turn);
         let taken: Vec<_> = in_turn.take(limit).cloned().collect();
         for account in &taken {
             accounts.remove(account);
@@ -121,16 +126,12 @@ impl Hub {
         accounts
     }
 
-    pub fn watched_after(&self, after: &AccountId, limit: usize) -> Vec<AccountId> {
-        lock(&self.watched)
-            .range((Bound::Excluded(after), Bound::Unbounded))
-            .take(limit)
-            .map(|(account, _)| account.clone())
-            .collect()
+    pub fn watched_after(&self, after: Option<&AccountId>, limit: usize) -> Vec<AccountId> {
+        lock(&self.watched).range(keys_after(after)).take(limit).map(|(account, _)| account.clone()).collect()
     }
 
     /// Wakes whoever is behind `state`: its time, its catalog, or the accounts that it holds.
-    pub fn tick(&self, state: &State) {
+    pub fn wake_those_behind(&self, state: &State) {
         *lock(&self.now_millis) = state.now_millis;
         for (account, subscriptions) in lock(&self.watched).iter() {
             let head = state.accounts.get(account).map(|account| account.head);
@@ -143,7 +144,7 @@ impl Hub {
         }
     }
 
-    /// The time at the last tick.
+    /// The time when the database was last checked.
     pub(super) fn now_millis(&self) -> i64 {
         *lock(&self.now_millis)
     }

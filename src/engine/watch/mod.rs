@@ -4,6 +4,7 @@
 mod cursor;
 mod follower;
 mod hub;
+mod update;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -12,53 +13,53 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(super) use hub::Hub;
+pub use update::{Topics, Update, UpdateCause};
 
+use super::reads::Loaded;
 use super::{Engine, Error, Result};
-use crate::rules::catalog::{Catalog, CatalogId};
+use crate::rules::catalog::CatalogId;
+use crate::rules::kinds::Topic;
 use crate::rules::view::View;
-use crate::rules::{AccountId, CharacterId, Name, Player, RequestId};
+use crate::rules::{AccountId, Player, Viewer};
 use crate::store;
-use follower::{Follower, Mark};
+use cursor::Bookmark;
+use follower::Follower;
 use hub::Alarm;
 
 /// How many accounts one look covers, which bounds what a watch holds in memory.
 const ACCOUNTS_PER_LOOK: usize = 16;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, Debug)]
-pub struct Topics {
-    pub limits: bool,
-    pub inventory: bool,
+/// A digest of whom and what a watch is about, which ties a cursor to it.
+type Subject = [u8; 8];
+
+/// Cursors hold this, so it never changes.
+fn subject(players: &BTreeSet<Player>, topics: Topics) -> Subject {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&[topics.include(Topic::Limits).into(), topics.include(Topic::Inventory).into()]);
+    for player in players {
+        hasher.update(format!("{}\n{}\n", player.account, player.as_owner().holder.character_id()).as_bytes());
+    }
+    let mut subject = Subject::default();
+    hasher.finalize_xof().fill(&mut subject);
+    subject
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Cause {
-    Snapshot,
-    Transaction { request_id: RequestId, operations: Vec<Name> },
-    Catalog,
-    Clock,
-    Heartbeat,
-}
-
-pub struct Update {
-    /// Empty on a heartbeat.
-    pub account: AccountId,
-    pub sequence: i64,
-    pub cause: Cause,
-    pub view: View,
-    pub time_millis: i64,
-    pub catalog: Arc<Catalog>,
-    pub cursor: String,
+/// What a look at the accounts found.
+enum Look {
+    NotNeeded,
+    /// Some accounts were read. That need not have led to an update.
+    Taken,
 }
 
 pub struct Watch {
     engine: Arc<Engine>,
     /// In order of account.
     followers: Vec<Follower>,
-    subject: [u8; 8],
+    subject: Subject,
     alarm: Arc<Alarm>,
     /// The last account looked at, so that a busy one cannot starve the rest.
-    turn: AccountId,
+    turn: Option<AccountId>,
     catalog: CatalogId,
     ready: VecDeque<Update>,
 }
@@ -66,30 +67,24 @@ pub struct Watch {
 impl Watch {
     /// Subscribes and has a first look, so that nothing committed after this returns is missed.
     pub async fn open(engine: Arc<Engine>, players: Vec<Player>, topics: Topics, cursor: &str) -> Result<Self> {
-        let mut viewers = BTreeMap::<AccountId, BTreeSet<CharacterId>>::new();
-        let mut subject = blake3::Hasher::new();
-        subject.update(&[topics.limits.into(), topics.inventory.into()]);
-        for Player { account, character } in BTreeSet::from_iter(players) {
-            subject.update(format!("{account}\n{character}\n").as_bytes());
-            viewers.entry(account).or_default().insert(character);
+        let players = BTreeSet::from_iter(players);
+        let subject = subject(&players, topics);
+        let mut viewers = BTreeMap::<AccountId, Vec<Viewer>>::new();
+        for player in players {
+            viewers.entry(player.account.clone()).or_default().push(player.viewer());
         }
-        let mut watch = Self {
-            followers: viewers
-                .into_iter()
-                .map(|(account, viewers)| Follower::new(account, Vec::from_iter(viewers), topics))
-                .collect(),
-            subject: [0; 8],
-            alarm: Arc::default(),
-            turn: AccountId::default(),
-            catalog: CatalogId::default(),
-            ready: VecDeque::new(),
-            engine,
-        };
-        subject.finalize_xof().fill(&mut watch.subject);
-        for (follower, mark) in watch.followers.iter_mut().zip(cursor::decode(&watch.subject, cursor)) {
-            follower.mark = mark;
+        let alarm = Arc::<Alarm>::default();
+        let mut bookmarks = cursor::decode(&subject, cursor).into_iter();
+        let mut followers = Vec::with_capacity(viewers.len());
+        for (account, mut viewers) in viewers {
+            engine.shared.hub.subscribe(&account, &alarm);
+            viewers.shrink_to_fit();
+            let mut follower = Follower::new(account, viewers, topics);
+            follower.bookmark = bookmarks.next().flatten();
+            followers.push(follower);
         }
-        watch.followers.iter().for_each(|follower| watch.engine.shared.hub.subscribe(&follower.account, &watch.alarm));
+        let mut watch =
+            Self { engine, followers, subject, alarm, turn: None, catalog: CatalogId::EMPTY, ready: VecDeque::new() };
         metrics::gauge!("tallykeep_streams").increment(1);
         watch.look().await?;
         Ok(watch)
@@ -102,59 +97,80 @@ impl Watch {
             if let Some(update) = self.ready.pop_front() {
                 return Ok(update);
             }
+            // An idle watch keeps neither the queue's memory nor, being boxed, that of a look.
             self.ready = VecDeque::new();
             match Box::pin(self.look()).await {
-                Ok(true) if self.ready.is_empty() && Instant::now() >= heartbeat_at => return Ok(self.heartbeat()),
-                Ok(true) => {}
-                Ok(false) if timeout_at(heartbeat_at, self.alarm.rung.notified()).await.is_ok() => {}
-                Ok(false) if *self.engine.healthy.borrow() => return Ok(self.heartbeat()),
-                Ok(false) | Err(Error::Overloaded | Error::Store(store::Error::Away(_))) => sleep(RETRY_PAUSE).await,
+                Ok(Look::Taken) => {
+                    if self.ready.is_empty() && Instant::now() >= heartbeat_at {
+                        return Ok(self.heartbeat());
+                    }
+                }
+                Ok(Look::NotNeeded) => {
+                    if timeout_at(heartbeat_at, self.alarm.rung.notified()).await.is_ok() {
+                        continue;
+                    }
+                    if *self.engine.healthy.borrow() {
+                        return Ok(self.heartbeat());
+                    }
+                    sleep(RETRY_PAUSE).await;
+                }
+                Err(Error::Overloaded | Error::Store(store::Error::Away(_))) => sleep(RETRY_PAUSE).await,
                 Err(error) => return Err(error),
             }
         }
     }
 
-    fn marks(&self) -> Vec<Option<Mark>> {
-        self.followers.iter().map(|follower| follower.mark).collect()
+    fn bookmarks(&self) -> Vec<Option<Bookmark>> {
+        self.followers.iter().map(|follower| follower.bookmark).collect()
     }
 
     fn heartbeat(&self) -> Update {
-        let marks = self.marks();
+        let bookmarks = self.bookmarks();
         Update {
-            account: AccountId::default(),
-            sequence: if let [Some(mark)] = marks[..] { mark.position.sequence } else { 0 },
-            cause: Cause::Heartbeat,
+            account: None,
+            sequence: if let [Some(only)] = bookmarks[..] { only.position.sequence } else { 0 },
+            cause: UpdateCause::Heartbeat,
             view: View::default(),
             time_millis: self.engine.shared.hub.now_millis(),
             catalog: self.engine.shared.catalogs.latest(),
-            cursor: cursor::encode(&self.subject, &marks, self.catalog),
+            cursor: Some(cursor::encode(&self.subject, &bookmarks, self.catalog)),
         }
     }
 
-    /// Reads what is new for some of the accounts whose alarm rang, and says whether there were any.
-    async fn look(&mut self) -> Result<bool> {
-        let accounts = self.alarm.take(&self.turn, ACCOUNTS_PER_LOOK);
-        let Some(last) = accounts.last() else { return Ok(false) };
-        self.turn = last.clone();
+    /// Reads what is new for some of the accounts whose alarm rang.
+    async fn look(&mut self) -> Result<Look> {
+        let accounts = self.alarm.take(self.turn.as_ref(), ACCOUNTS_PER_LOOK);
+        if accounts.is_empty() {
+            return Ok(Look::NotNeeded);
+        }
+        self.turn = accounts.last().cloned();
         let find = |account| self.followers.binary_search_by(|follower| follower.account.cmp(account)).ok();
         let indexes: Vec<_> = accounts.iter().filter_map(find).collect();
         let needs = indexes.iter().flat_map(|index| self.followers[*index].needs()).collect();
-        let loaded = self
-            .engine
-            .watches
-            .load(needs)
-            .await
-            .inspect_err(|_| accounts.iter().for_each(|it| self.alarm.ring(it)))?;
-        self.catalog = loaded.state.catalog;
+        match self.engine.watches.load(needs).await {
+            Ok(loaded) => {
+                self.queue_updates(&indexes, &loaded);
+                Ok(Look::Taken)
+            }
+            Err(error) => {
+                accounts.iter().for_each(|account| self.alarm.ring(account));
+                Err(error)
+            }
+        }
+    }
 
-        // A cursor grows with the number of accounts, so a large watch gets one for each look.
-        let mut marks = (self.followers.len() <= ACCOUNTS_PER_LOOK).then(|| self.marks());
-        for index in indexes {
+    /// Advances the followers at `indexes`.
+    fn queue_updates(&mut self, indexes: &[usize], loaded: &Loaded) {
+        self.catalog = loaded.state.catalog;
+        // A cursor grows with the number of accounts, so a large watch gets only one for each look.
+        let cursor_on_each = self.followers.len() <= ACCOUNTS_PER_LOOK;
+        let mut bookmarks = if cursor_on_each { self.bookmarks() } else { Vec::new() };
+        for &index in indexes {
             let follower = &mut self.followers[index];
-            let progress = follower.advance(&loaded, &mut |mut update, mark| {
-                if let Some(marks) = &mut marks {
-                    marks[index] = Some(mark);
-                    update.cursor = cursor::encode(&self.subject, marks, self.catalog);
+            let progress = follower.advance(loaded, &mut |mut update, bookmark| {
+                if cursor_on_each {
+                    bookmarks[index] = Some(bookmark);
+                    update.cursor = Some(cursor::encode(&self.subject, &bookmarks, self.catalog));
                 }
                 self.ready.push_back(update);
             });
@@ -163,11 +179,10 @@ impl Watch {
                 None => self.alarm.ring(&follower.account),
             }
         }
-        if marks.is_none() && !self.ready.is_empty() {
-            let cursor = cursor::encode(&self.subject, &self.marks(), self.catalog);
-            self.ready.back_mut().into_iter().for_each(|last| last.cursor.clone_from(&cursor));
+        if !cursor_on_each && let Some(mut last) = self.ready.pop_back() {
+            last.cursor = Some(cursor::encode(&self.subject, &self.bookmarks(), self.catalog));
+            self.ready.push_back(last);
         }
-        Ok(true)
     }
 }
 

@@ -12,8 +12,10 @@ use tonic::{Code, Request, Status};
 use roles::Grant;
 pub use roles::{Role, grant};
 pub use throttle::{StreamPermit, Throttle};
+use tokens::PlayerToken;
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens};
 
+use super::render::Audience;
 use super::status::status;
 use crate::rules::{Name, Player};
 
@@ -22,8 +24,8 @@ pub struct Caller {
     /// The key's name, which goes into the journal.
     pub name: Name,
     role: Role,
-    /// For a player token: whose it is, and when it expires in Unix milliseconds.
-    token: Option<(Player, i64)>,
+    /// `None` for a key.
+    token: Option<PlayerToken>,
 }
 
 fn forbidden(message: String) -> Status {
@@ -43,21 +45,21 @@ impl Caller {
     }
 
     pub fn must_see(&self, player: &Player) -> Result<(), Status> {
-        match &self.token {
-            Some((own, _)) if own != player && !(own.account == player.account && own.character.is_account()) => {
-                Err(forbidden("this token is for another player".to_owned()))
-            }
-            _ => Ok(()),
+        let Some(PlayerToken { player: own, .. }) = &self.token else { return Ok(()) };
+        let covers_character = own.character.is_none() || own.character == player.character;
+        if own.account != player.account || !covers_character {
+            return Err(forbidden("this token is for another player".to_owned()));
         }
+        Ok(())
     }
 
-    pub fn sees_hidden(&self) -> bool {
-        self.role != Role::Player
+    pub fn audience(&self) -> Audience {
+        if self.role == Role::Player { Audience::Player } else { Audience::Studio }
     }
 
     /// Completes when the caller's token expires, and never for a key.
     pub async fn expired(&self) {
-        let Some((_, expires_millis)) = self.token else { return std::future::pending().await };
+        let Some(PlayerToken { expires_millis, .. }) = self.token else { return std::future::pending().await };
         if let Ok(left_millis @ 1..) = u64::try_from(expires_millis - tokens::now_millis()) {
             tokio::time::sleep(Duration::from_millis(left_millis)).await;
         }
@@ -91,38 +93,32 @@ impl Access {
         let caller = self.identify(
             bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim()),
         )?;
-        if let Some((player, _)) = &caller.token {
-            self.throttle.admit_request(&player.account)?;
+        if let Some(token) = &caller.token {
+            self.throttle.admit_request(&token.player.account)?;
         }
         caller.must_be_granted(rpc).map(|()| caller)
     }
 
     fn identify(&self, secret: Option<&str>) -> Result<Caller, Status> {
-        if let Some(caller) = secret.and_then(|secret| self.keys.get(&blake3::hash(secret.as_bytes()))) {
+        let Some(secret) = secret else {
+            if self.keys.is_empty() {
+                return Ok(Caller { name: Name::trusted("anonymous"), role: Role::Admin, token: None });
+            }
+            let message = "send the header \"authorization: Bearer KEY\"; for the command line, set TALLYKEEP_KEY";
+            return Err(status(Code::Unauthenticated, "NO_CREDENTIALS", message));
+        };
+        if let Some(caller) = self.keys.get(&blake3::hash(secret.as_bytes())) {
             return Ok(caller.clone());
         }
-        if let Some(token) = secret.and_then(|secret| self.tokens.verify(secret)) {
-            return Ok(Caller { name: Name::trusted("player"), role: Role::Player, token: Some(token?) });
+        if let Some(token) = self.tokens.verify(secret)? {
+            return Ok(Caller { name: Name::trusted("player"), role: Role::Player, token: Some(token) });
         }
-        match secret {
-            None if self.keys.is_empty() => {
-                Ok(Caller { name: Name::trusted("anonymous"), role: Role::Admin, token: None })
-            }
-            None => Err(status(
-                Code::Unauthenticated,
-                "NO_CREDENTIALS",
-                "send the header \"authorization: Bearer KEY\"; for the command line, set TALLYKEEP_KEY",
-            )),
-            Some(_) => Err(status(
-                Code::Unauthenticated,
-                "BAD_CREDENTIALS",
-                "this is neither a key of this server nor a player token that it trusts",
-            )),
-        }
+        let message = "this is neither a key of this server nor a player token that it trusts";
+        Err(status(Code::Unauthenticated, "BAD_CREDENTIALS", message))
     }
 
     /// A place for one more stream. Only players' are counted.
     pub fn admit_stream(&self, caller: &Caller) -> Result<Option<StreamPermit>, Status> {
-        caller.token.as_ref().map(|(player, _)| self.throttle.admit_stream(&player.account)).transpose()
+        caller.token.as_ref().map(|token| self.throttle.admit_stream(&token.player.account)).transpose()
     }
 }

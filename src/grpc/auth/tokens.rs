@@ -5,8 +5,9 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 use tonic::{Code, Status};
 
+use crate::grpc::parse;
+use crate::grpc::proto::v1;
 use crate::grpc::status::status;
-use crate::grpc::{parse, v1};
 use crate::rules::Player;
 
 pub const MAX_TOKEN_SECONDS: i64 = 86_400;
@@ -21,6 +22,13 @@ struct Claims {
     exp: i64,
     #[serde(skip_deserializing)]
     aud: &'static str,
+}
+
+/// What a token that was verified says.
+#[derive(Clone, Debug)]
+pub struct PlayerToken {
+    pub player: Player,
+    pub expires_millis: i64,
 }
 
 pub struct Tokens {
@@ -53,48 +61,55 @@ impl Tokens {
         })
     }
 
-    /// A token, and when it expires in Unix seconds.
-    pub fn mint(&self, player: &Player, lifetime_seconds: i64) -> Result<(String, i64), Status> {
+    pub fn mint(&self, player: &Player, lifetime_seconds: i64) -> Result<v1::CreatePlayerTokenResponse, Status> {
         let unset =
             || status(Code::FailedPrecondition, "NO_TOKEN_SECRET", "player tokens need the setting token_secrets");
         let exp = now_millis() / 1000 + lifetime_seconds;
-        let claims =
-            Claims { sub: player.account.to_string(), character_id: player.character.to_string(), exp, aud: AUDIENCE };
+        let character_id = player.as_owner().holder.into();
+        let claims = Claims { sub: player.account.to_string(), character_id, exp, aud: AUDIENCE };
         let token =
-            jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, self.signer.as_ref().ok_or_else(unset)?);
-        Ok((token.map_err(|_| status(Code::Internal, "INTERNAL", "the token could not be signed"))?, exp))
+            jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, self.signer.as_ref().ok_or_else(unset)?)
+                .map_err(|_| status(Code::Internal, "INTERNAL", "the token could not be signed"))?;
+        Ok(v1::CreatePlayerTokenResponse { token, expires_unix_seconds: exp })
     }
 
-    /// Whose token this is and when it expires in Unix milliseconds, or `None` if no secret signed it.
-    pub fn verify(&self, token: &str) -> Option<Result<(Player, i64), Status>> {
-        let denied = |reason, message: String| status(Code::Unauthenticated, reason, message);
-        let expired = || denied("TOKEN_EXPIRED", "the player token has expired".to_owned());
-        let invalid =
-            |why: &dyn std::fmt::Display| denied("TOKEN_INVALID", format!("the player token is invalid: {why}"));
-        let signed = self.verifiers.iter().find_map(|key| {
-            match jsonwebtoken::decode::<Claims>(token, key, &self.validation) {
-                Ok(data) => Some(Ok(data.claims)),
-                Err(error) => match error.kind() {
-                    ErrorKind::ExpiredSignature => Some(Err(expired())),
-                    ErrorKind::ImmatureSignature | ErrorKind::InvalidAudience | ErrorKind::MissingRequiredClaim(_) => {
-                        Some(Err(invalid(&error)))
-                    }
-                    _ => None,
-                },
-            }
-        })?;
-        Some(signed.and_then(|Claims { sub, character_id, exp, .. }| {
-            let player = parse::player(&Some(v1::Player { account_id: sub, character_id, claim: 0 }))
-                .map_err(|it| invalid(&it))?;
-            let expires_millis = exp.saturating_mul(1000);
-            match expires_millis.saturating_sub(now_millis()) {
-                ..=0 => Err(expired()),
-                // A minute's grace, for a minting server whose clock runs ahead.
-                left_millis if left_millis > (MAX_TOKEN_SECONDS + 60) * 1000 => {
-                    Err(invalid(&"it lasts longer than a day"))
+    /// `None` if no secret signed it.
+    pub fn verify(&self, token: &str) -> Result<Option<PlayerToken>, Status> {
+        for key in &self.verifiers {
+            let error = match jsonwebtoken::decode::<Claims>(token, key, &self.validation) {
+                Ok(signed) => return check(signed.claims).map(Some),
+                Err(error) => error,
+            };
+            match error.kind() {
+                ErrorKind::ExpiredSignature => return Err(expired()),
+                ErrorKind::ImmatureSignature | ErrorKind::InvalidAudience | ErrorKind::MissingRequiredClaim(_) => {
+                    return Err(invalid(error));
                 }
-                _ => Ok((player, expires_millis)),
+                _ => {}
             }
-        }))
+        }
+        Ok(None)
     }
+}
+
+fn check(Claims { sub, character_id, exp, .. }: Claims) -> Result<PlayerToken, Status> {
+    let player = parse::player(&Some(v1::Player { account_id: sub, character_id, claim: 0 })).map_err(invalid)?;
+    let expires_millis = exp.saturating_mul(1000);
+    let left_millis = expires_millis.saturating_sub(now_millis());
+    if left_millis <= 0 {
+        return Err(expired());
+    }
+    // A minute's grace, for a minting server whose clock runs ahead.
+    if left_millis > (MAX_TOKEN_SECONDS + 60) * 1000 {
+        return Err(invalid("it lasts longer than a day"));
+    }
+    Ok(PlayerToken { player, expires_millis })
+}
+
+fn expired() -> Status {
+    status(Code::Unauthenticated, "TOKEN_EXPIRED", "the player token has expired")
+}
+
+fn invalid(why: impl std::fmt::Display) -> Status {
+    status(Code::Unauthenticated, "TOKEN_INVALID", format!("the player token is invalid: {why}"))
 }

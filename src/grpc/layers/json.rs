@@ -18,8 +18,8 @@ use tonic::{Code, Status};
 use tonic_types::StatusExt;
 use tower::{Layer, Service, ServiceExt};
 
+use crate::grpc::proto::{DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES};
 use crate::grpc::status::{describe, status};
-use crate::grpc::{DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES};
 
 const JSON: &str = "application/json";
 /// A compression flag and a length.

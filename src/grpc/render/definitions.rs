@@ -1,12 +1,13 @@
 //! Item definitions and their static pieces.
 
-use super::results::enhance_outcome;
-use super::{Lens, quantities, same_variant, small, v1};
+use super::common::{quantities, small};
+use super::items::{Presenter, enhance_outcome};
+use crate::grpc::proto::v1;
 use crate::rules::items::Definition;
 use crate::rules::pieces::{StaticPieces, binding, enhance, equipment, fees};
 use crate::rules::{Name, Scope};
 
-pub fn definition(lens: Lens, id: &Name, definition: &Definition) -> v1::Definition {
+pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v1::Definition {
     let pieces = &definition.pieces;
     v1::Definition {
         definition_id: id.to_string(),
@@ -17,11 +18,10 @@ pub fn definition(lens: Lens, id: &Name, definition: &Definition) -> v1::Definit
             max: it.max,
             bonus_stat_id: it.bonus_stat.as_ref().map(Name::to_string).unwrap_or_default(),
         }),
-        equipment: pieces.equipment.as_ref().map(|it| gear(lens, it)),
-        enhance: pieces
-            .enhance
-            .as_ref()
-            .map(|it| v1::EnhanceDefinition { levels: it.levels.iter().map(|it| level(lens, pieces, it)).collect() }),
+        equipment: pieces.equipment.as_ref().map(|it| gear(presenter, it)),
+        enhance: pieces.enhance.as_ref().map(|it| v1::EnhanceDefinition {
+            levels: it.levels.iter().map(|it| level(presenter, pieces, it)).collect(),
+        }),
         usable: pieces.usable.as_ref().map(|it| v1::UsableDefinition {
             used_up: it.used_up,
             cooldown_millis: it.cooldown_millis,
@@ -34,40 +34,49 @@ pub fn definition(lens: Lens, id: &Name, definition: &Definition) -> v1::Definit
             .map(|it| v1::ExpiringDefinition { after_millis: it.after_millis, round_up_to_millis: it.step_millis }),
         class_restriction: (pieces.class_restriction.as_ref())
             .map(|it| v1::ClassRestrictionDefinition { allow: it.allow.iter().map(Name::to_string).collect() }),
-        binding: pieces.binding.as_ref().map(|it| v1::BindingDefinition {
-            on: same_variant!(it.on, binding::Moment => v1::BindingMoment: Pickup Equip).into(),
-            to: same_variant!(it.to, Scope => v1::Scope: Character Account).into(),
-        }),
+        binding: pieces.binding.as_ref().map(bond),
         fees: Some(v1::Fees {
-            repair_per_point: quantities(&fees::of(lens.catalog, pieces, |fees| &fees.repair_per_point)),
-            reforge: quantities(&fees::of(lens.catalog, pieces, |fees| &fees.reforge)),
-            sell_price: quantities(&fees::of(lens.catalog, pieces, |fees| &fees.sell_price)),
+            repair_per_point: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.repair_per_point)),
+            reforge: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.reforge)),
+            sell_price: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.sell_price)),
         }),
-        custom: pieces.custom.iter().filter_map(|(id, fields)| lens.custom(id, fields, None)).collect(),
+        custom: pieces.custom.iter().filter_map(|(id, fields)| presenter.custom(id, fields, None)).collect(),
     }
 }
 
-fn gear(lens: Lens, gear: &equipment::Static) -> v1::EquipmentDefinition {
+fn bond(binding: &binding::Static) -> v1::BindingDefinition {
+    let on = match binding.on {
+        binding::Moment::Pickup => v1::BindingMoment::Pickup,
+        binding::Moment::Equip => v1::BindingMoment::Equip,
+    };
+    let to = match binding.to {
+        Scope::Character => v1::Scope::Character,
+        Scope::Account => v1::Scope::Account,
+    };
+    v1::BindingDefinition { on: on.into(), to: to.into() }
+}
+
+fn gear(presenter: Presenter, gear: &equipment::Static) -> v1::EquipmentDefinition {
     let range = |entry: &equipment::PoolEntry| v1::StatRange {
         stat_id: entry.stat.to_string(),
         min: entry.min,
         max: entry.max,
-        decimals: lens.decimals(&entry.stat),
+        decimals: presenter.decimals(&entry.stat),
         weight: entry.weight,
     };
     v1::EquipmentDefinition {
         gear_slot: gear.gear_slot.to_string(),
-        stats: lens.stats(&gear.stats),
+        stats: presenter.stats(&gear.stats),
         rolls: small(gear.rolls),
         pool: gear.pool.iter().map(range).collect(),
     }
 }
 
-fn level(lens: Lens, pieces: &StaticPieces, level: &enhance::Level) -> v1::EnhanceLevel {
+fn level(presenter: Presenter, pieces: &StaticPieces, level: &enhance::Level) -> v1::EnhanceLevel {
     v1::EnhanceLevel {
-        cost: quantities(&level.cost_in(lens.catalog, pieces)),
+        cost: quantities(&level.cost_in(presenter.catalog, pieces)),
         chance_ppm: small(level.chance_ppm),
-        bonus: lens.stats(&level.bonus),
+        bonus: presenter.stats(&level.bonus),
         on_failure: enhance_outcome(enhance::Outcome::Failed(level.on_failure)),
         pity: level.pity.unwrap_or(0).into(),
     }

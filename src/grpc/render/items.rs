@@ -1,55 +1,54 @@
 //! Items and their dynamic pieces.
 
-use super::{balance, cooldown, player, quantities, same_variant, small, usage, v1};
+use super::common::{cooldown, item_id, owner, quantities, small};
+use crate::grpc::proto::v1;
 use crate::rules::catalog::Catalog;
-use crate::rules::items::{Item, Kind};
-use crate::rules::journal::Cause;
+use crate::rules::items::{ContainerKind, Item};
+use crate::rules::kinds::Rows;
+use crate::rules::kinds::items::ItemCause;
+use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::pieces::{StaticPieces, custom, durability, enhance, equipment, usable};
-use crate::rules::state::Account;
-use crate::rules::view::{Held, View};
-use crate::rules::{ItemId, Name, Player};
+use crate::rules::view::{OwnedNumber, RemovedItem};
+use crate::rules::{Holder, Name, Owner, Player};
 
-/// How items look to one caller.
+/// Shows items to one audience, under one catalog.
 #[derive(Clone, Copy)]
-pub struct Lens<'a> {
+pub struct Presenter<'a> {
     pub catalog: &'a Catalog,
-    pub hidden: bool,
+    pub audience: Audience,
 }
 
-pub(super) fn id(id: ItemId) -> String {
-    if id.is_placeholder() { String::new() } else { id.to_string() }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// The holder of a player token, who sees no hidden piece.
+    Player,
+    /// The holder of a key.
+    Studio,
 }
 
-pub(super) fn cause(cause: Cause) -> i32 {
-    same_variant!(cause, Cause => v1::ItemCause: Updated Created Split Merged Moved Transferred Sold BoughtBack Used Taken
-        Spent Destroyed Expired Shattered BuybackLapsed Restored Refunded CharacterDeleted)
-    .into()
-}
-
-impl Lens<'_> {
+impl Presenter<'_> {
     pub fn item(self, item: &Item) -> v1::Item {
         let none = StaticPieces::default();
         let statics = self.catalog.items.get(&item.definition).map_or(&none, |definition| &definition.pieces);
         v1::Item {
-            item_id: id(item.id),
+            item_id: item_id(item.id),
             definition_id: item.definition.to_string(),
             count: item.count,
             version: item.version,
-            container_id: item.container.to_string(),
-            slot: item.slot,
+            container_id: item.location.container().map(Name::to_string).unwrap_or_default(),
+            slot: item.location.slot().unwrap_or(0),
             pieces: Some(self.pieces(statics, item)),
-            owner: player(&item.owner),
+            owner: owner(&item.owner),
         }
     }
 
     /// An item that is being read, which shows the cooldown of its holder or else of the reader.
-    pub fn item_in(self, item: &Item, account: &Account, reader: &Player, now_millis: i64) -> v1::Item {
-        let user = if item.owner.character.is_account() { reader } else { &item.owner };
-        let statics = self.catalog.items.get(&item.definition).map(|definition| &definition.pieces);
-        let blocking = statics.and_then(|statics| usable::blocking(statics, account, &user.character, now_millis));
+    pub fn item_with_cooldown(self, item: &Item, rows: &Rows, reader: &Player, now_millis: i64) -> v1::Item {
+        let user = if item.owner.holder == Holder::Account { reader.as_owner() } else { item.owner.clone() };
+        let definition = self.catalog.items.get(&item.definition);
+        let blocking = definition.and_then(|it| usable::blocking_cooldown(&it.pieces, rows, user, now_millis));
         let mut message = self.item(item);
-        message.pieces.get_or_insert_default().cooldown =
-            blocking.map(|(group, value)| cooldown(&Held { owner: user.clone(), id: group.clone(), value }));
+        message.pieces.get_or_insert_default().cooldown = blocking.as_ref().map(cooldown);
         message
     }
 
@@ -66,7 +65,7 @@ impl Lens<'_> {
                 .map(|it| v1::EnhancePiece { level: small(it.level), failures: it.failures.into() }),
             cooldown: None,
             binding: (pieces.binding.as_ref())
-                .map(|it| v1::BindingPiece { bound_to: player(&Player::new(&item.owner.account, &it.character)) }),
+                .map(|it| v1::BindingPiece { bound_to: owner(&Owner::new(&item.owner.account, &it.to)) }),
             expiring: pieces.expiring.map(|it| v1::ExpiringPiece { expires_unix_millis: it.deadline_millis }),
             sold_to_vendor: pieces.sold_to_vendor.as_ref().map(|it| v1::SoldToVendorPiece {
                 vendor_id: it.vendor.to_string(),
@@ -105,44 +104,70 @@ impl Lens<'_> {
                 custom::Value::Text(text) => Wire::Text(text.clone()),
             }),
         };
-        (self.hidden || self.catalog.pieces.get(id).is_some_and(|piece| !piece.hidden)).then(|| v1::CustomPiece {
+        let is_public = self.catalog.pieces.get(id).is_some_and(|piece| !piece.hidden);
+        (is_public || self.audience == Audience::Studio).then(|| v1::CustomPiece {
             piece_id: id.to_string(),
             fields: fields.iter().map(field).collect(),
             expires_unix_millis: deadline_millis.unwrap_or(0),
         })
     }
 
-    pub fn container(self, held: &Held) -> v1::Container {
-        let container = self.catalog.containers.get(&held.id);
-        let kind = container.map(|it| same_variant!(it.kind, Kind => v1::ContainerKind: Storage Equipment Overflow));
+    pub fn container(self, capacity: &OwnedNumber) -> v1::Container {
+        let container = self.catalog.containers.get(&capacity.id);
+        let kind = container.map(|it| match it.kind {
+            ContainerKind::Storage => v1::ContainerKind::Storage,
+            ContainerKind::Equipment => v1::ContainerKind::Equipment,
+            ContainerKind::Overflow => v1::ContainerKind::Overflow,
+        });
         v1::Container {
-            container_id: held.id.to_string(),
-            capacity: small(held.value),
+            container_id: capacity.id.to_string(),
+            capacity: small(capacity.value),
             kind: kind.unwrap_or_default().into(),
             gear_slots: container.iter().flat_map(|it| &it.gear_slots).map(Name::to_string).collect(),
-            owner: player(&held.owner),
+            owner: owner(&capacity.owner),
         }
     }
+}
 
-    /// A view's lists, in the message that has them all.
-    pub fn view(self, view: &View) -> v1::OperationResult {
-        let removed = |(item, why): &(Item, Cause)| v1::RemovedItem {
-            item_id: id(item.id),
-            definition_id: item.definition.to_string(),
-            count: item.count,
-            cause: cause(*why),
-            owner: player(&item.owner),
-        };
-        v1::OperationResult {
-            usages: view.usages.iter().map(usage).collect(),
-            items: view.items.iter().map(|item| self.item(item)).collect(),
-            removed_items: view.removed.iter().map(removed).collect(),
-            sold_items: view.sold.iter().map(|item| self.item(item)).collect(),
-            balances: view.balances.iter().map(balance).collect(),
-            cooldowns: view.cooldowns.iter().map(cooldown).collect(),
-            containers: view.capacities.iter().map(|held| self.container(held)).collect(),
-            claim: view.claim.unwrap_or(0),
-            ..Default::default()
-        }
+pub fn removed_item(RemovedItem { item, cause: why }: &RemovedItem) -> v1::RemovedItem {
+    v1::RemovedItem {
+        item_id: item_id(item.id),
+        definition_id: item.definition.to_string(),
+        count: item.count,
+        cause: cause(*why).into(),
+        owner: owner(&item.owner),
     }
+}
+
+pub fn cause(cause: ItemCause) -> v1::ItemCause {
+    match cause {
+        ItemCause::Updated => v1::ItemCause::Updated,
+        ItemCause::Created => v1::ItemCause::Created,
+        ItemCause::Split => v1::ItemCause::Split,
+        ItemCause::Merged => v1::ItemCause::Merged,
+        ItemCause::Moved => v1::ItemCause::Moved,
+        ItemCause::Transferred => v1::ItemCause::Transferred,
+        ItemCause::Sold => v1::ItemCause::Sold,
+        ItemCause::BoughtBack => v1::ItemCause::BoughtBack,
+        ItemCause::Used => v1::ItemCause::Used,
+        ItemCause::Taken => v1::ItemCause::Taken,
+        ItemCause::Spent => v1::ItemCause::Spent,
+        ItemCause::Destroyed => v1::ItemCause::Destroyed,
+        ItemCause::Expired => v1::ItemCause::Expired,
+        ItemCause::Shattered => v1::ItemCause::Shattered,
+        ItemCause::BuybackLapsed => v1::ItemCause::BuybackLapsed,
+        ItemCause::Restored => v1::ItemCause::Restored,
+        ItemCause::Refunded => v1::ItemCause::Refunded,
+        ItemCause::CharacterDeleted => v1::ItemCause::CharacterDeleted,
+    }
+}
+
+pub fn enhance_outcome(outcome: Outcome) -> i32 {
+    match outcome {
+        Outcome::Succeeded => v1::EnhanceOutcome::Succeeded,
+        Outcome::Failed(Failure::Stay) => v1::EnhanceOutcome::Stayed,
+        Outcome::Failed(Failure::Drop) => v1::EnhanceOutcome::Dropped,
+        Outcome::Failed(Failure::Destroy) => v1::EnhanceOutcome::Destroyed,
+    }
+    .into()
 }

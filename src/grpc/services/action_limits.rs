@@ -2,24 +2,30 @@
 
 use tonic::Request;
 
-use super::{about, narrow};
 use crate::engine::watch::Topics;
-use crate::grpc::generated::action_limit_service_server::ActionLimitService;
+use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::paging::Page;
+use crate::grpc::proto::generated::action_limit_service_server::ActionLimitService;
+use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
-use crate::grpc::write::write_rpcs;
-use crate::grpc::{Api, Reply, parse, render, v1};
-use crate::rules::state::Part;
-use crate::rules::{Amount, Tag, limits};
+use crate::grpc::{parse, render};
+use crate::rules::kinds::{Kind, Part, Topic};
+use crate::rules::view::Setting;
+use crate::rules::{Amount, Tag, TagKey, limits};
 
 #[tonic::async_trait]
 impl ActionLimitService for Api {
     type WatchUsageStream = Frames<v1::WatchUsageResponse>;
 
-    write_rpcs!(try_consume_action(TryConsumeActionRequest));
+    async fn try_consume_action(
+        &self,
+        request: Request<v1::TryConsumeActionRequest>,
+    ) -> Reply<v1::TryConsumeActionResponse> {
+        self.write_one(request.map(Wire::TryConsumeAction)).await
+    }
 
     async fn can_use_action(&self, request: Request<v1::CanUseActionRequest>) -> Reply<v1::CanUseActionResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let (tag, amount) = (parse::tag(&request.action_tag)?, Amount::parse("amount", request.amount)?);
         self.answer(|draft| {
             let standing = limits::standing(draft, &player, &tag)?;
@@ -36,7 +42,7 @@ impl ActionLimitService for Api {
     }
 
     async fn get_usage(&self, request: Request<v1::GetUsageRequest>) -> Reply<v1::GetUsageResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let tag = parse::tag(&request.action_tag)?;
         self.answer(|draft| {
             let usage = Some(render::usage(&limits::standing(draft, &player, &tag)?));
@@ -46,15 +52,18 @@ impl ActionLimitService for Api {
     }
 
     async fn list_usage(&self, request: Request<v1::ListUsageRequest>) -> Reply<v1::ListUsageResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
-        let prefix = parse::optional("tag_prefix", &request.tag_prefix, Tag::parse)?.unwrap_or_default().key();
+        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let prefix = parse::optional("tag_prefix", &request.tag_prefix, Tag::parse)?.map(|prefix| prefix.key());
+        let prefix = prefix.as_ref().map_or("", TagKey::as_str);
         let page = Page::parse("usage", request.page_size, &request.page_token)?;
+        let viewer = player.viewer();
         self.answer(|draft| {
-            let account = draft.require(&player.account, [Part::Usages(player.character.clone())])?;
-            let all = limits::standings(account, &player, draft.catalog, draft.now_millis);
-            let matching = all.filter(|it| it.tag.key().as_str().starts_with(prefix.as_str()));
+            let account = draft.require(&player.account, [Part::All(Kind::Usages, viewer.clone())])?;
+            let setting = Setting { account: &player.account, catalog: draft.catalog, time_millis: draft.now_millis };
+            let all = limits::standings(&account.rows, &viewer, &setting);
+            let matching = all.filter(|it| it.tag.key().as_str().starts_with(prefix));
             let (standings, next_page_token) =
-                page.cut(matching, |it| format!("{}\n{}", it.tag.key(), it.owner.character));
+                page.cut(matching, |it| format!("{}\n{}", it.tag.key(), it.owner.holder.character_id()));
             Ok(v1::ListUsageResponse {
                 usages: standings.iter().map(render::usage).collect(),
                 next_page_token,
@@ -65,8 +74,7 @@ impl ActionLimitService for Api {
     }
 
     async fn watch_usage(&self, request: Request<v1::WatchUsageRequest>) -> Reply<Self::WatchUsageStream> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
-        let topics = Topics { limits: true, inventory: false };
-        self.watch(caller, vec![player], topics, &request.cursor, narrow!(WatchUsageResponse: usages)).await
+        let About { caller, player, request } = about(request, |it| &it.player)?;
+        self.watch(caller, vec![player], Topics::Only(Topic::Limits), &request.cursor).await
     }
 }

@@ -1,17 +1,18 @@
-//! `AdminService` and `AuthService`
+//! `AdminService`
 
 use tonic::{Code, Request, Response, Status};
 
-use super::about;
 use crate::catalog::{self, Severity, Source};
-use crate::engine::catalogs::{Mode, Proposal};
-use crate::grpc::generated::admin_service_server::AdminService;
-use crate::grpc::generated::auth_service_server::AuthService;
+use crate::engine::TestClock;
+use crate::engine::publishing::{Judgement, Mode, Proposal, Published};
+use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
-use crate::grpc::{Api, Reply, auth, parse, status, v1};
+use crate::grpc::proto::generated::admin_service_server::AdminService;
+use crate::grpc::proto::v1;
+use crate::grpc::{auth, parse, status};
 use crate::rules::Tag;
-use crate::rules::operation::check_reason;
-use crate::rules::succession::Missing;
+use crate::rules::request::check_reason;
+use crate::rules::succession::IfMissing;
 
 /// The most errors, warnings or changes in one reply.
 const MAX_LINES: usize = 1000;
@@ -31,16 +32,13 @@ fn mode(validate_only: bool) -> Mode {
 impl Api {
     async fn propose(&self, proposal: Proposal<'_>) -> Result<v1::PublishCatalogResponse, Status> {
         check_reason(proposal.reason)?;
-        let published = self.engine.publish(proposal).await?;
-        let (accepted, version) = (published.outcome.is_ok(), published.version);
-        let (changes, errors) =
-            published.outcome.map_or_else(|errors| (Vec::new(), errors), |changes| (changes, Vec::new()));
-        Ok(v1::PublishCatalogResponse {
-            accepted,
-            version,
-            errors: capped(errors),
-            warnings: Vec::new(),
-            changes: capped(changes),
+        let Published { version, judgement } = self.engine.publish(proposal).await?;
+        let blank = v1::PublishCatalogResponse { version, ..Default::default() };
+        Ok(match judgement {
+            Judgement::Accepted { changes } => {
+                v1::PublishCatalogResponse { accepted: true, changes: capped(changes), ..blank }
+            }
+            Judgement::Rejected { problems } => v1::PublishCatalogResponse { errors: capped(problems), ..blank },
         })
     }
 }
@@ -62,26 +60,18 @@ impl AdminService for Api {
         let report = tokio::task::spawn_blocking(move || catalog::check(&sources))
             .await
             .map_err(|_| crate::engine::Error::Stopping)?;
-        let lines = |errors: bool| {
-            capped(
-                report
-                    .findings
-                    .iter()
-                    .filter(|it| (it.severity == Severity::Error) == errors)
-                    .map(ToString::to_string)
-                    .collect(),
-            )
-        };
-        let (errors, warnings) = (lines(true), lines(false));
+        let (errors, others): (Vec<_>, Vec<_>) = report.findings.iter().partition(|it| it.severity == Severity::Error);
+        let errors = capped(errors.iter().map(ToString::to_string).collect());
+        let warnings = capped(others.iter().map(ToString::to_string).collect());
         let response = match report.catalog {
             Some(catalog) => {
                 let (caller, reason, mode) =
                     (caller.name.as_str(), request.reason.as_str(), mode(request.validate_only));
-                self.propose(Proposal { catalog, missing: Missing::Refuse, resets: &resets, caller, reason, mode })
+                self.propose(Proposal { catalog, missing: IfMissing::Refuse, resets: &resets, caller, reason, mode })
                     .await?
             }
             None => {
-                let version = self.engine.catalog_versions(i64::MAX, 1).await?.first().map_or(0, |live| live.version);
+                let version = self.engine.live_version().await?.unwrap_or(0);
                 v1::PublishCatalogResponse { version, errors, ..Default::default() }
             }
         };
@@ -98,7 +88,7 @@ impl AdminService for Api {
             if request.reason.is_empty() { format!("rollback to version {}", request.version) } else { request.reason };
         let (caller, mode) = (caller.name.as_str(), mode(request.validate_only));
         let v1::PublishCatalogResponse { accepted, version, errors, changes, .. } = self
-            .propose(Proposal { catalog, missing: Missing::Retire, resets: &[], caller, reason: &reason, mode })
+            .propose(Proposal { catalog, missing: IfMissing::Retire, resets: &[], caller, reason: &reason, mode })
             .await?;
         Ok(Response::new(v1::RollbackCatalogResponse { accepted, version, errors, changes }))
     }
@@ -130,21 +120,12 @@ impl AdminService for Api {
             ));
         }
         let v1::SetClockRequest { unix_millis, frozen } = request.into_inner();
-        let unix_millis = self.engine.set_clock(parse::instant("unix_millis", unix_millis)?, frozen).await?;
+        let clock = match parse::instant("unix_millis", unix_millis)? {
+            None => TestClock::RealTime,
+            Some(unix_millis) if frozen => TestClock::FrozenAt { unix_millis },
+            Some(unix_millis) => TestClock::RunningFrom { unix_millis },
+        };
+        let unix_millis = self.engine.set_clock(clock).await?;
         Ok(Response::new(v1::SetClockResponse { unix_millis }))
-    }
-}
-
-#[tonic::async_trait]
-impl AuthService for Api {
-    async fn create_player_token(
-        &self,
-        request: Request<v1::CreatePlayerTokenRequest>,
-    ) -> Reply<v1::CreatePlayerTokenResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
-        let lifetime_seconds =
-            parse::up_to("lifetime_seconds", request.lifetime_seconds, auth::MAX_TOKEN_SECONDS)?.unwrap_or(900);
-        let (token, expires_unix_seconds) = self.access.tokens.mint(&player, lifetime_seconds)?;
-        Ok(Response::new(v1::CreatePlayerTokenResponse { token, expires_unix_seconds }))
     }
 }

@@ -2,27 +2,26 @@
 
 use tonic::{Request, Response};
 
-use super::{about, narrow};
 use crate::engine::watch::Topics;
+use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::auth::{self, Caller};
-use crate::grpc::generated::inventory_service_server::InventoryService;
 use crate::grpc::paging::Page;
-use crate::grpc::render::Lens;
+use crate::grpc::proto::generated::inventory_service_server::InventoryService;
+use crate::grpc::proto::v1::{self, operation::Operation as Wire};
+use crate::grpc::render::Presenter;
 use crate::grpc::streams::Frames;
-use crate::grpc::write::write_rpcs;
-use crate::grpc::{Api, Reply, parse, render, v1};
-use crate::rules::state::{ItemPage, Numbers, Part};
-use crate::rules::view::Held;
+use crate::grpc::{parse, render};
+use crate::rules::kinds::items::{ItemPage, Whereabouts};
+use crate::rules::kinds::{Kind, Part, Topic};
+use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{Draft, ItemId, Name, Player, currency, items};
 
-fn lens<'a>(draft: &Draft<'a>, caller: &Caller) -> Lens<'a> {
-    Lens { catalog: draft.catalog, hidden: caller.sees_hidden() }
+fn presenter<'a>(draft: &Draft<'a>, caller: &Caller) -> Presenter<'a> {
+    Presenter { catalog: draft.catalog, audience: caller.audience() }
 }
 
-fn page_of_held(page: &Page, player: &Player, all: Numbers) -> (Vec<Held>, String) {
-    let held =
-        all.into_iter().map(|((id, owner), value)| Held { owner: Player::new(&player.account, &owner), id, value });
-    page.cut(held, |it| format!("{}\n{}", it.id, it.owner.character))
+fn page_of_numbers(page: &Page, player: &Player, all: Numbers) -> (Vec<OwnedNumber>, String) {
+    page.cut(all.into_list(&player.account), |it| format!("{}\n{}", it.id, it.owner.holder.character_id()))
 }
 
 impl Api {
@@ -31,17 +30,19 @@ impl Api {
         caller: &Caller,
         player: &Player,
         page: Page,
-        container: Option<Name>,
+        whereabouts: Whereabouts,
         definition: Option<Name>,
     ) -> Reply<v1::ListItemsResponse> {
         let after = page.after()?.map(ItemId);
         // One more than the page shows whether there is a next.
-        let wanted = ItemPage { viewer: player.character.clone(), container, definition, after, size: page.size + 1 };
+        let wanted = ItemPage { viewer: player.viewer(), whereabouts, definition, after, size: page.size + 1 };
         self.answer(|draft| {
             let (found, token) = page.cut(items::page(draft, &player.account, &wanted)?, |item| item.id.to_string());
-            let account = draft.require(&player.account, [])?;
-            let items =
-                found.iter().map(|item| lens(draft, caller).item_in(item, account, player, draft.now_millis)).collect();
+            let account = draft.account(&player.account)?;
+            let items = found
+                .iter()
+                .map(|item| presenter(draft, caller).item_with_cooldown(item, &account.rows, player, draft.now_millis))
+                .collect();
             let (items, next_page_token) = page.fit((items, token), |_, item: &v1::Item| item.item_id.clone());
             Ok(v1::ListItemsResponse { items, next_page_token, sequence: account.head.sequence })
         })
@@ -53,84 +54,164 @@ impl Api {
 impl InventoryService for Api {
     type WatchInventoryStream = Frames<v1::WatchInventoryResponse>;
 
-    write_rpcs!(
-        create_item(CreateItemRequest),
-        destroy_item(DestroyItemRequest),
-        take_items(TakeItemsRequest),
-        move_item(MoveItemRequest),
-        swap_items(SwapItemsRequest),
-        transfer_item(TransferItemRequest),
-        split_stack(SplitStackRequest),
-        merge_stacks(MergeStacksRequest),
-        wear_items(WearItemsRequest),
-        repair_item(RepairItemRequest),
-        equip_item(EquipItemRequest),
-        unequip_item(UnequipItemRequest),
-        reforge_item(ReforgeItemRequest),
-        enhance_item(EnhanceItemRequest),
-        use_item(UseItemRequest),
-        clear_cooldown(ClearCooldownRequest),
-        set_item_expiry(SetItemExpiryRequest),
-        sell_item(SellItemRequest),
-        buy_back_item(BuyBackItemRequest),
-        set_piece(SetPieceRequest),
-        remove_piece(RemovePieceRequest),
-        claim_character(ClaimCharacterRequest),
-        resize_container(ResizeContainerRequest),
-        adjust_balance(AdjustBalanceRequest),
-        transfer_currency(TransferCurrencyRequest),
-    );
+    async fn create_item(&self, request: Request<v1::CreateItemRequest>) -> Reply<v1::CreateItemResponse> {
+        self.write_one(request.map(Wire::CreateItem)).await
+    }
+
+    async fn destroy_item(&self, request: Request<v1::DestroyItemRequest>) -> Reply<v1::DestroyItemResponse> {
+        self.write_one(request.map(Wire::DestroyItem)).await
+    }
+
+    async fn take_items(&self, request: Request<v1::TakeItemsRequest>) -> Reply<v1::TakeItemsResponse> {
+        self.write_one(request.map(Wire::TakeItems)).await
+    }
+
+    async fn move_item(&self, request: Request<v1::MoveItemRequest>) -> Reply<v1::MoveItemResponse> {
+        self.write_one(request.map(Wire::MoveItem)).await
+    }
+
+    async fn swap_items(&self, request: Request<v1::SwapItemsRequest>) -> Reply<v1::SwapItemsResponse> {
+        self.write_one(request.map(Wire::SwapItems)).await
+    }
+
+    async fn transfer_item(&self, request: Request<v1::TransferItemRequest>) -> Reply<v1::TransferItemResponse> {
+        self.write_one(request.map(Wire::TransferItem)).await
+    }
+
+    async fn split_stack(&self, request: Request<v1::SplitStackRequest>) -> Reply<v1::SplitStackResponse> {
+        self.write_one(request.map(Wire::SplitStack)).await
+    }
+
+    async fn merge_stacks(&self, request: Request<v1::MergeStacksRequest>) -> Reply<v1::MergeStacksResponse> {
+        self.write_one(request.map(Wire::MergeStacks)).await
+    }
+
+    async fn wear_items(&self, request: Request<v1::WearItemsRequest>) -> Reply<v1::WearItemsResponse> {
+        self.write_one(request.map(Wire::WearItems)).await
+    }
+
+    async fn repair_item(&self, request: Request<v1::RepairItemRequest>) -> Reply<v1::RepairItemResponse> {
+        self.write_one(request.map(Wire::RepairItem)).await
+    }
+
+    async fn equip_item(&self, request: Request<v1::EquipItemRequest>) -> Reply<v1::EquipItemResponse> {
+        self.write_one(request.map(Wire::EquipItem)).await
+    }
+
+    async fn unequip_item(&self, request: Request<v1::UnequipItemRequest>) -> Reply<v1::UnequipItemResponse> {
+        self.write_one(request.map(Wire::UnequipItem)).await
+    }
+
+    async fn reforge_item(&self, request: Request<v1::ReforgeItemRequest>) -> Reply<v1::ReforgeItemResponse> {
+        self.write_one(request.map(Wire::ReforgeItem)).await
+    }
+
+    async fn enhance_item(&self, request: Request<v1::EnhanceItemRequest>) -> Reply<v1::EnhanceItemResponse> {
+        self.write_one(request.map(Wire::EnhanceItem)).await
+    }
+
+    async fn use_item(&self, request: Request<v1::UseItemRequest>) -> Reply<v1::UseItemResponse> {
+        self.write_one(request.map(Wire::UseItem)).await
+    }
+
+    async fn clear_cooldown(&self, request: Request<v1::ClearCooldownRequest>) -> Reply<v1::ClearCooldownResponse> {
+        self.write_one(request.map(Wire::ClearCooldown)).await
+    }
+
+    async fn set_item_expiry(&self, request: Request<v1::SetItemExpiryRequest>) -> Reply<v1::SetItemExpiryResponse> {
+        self.write_one(request.map(Wire::SetItemExpiry)).await
+    }
+
+    async fn sell_item(&self, request: Request<v1::SellItemRequest>) -> Reply<v1::SellItemResponse> {
+        self.write_one(request.map(Wire::SellItem)).await
+    }
+
+    async fn buy_back_item(&self, request: Request<v1::BuyBackItemRequest>) -> Reply<v1::BuyBackItemResponse> {
+        self.write_one(request.map(Wire::BuyBackItem)).await
+    }
+
+    async fn set_piece(&self, request: Request<v1::SetPieceRequest>) -> Reply<v1::SetPieceResponse> {
+        self.write_one(request.map(Wire::SetPiece)).await
+    }
+
+    async fn remove_piece(&self, request: Request<v1::RemovePieceRequest>) -> Reply<v1::RemovePieceResponse> {
+        self.write_one(request.map(Wire::RemovePiece)).await
+    }
+
+    async fn claim_character(&self, request: Request<v1::ClaimCharacterRequest>) -> Reply<v1::ClaimCharacterResponse> {
+        self.write_one(request.map(Wire::ClaimCharacter)).await
+    }
+
+    async fn resize_container(
+        &self,
+        request: Request<v1::ResizeContainerRequest>,
+    ) -> Reply<v1::ResizeContainerResponse> {
+        self.write_one(request.map(Wire::ResizeContainer)).await
+    }
+
+    async fn adjust_balance(&self, request: Request<v1::AdjustBalanceRequest>) -> Reply<v1::AdjustBalanceResponse> {
+        self.write_one(request.map(Wire::AdjustBalance)).await
+    }
+
+    async fn transfer_currency(
+        &self,
+        request: Request<v1::TransferCurrencyRequest>,
+    ) -> Reply<v1::TransferCurrencyResponse> {
+        self.write_one(request.map(Wire::TransferCurrency)).await
+    }
 
     async fn get_item(&self, request: Request<v1::GetItemRequest>) -> Reply<v1::GetItemResponse> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let id = ItemId::parse("item_id", &request.item_id)?;
         self.answer(|draft| {
             let item = items::find(draft, &player, id)?;
-            let account = draft.require(&player.account, [])?;
-            let item = Some(lens(draft, &caller).item_in(&item, account, &player, draft.now_millis));
+            let account = draft.account(&player.account)?;
+            let item =
+                Some(presenter(draft, &caller).item_with_cooldown(&item, &account.rows, &player, draft.now_millis));
             Ok(v1::GetItemResponse { item, sequence: account.head.sequence })
         })
         .await
     }
 
     async fn list_items(&self, request: Request<v1::ListItemsRequest>) -> Reply<v1::ListItemsResponse> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("items", request.page_size, &request.page_token)?;
         let container = parse::optional("container_id", &request.container_id, Name::parse)?;
         let definition = parse::optional("definition_id", &request.definition_id, Name::parse)?;
-        self.item_page(&caller, &player, page, container, definition).await
+        let whereabouts = container.map_or(Whereabouts::AnyContainer, Whereabouts::Container);
+        self.item_page(&caller, &player, page, whereabouts, definition).await
     }
 
     async fn list_sold_items(&self, request: Request<v1::ListSoldItemsRequest>) -> Reply<v1::ListSoldItemsResponse> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("sold", request.page_size, &request.page_token)?;
         let v1::ListItemsResponse { items, next_page_token, sequence } =
-            self.item_page(&caller, &player, page, Some(Name::default()), None).await?.into_inner();
+            self.item_page(&caller, &player, page, Whereabouts::AnyVendor, None).await?.into_inner();
         Ok(Response::new(v1::ListSoldItemsResponse { items, next_page_token, sequence }))
     }
 
     async fn list_containers(&self, request: Request<v1::ListContainersRequest>) -> Reply<v1::ListContainersResponse> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("containers", request.page_size, &request.page_token)?;
         self.answer(|draft| {
-            let account = draft.require(&player.account, [Part::Tallies(player.character.clone())])?;
-            let (held, next_page_token) =
-                page_of_held(&page, &player, items::capacities(account, &player.character, draft.catalog));
-            let containers = held.iter().map(|held| lens(draft, &caller).container(held)).collect();
+            let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
+            let (numbers, next_page_token) =
+                page_of_numbers(&page, &player, items::capacities(&account.rows, &player.viewer(), draft.catalog));
+            let containers = numbers.iter().map(|it| presenter(draft, &caller).container(it)).collect();
             Ok(v1::ListContainersResponse { containers, next_page_token, sequence: account.head.sequence })
         })
         .await
     }
 
     async fn list_balances(&self, request: Request<v1::ListBalancesRequest>) -> Reply<v1::ListBalancesResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let page = Page::parse("balances", request.page_size, &request.page_token)?;
         self.answer(|draft| {
-            let account = draft.require(&player.account, [Part::Tallies(player.character.clone())])?;
-            let (held, next_page_token) =
-                page_of_held(&page, &player, currency::balances(account, &player.character, draft.catalog));
+            let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
+            let (numbers, next_page_token) =
+                page_of_numbers(&page, &player, currency::balances(&account.rows, &player.viewer(), draft.catalog));
             Ok(v1::ListBalancesResponse {
-                balances: held.iter().map(render::balance).collect(),
+                balances: numbers.iter().map(render::balance).collect(),
                 next_page_token,
                 sequence: account.head.sequence,
             })
@@ -142,7 +223,7 @@ impl InventoryService for Api {
         let (caller, request) = auth::split(request)?;
         let id = Name::parse("definition_id", &request.definition_id)?;
         self.answer(|draft| {
-            let definition = render::definition(lens(draft, &caller), &id, draft.catalog.definition(&id)?);
+            let definition = render::definition(presenter(draft, &caller), &id, draft.catalog.definition(&id)?);
             Ok(v1::GetDefinitionResponse { definition: Some(definition) })
         })
         .await
@@ -157,7 +238,7 @@ impl InventoryService for Api {
         self.answer(|draft| {
             let (found, token) = page.cut(&draft.catalog.items, |(id, _)| id.to_string());
             let definitions =
-                found.into_iter().map(|(id, it)| render::definition(lens(draft, &caller), id, it)).collect();
+                found.into_iter().map(|(id, it)| render::definition(presenter(draft, &caller), id, it)).collect();
             let (definitions, next_page_token) =
                 page.fit((definitions, token), |_, it: &v1::Definition| it.definition_id.clone());
             Ok(v1::ListDefinitionsResponse { definitions, next_page_token })
@@ -166,8 +247,7 @@ impl InventoryService for Api {
     }
 
     async fn watch_inventory(&self, request: Request<v1::WatchInventoryRequest>) -> Reply<Self::WatchInventoryStream> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
-        let narrow = narrow!(WatchInventoryResponse: items, removed_items, balances, cooldowns, containers);
-        self.watch(caller, vec![player], Topics { limits: false, inventory: true }, &request.cursor, narrow).await
+        let About { caller, player, request } = about(request, |it| &it.player)?;
+        self.watch(caller, vec![player], Topics::Only(Topic::Inventory), &request.cursor).await
     }
 }

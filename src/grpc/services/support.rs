@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use futures_util::stream::{self, StreamExt, TryStreamExt};
+use futures_util::stream::{self, StreamExt};
 use tonic::{Request, Response, Status};
 
-use super::about;
-use crate::engine::history::Filter;
-use crate::grpc::generated::support_service_server::SupportService;
-use crate::grpc::operations::envelope;
+use crate::engine::history::{Filter, HistoryPage};
+use crate::engine::trail::Trail;
+use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::paging::Page;
-use crate::grpc::render::Lens;
+use crate::grpc::proto::generated::support_service_server::SupportService;
+use crate::grpc::proto::v1::{self, operation::Operation as Wire};
+use crate::grpc::render::{Audience, EXPORT_CHUNK, Presenter};
 use crate::grpc::streams::Frames;
-use crate::grpc::write::{Envelope, fingerprint, write_rpcs};
-use crate::grpc::{Api, Reply, auth, parse, render, v1};
+use crate::grpc::write::fingerprint;
+use crate::grpc::write_rpcs::{Envelope, Written};
+use crate::grpc::{auth, parse, render};
 use crate::rules::journal::Entry;
-use crate::rules::operation::{Operation, Verb};
-use crate::rules::state::Part;
-use crate::rules::view::View;
-use crate::rules::{AccountId, CharacterId, Draft, ItemId, Name, Player, RequestId, Ruling, Tag};
-
-/// How many items, limits or transactions one message of an export holds.
-const EXPORT_CHUNK: usize = 100;
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::request::{Operation, Purpose};
+use crate::rules::verb::Verb;
+use crate::rules::view::{Setting, View};
+use crate::rules::{AccountId, Draft, ItemId, Name, Player, RequestId, Ruling, Tag, Viewer};
 
 impl Api {
     pub(super) async fn transaction(
@@ -46,46 +46,78 @@ impl Api {
     }
 }
 
-fn exported_state(draft: &Draft, id: &AccountId) -> Ruling<Vec<v1::ExportAccountResponse>> {
-    let all = [CharacterId::default()];
-    let account = draft.require(id, Part::everything())?;
+/// An account's state at one instant.
+struct ExportedState {
+    messages: Vec<v1::ExportAccountResponse>,
+    /// The fields that every message of the export repeats.
+    blank: v1::ExportAccountResponse,
+}
+
+fn exported_state(draft: &Draft, id: &AccountId) -> Ruling<ExportedState> {
+    let account = draft.require(id, Part::all_seen_by(Viewer::WholeAccount))?;
+    let setting = Setting { account: id, catalog: draft.catalog, time_millis: draft.now_millis };
     let mut view = View::default();
-    view.add_limits(id, account, &all, draft.catalog, draft.now_millis);
-    view.add_inventory(id, account, &all, draft.catalog, draft.now_millis);
-    let v1::OperationResult { usages, mut items, sold_items, balances, cooldowns, containers, .. } =
-        Lens { catalog: draft.catalog, hidden: true }.view(&view);
-    items.extend(sold_items);
+    view.add_all(Kind::all(), &account.rows, &[Viewer::WholeAccount], &setting);
     let blank =
-        || v1::ExportAccountResponse { sequence: account.head.sequence, erased: account.erased, ..Default::default() };
-    let mut messages = vec![v1::ExportAccountResponse { balances, cooldowns, containers, ..blank() }];
-    messages.extend(
-        usages.chunks(EXPORT_CHUNK).map(|usages| v1::ExportAccountResponse { usages: usages.to_vec(), ..blank() }),
-    );
-    messages
-        .extend(items.chunks(EXPORT_CHUNK).map(|items| v1::ExportAccountResponse { items: items.to_vec(), ..blank() }));
-    Ok(messages)
+        v1::ExportAccountResponse { sequence: account.head.sequence, erased: account.erased, ..Default::default() };
+    let messages = render::export(Presenter { catalog: draft.catalog, audience: Audience::Studio }, &view, &blank);
+    Ok(ExportedState { messages, blank })
+}
+
+/// The history that an export has still to send.
+struct ExportedHistory {
+    api: Api,
+    filter: Filter,
+    blank: v1::ExportAccountResponse,
+    /// `None` at the end.
+    before: Option<i64>,
+}
+
+impl ExportedHistory {
+    async fn next(mut self) -> Result<Option<(v1::ExportAccountResponse, Self)>, Status> {
+        let Some(before) = self.before else { return Ok(None) };
+        let page = self.api.engine.history(&self.filter, before, EXPORT_CHUNK).await?;
+        self.before = page.next_before;
+        let transactions = self.api.each_shown(&page.entries).await?;
+        Ok(Some((v1::ExportAccountResponse { transactions, ..self.blank.clone() }, self)))
+    }
 }
 
 #[tonic::async_trait]
 impl SupportService for Api {
     type ExportAccountStream = Frames<v1::ExportAccountResponse>;
 
-    write_rpcs!(
-        restore_item(RestoreItemRequest),
-        reset_usage(ResetUsageRequest),
-        set_limit_override(SetLimitOverrideRequest),
-        delete_character(DeleteCharacterRequest),
-    );
+    async fn restore_item(&self, request: Request<v1::RestoreItemRequest>) -> Reply<v1::RestoreItemResponse> {
+        self.write_one(request.map(Wire::RestoreItem)).await
+    }
+
+    async fn reset_usage(&self, request: Request<v1::ResetUsageRequest>) -> Reply<v1::ResetUsageResponse> {
+        self.write_one(request.map(Wire::ResetUsage)).await
+    }
+
+    async fn set_limit_override(
+        &self,
+        request: Request<v1::SetLimitOverrideRequest>,
+    ) -> Reply<v1::SetLimitOverrideResponse> {
+        self.write_one(request.map(Wire::SetLimitOverride)).await
+    }
+
+    async fn delete_character(
+        &self,
+        request: Request<v1::DeleteCharacterRequest>,
+    ) -> Reply<v1::DeleteCharacterResponse> {
+        self.write_one(request.map(Wire::DeleteCharacter)).await
+    }
 
     async fn get_transaction(&self, request: Request<v1::GetTransactionRequest>) -> Reply<v1::GetTransactionResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let transaction =
             self.transaction(&player.account, &RequestId::parse("request_id", &request.request_id)?).await?;
         Ok(Response::new(v1::GetTransactionResponse { transaction: Some(transaction) }))
     }
 
     async fn list_history(&self, request: Request<v1::ListHistoryRequest>) -> Reply<v1::ListHistoryResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let page = Page::parse("history", request.page_size, &request.page_token)?;
         let from_millis = parse::instant("from_unix_millis", request.from_unix_millis)?.unwrap_or(0);
         let filter = Filter {
@@ -95,8 +127,10 @@ impl SupportService for Api {
             tag: parse::optional("action_tag", &request.action_tag, Tag::parse)?.map(|tag| tag.key()),
             definition: parse::optional("definition_id", &request.definition_id, Name::parse)?,
         };
-        let (entries, next) = self.engine.history(&filter, page.after()?.unwrap_or(i64::MAX), page.size).await?;
-        let whole = (self.each_shown(&entries).await?, next.map(|sequence| page.token(sequence)).unwrap_or_default());
+        let HistoryPage { entries, next_before } =
+            self.engine.history(&filter, page.after()?.unwrap_or(i64::MAX), page.size).await?;
+        let whole =
+            (self.each_shown(&entries).await?, next_before.map(|sequence| page.token(sequence)).unwrap_or_default());
         let (transactions, next_page_token) = page.fit(whole, |index, _| entries[index].position.sequence.to_string());
         Ok(Response::new(v1::ListHistoryResponse { transactions, next_page_token }))
     }
@@ -105,9 +139,9 @@ impl SupportService for Api {
         &self,
         request: Request<v1::ListItemHistoryRequest>,
     ) -> Reply<v1::ListItemHistoryResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let page = Page::parse("trail", request.page_size, &request.page_token)?;
-        let (entries, truncated) =
+        let Trail { entries, truncated } =
             self.engine.item_history(&player.account, ItemId::parse("item_id", &request.item_id)?).await?;
         let start = page.after::<usize>()?.unwrap_or(0).min(entries.len());
         let end = entries.len().min(start + page.size);
@@ -121,37 +155,23 @@ impl SupportService for Api {
 
     async fn export_account(&self, request: Request<v1::ExportAccountRequest>) -> Reply<Self::ExportAccountStream> {
         let account = AccountId::parse("account_id", &request.get_ref().account_id)?;
-        let state = self.answer(|draft| exported_state(draft, &account)).await?.into_inner();
-        let (sequence, erased) = state.first().map(|it| (it.sequence, it.erased)).unwrap_or_default();
-        let filter = Filter {
-            player: Player::new(&account, &CharacterId::default()),
-            times_millis: 0..i64::MAX,
-            tag: None,
-            definition: None,
-        };
-        let history =
-            stream::try_unfold((self.clone(), filter, Some(sequence + 1)), move |(api, filter, before)| async move {
-                let Some(before) = before else { return Ok::<_, Status>(None) };
-                let (entries, next) = api.engine.history(&filter, before, EXPORT_CHUNK).await?;
-                let message = v1::ExportAccountResponse {
-                    sequence,
-                    erased,
-                    transactions: api.each_shown(&entries).await?,
-                    ..Default::default()
-                };
-                Ok(Some((message, (api, filter, next))))
-            });
-        Ok(Response::new(stream::iter(state).map(Ok).chain(history.into_stream()).boxed()))
+        let ExportedState { messages, blank } =
+            self.answer(|draft| exported_state(draft, &account)).await?.into_inner();
+        let player = Player::without_character(&account);
+        let filter = Filter { player, times_millis: 0..i64::MAX, tag: None, definition: None };
+        let history = ExportedHistory { api: self.clone(), filter, before: Some(blank.sequence + 1), blank };
+        let history = stream::try_unfold(history, ExportedHistory::next);
+        Ok(Response::new(stream::iter(messages).map(Ok).chain(history).boxed()))
     }
 
     async fn erase_account(&self, request: Request<v1::EraseAccountRequest>) -> Reply<v1::EraseAccountResponse> {
-        let (caller, mut request) = auth::split(request)?;
-        let player = Player::new(&AccountId::parse("account_id", &request.account_id)?, &CharacterId::default());
-        let erase = Operation { name: "erase_account", player, claim: 0, verb: Verb::Erase };
-        let content = fingerprint(erase.name.as_bytes());
-        let v1::ExecuteResponse { allowed, refusals, request_id, replayed, sequences, .. } =
-            self.write(&caller, envelope!(request), vec![erase], Some(content)).await?;
-        let sequence = sequences.first().map_or(0, |it| it.sequence);
+        let (caller, v1::EraseAccountRequest { account_id, request_id, validate_only, reason }) = auth::split(request)?;
+        let player = Player::without_character(&AccountId::parse("account_id", &account_id)?);
+        let erase = Operation { name: "erase_account", player, claim: None, verb: Verb::Erase };
+        let purpose = Purpose::Write(fingerprint(erase.name.as_bytes()));
+        let response =
+            self.write(&caller, Envelope { request_id, validate_only, reason }, vec![erase], purpose).await?;
+        let Written { allowed, refusals, request_id, replayed, sequence, .. } = response.into();
         Ok(Response::new(v1::EraseAccountResponse { allowed, refusals, request_id, replayed, sequence }))
     }
 }

@@ -2,15 +2,16 @@
 
 use tonic::{Request, Response};
 
-use super::about;
 use crate::engine::watch::Topics;
-use crate::grpc::generated::transaction_service_server::TransactionService;
-use crate::grpc::operations::envelope;
+use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::paging::Page;
+use crate::grpc::proto::generated::transaction_service_server::TransactionService;
+use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
-use crate::grpc::write::{Envelope, write_rpcs};
-use crate::grpc::{Api, Reply, auth, parse, render, status, v1};
-use crate::rules::operation::{Operation, Verb};
+use crate::grpc::write_rpcs::Envelope;
+use crate::grpc::{auth, parse, render, status};
+use crate::rules::request::{Operation, Purpose};
+use crate::rules::verb::Verb;
 use crate::rules::{Mistake, Name, RequestId, offers};
 
 const MAX_WATCHED_PLAYERS: usize = 1000;
@@ -19,15 +20,20 @@ const MAX_WATCHED_PLAYERS: usize = 1000;
 impl TransactionService for Api {
     type WatchPlayersStream = Frames<v1::WatchPlayersResponse>;
 
-    write_rpcs!(redeem_offer(RedeemOfferRequest), refund(RefundRequest));
+    async fn redeem_offer(&self, request: Request<v1::RedeemOfferRequest>) -> Reply<v1::RedeemOfferResponse> {
+        self.write_one(request.map(Wire::RedeemOffer)).await
+    }
+
+    async fn refund(&self, request: Request<v1::RefundRequest>) -> Reply<v1::RefundResponse> {
+        self.write_one(request.map(Wire::Refund)).await
+    }
 
     async fn execute(&self, request: Request<v1::ExecuteRequest>) -> Reply<v1::ExecuteResponse> {
-        let (caller, mut request) = auth::split(request)?;
-        Ok(Response::new(self.write_all(&caller, envelope!(request), request.operations).await?))
+        self.write_many(request).await
     }
 
     async fn list_offers(&self, request: Request<v1::ListOffersRequest>) -> Reply<v1::ListOffersResponse> {
-        let (_, player, request) = about(request, |it| &it.player)?;
+        let About { player, request, .. } = about(request, |it| &it.player)?;
         let group = parse::optional("group_id", &request.group_id, Name::parse)?;
         let page = Page::parse("offers", request.page_size, &request.page_token)?;
         self.answer(|draft| {
@@ -56,11 +62,16 @@ impl TransactionService for Api {
     /// Tries to write an empty entry under the id. The request in doubt needs the same lock and the
     /// same id, so exactly one of the two ever commits.
     async fn settle_request(&self, request: Request<v1::SettleRequestRequest>) -> Reply<v1::SettleRequestResponse> {
-        let (caller, player, request) = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let id = RequestId::parse("request_id", &request.request_id)?;
-        let void = Operation { name: "settle_request", player: player.clone(), claim: 0, verb: Verb::Void };
+        let void = Operation { name: "settle_request", player: player.clone(), claim: None, verb: Verb::Void };
         let outcome = self
-            .write(&caller, Envelope { request_id: request.request_id, ..Envelope::default() }, vec![void], None)
+            .write(
+                &caller,
+                Envelope { request_id: request.request_id, ..Envelope::default() },
+                vec![void],
+                Purpose::Void,
+            )
             .await?;
         if let Some(refusal) = outcome.refusals.first() {
             return Err(status::status(tonic::Code::FailedPrecondition, "ACCOUNT_ERASED", &refusal.message));
@@ -77,6 +88,6 @@ impl TransactionService for Api {
         }
         let players =
             request.players.iter().map(|player| parse::player_in("players", Some(player))).collect::<Result<_, _>>()?;
-        self.watch(caller, players, Topics { limits: true, inventory: true }, &request.cursor, |frame| frame).await
+        self.watch(caller, players, Topics::All, &request.cursor).await
     }
 }

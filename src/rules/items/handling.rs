@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 use rand::RngExt;
 
 use super::{Item, Place};
-use crate::rules::journal::{Cause, Effect, ItemChange};
-use crate::rules::state::Part;
-use crate::rules::{AccountId, Amount, Draft, ItemId, Mistake, Player, Reason, Refusal, Ruling};
+use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
+use crate::rules::kinds::{Effect, Kind, Part};
+use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Player, Reason, Refusal, Ruling};
 
 /// The most stacks that one request may bring into being.
 pub(super) const MAX_NEW_STACKS: usize = 10_000;
@@ -17,6 +17,13 @@ pub struct Target {
     pub id: ItemId,
     /// Compared with the version that the item had when the request began.
     pub expected_version: Option<i64>,
+}
+
+/// Units on their way to a place, as a stack of their own.
+pub struct Units {
+    pub stack: Item,
+    /// The stack that they were part of, unless they were all of it and so keep its id.
+    pub origin: Option<ItemId>,
 }
 
 /// What a draft remembers of the items that it has handled.
@@ -32,23 +39,23 @@ pub struct Handling {
 impl Draft<'_> {
     /// Every item of the account that is in memory, past its deadline or not.
     pub(super) fn known_items<'s>(&'s self, account: &AccountId) -> impl Iterator<Item = &'s Item> + use<'s> {
-        let drafted = self.overlay.get(account).map(|account| &account.items);
-        let loaded = self.base.accounts.get(account).into_iter().flat_map(|account| &account.items);
+        let drafted = self.overlay.get(account).map(|rows| &rows.items);
+        let loaded = self.base.accounts.get(account).into_iter().flat_map(|account| &account.rows.items);
         let unchanged = loaded.filter(move |(id, _)| !drafted.is_some_and(|items| items.contains_key(id)));
-        unchanged.chain(drafted.into_iter().flatten()).filter_map(|(_, item)| item.as_ref())
+        unchanged.chain(drafted.into_iter().flatten()).filter_map(|(_, known)| known.present())
     }
 
-    /// `None` if the item is not in memory, `Some(None)` if it is known to be removed.
-    pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<Option<&Item>> {
-        let drafted = self.overlay.get(account).and_then(|account| account.items.get(&id));
-        drafted.or_else(|| self.base.accounts.get(account)?.items.get(&id)).map(Option::as_ref)
+    /// `None` if the item is not in memory.
+    pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
+        let drafted = self.overlay.get(account).and_then(|rows| rows.items.get(&id));
+        drafted.or_else(|| self.base.accounts.get(account)?.rows.items.get(&id))
     }
 
     pub(super) fn was_rolled(&self, id: ItemId) -> bool {
         self.handling.rolled.contains(&id)
     }
 
-    fn unrolled(&self, id: ItemId) -> Result<(), Mistake> {
+    fn must_not_be_rolled(&self, id: ItemId) -> Result<(), Mistake> {
         if self.was_rolled(id) {
             let problem = format!("touch item {id} after enhancing or reforging it; do that in a later request");
             return Err(Mistake::invalid("operations", problem));
@@ -62,40 +69,53 @@ impl Draft<'_> {
 
     /// Everything that the player sees, whether sold or past its deadline.
     pub(in crate::rules) fn all_items(&self, player: &Player) -> Ruling<Vec<Item>> {
-        self.require(&player.account, [Part::Items(player.character.clone())])?;
-        let seen = self.known_items(&player.account).filter(|item| player.character.sees(&item.owner.character));
-        seen.map(|item| Ok(self.unrolled(item.id).map(|()| item.clone())?)).collect()
+        let viewer = player.viewer();
+        self.require(&player.account, [Part::All(Kind::Items, viewer.clone())])?;
+        let mut items = Vec::new();
+        for item in self.known_items(&player.account).filter(|item| viewer.sees(&item.owner.holder)) {
+            self.must_not_be_rolled(item.id)?;
+            items.push(item.clone());
+        }
+        Ok(items)
     }
 
     /// The item named, which the player must hold.
     pub(in crate::rules) fn held(&self, player: &Player, target: Target) -> Ruling<Item> {
-        self.named(player, target, false)
+        match self.own_item(player, target.id)? {
+            Some(item) if !item.is_sold() => self.at_expected_version(item, target),
+            _ => Err(Refusal::new(Reason::ItemNotHeld, "the player does not hold this item").item(target.id).into()),
+        }
     }
 
-    /// The item named, which must be the player's, and either held or `sold` to a vendor.
-    pub(in crate::rules) fn named(&self, player: &Player, target: Target, sold: bool) -> Ruling<Item> {
-        let Target { id, expected_version } = target;
-        self.unrolled(id)?;
-        let known = match self.known_item(&player.account, id) {
-            Some(known) => known,
-            None => self.require(&player.account, [Part::Item(id)]).map(|_| None)?,
+    /// The item named, which a vendor must hold for the player.
+    pub(in crate::rules) fn sold(&self, player: &Player, target: Target) -> Ruling<Item> {
+        match self.own_item(player, target.id)? {
+            Some(item) if item.is_sold() => self.at_expected_version(item, target),
+            _ => {
+                let message = "no vendor holds this item for the player to buy back";
+                Err(Refusal::new(Reason::ItemNotHeld, message).item(target.id).into())
+            }
+        }
+    }
+
+    /// The item as it is now, if it belongs to the player's character or to their account.
+    fn own_item(&self, player: &Player, id: ItemId) -> Ruling<Option<Item>> {
+        self.must_not_be_rolled(id)?;
+        let Some(known) = self.known_item(&player.account, id) else {
+            self.require(&player.account, [Part::Item(id)])?;
+            return Ok(None);
         };
-        let own = |item: &&Item| item.owner.character.is_account() || item.owner == *player;
-        let Some(item) =
-            known.filter(own).filter(|item| item.is_sold() == sold).and_then(|item| item.at(self.now_millis))
-        else {
-            let message = if sold {
-                "no vendor holds this item for the player to buy back"
-            } else {
-                "the player does not hold this item"
-            };
-            return Err(Refusal::new(Reason::ItemNotHeld, message).item(id).into());
-        };
-        let version = self.handling.versions_before.get(&id).copied().unwrap_or(item.version);
-        if let Some(expected) = expected_version.filter(|expected| *expected != version) {
-            return Err(item
-                .refusal(Reason::VersionMismatch, &format!("is at version {version}, not {expected}"))
-                .into());
+        let is_own = |item: &&Item| item.owner.holder == Holder::Account || item.owner == player.as_owner();
+        Ok(known.present().filter(is_own).and_then(|item| item.at(self.now_millis)))
+    }
+
+    fn at_expected_version(&self, item: Item, target: Target) -> Ruling<Item> {
+        let version = self.handling.versions_before.get(&item.id).copied().unwrap_or(item.version);
+        if let Some(expected) = target.expected_version
+            && expected != version
+        {
+            let predicate = format!("is at version {version}, not {expected}");
+            return Err(item.refusal(Reason::VersionMismatch, &predicate).into());
         }
         Ok(item)
     }
@@ -114,9 +134,11 @@ impl Draft<'_> {
     pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
         self.allow_new_stacks(1)?;
         self.handling.new_stacks += 1;
-        let Some(dice) = &mut self.dice else { return Ok(ItemId::placeholder(self.handling.new_stacks)) };
+        let Some(random) = self.dice().map(|dice| dice.random()) else {
+            return Ok(ItemId::placeholder(self.handling.new_stacks));
+        };
         // Ids that rise with time keep an account's index compact and its listing in order of age.
-        let builder = uuid::Builder::from_unix_timestamp_millis(self.now_millis.unsigned_abs(), &dice.random());
+        let builder = uuid::Builder::from_unix_timestamp_millis(self.now_millis.unsigned_abs(), &random);
         Ok(ItemId(builder.into_uuid()))
     }
 
@@ -129,16 +151,16 @@ impl Draft<'_> {
 
     /// Records that the item's pieces changed.
     pub(in crate::rules) fn update(&mut self, item: Item) {
-        self.record_item(ItemChange { item, removed: false, delta: 0, cause: Cause::Updated, related: None });
+        self.record_item(ItemChange { item, removed: false, delta: 0, cause: ItemCause::Updated, related: None });
     }
 
     /// Records that the item, as it now is, gained `delta` units.
-    pub(in crate::rules) fn gain(&mut self, item: Item, delta: i64, cause: Cause, related: Option<ItemId>) {
+    pub(in crate::rules) fn gain(&mut self, item: Item, delta: i64, cause: ItemCause, related: Option<ItemId>) {
         self.record_item(ItemChange { item, removed: false, delta, cause, related });
     }
 
     /// Takes `count` of the item's units away, and with the last of them the item.
-    pub(in crate::rules) fn lose(&mut self, mut item: Item, count: i64, cause: Cause, related: Option<ItemId>) {
+    pub(in crate::rules) fn lose(&mut self, mut item: Item, count: i64, cause: ItemCause, related: Option<ItemId>) {
         let removed = count == item.count;
         if !removed {
             item.count -= count;
@@ -146,20 +168,24 @@ impl Draft<'_> {
         self.record_item(ItemChange { item, removed, delta: -count, cause, related });
     }
 
-    pub(in crate::rules) fn remove(&mut self, item: Item, cause: Cause) {
+    pub(in crate::rules) fn remove(&mut self, item: Item, cause: ItemCause) {
         let count = item.count;
         self.lose(item, count, cause, None);
     }
 
     /// Removes an item that a roll destroyed, but keeps its slot taken for the rest of the request.
     pub(in crate::rules) fn shatter(&mut self, item: Item) {
-        self.remove(item.clone(), Cause::Shattered);
-        self.overlay.entry(item.owner.account.clone()).or_default().items.insert(item.id, Some(item));
+        self.remove(item.clone(), ItemCause::Shattered);
+        self.overlay
+            .entry(item.owner.account.clone())
+            .or_default()
+            .items
+            .insert(item.id, KnownItem::Present(item.into()));
     }
 
     /// Puts the item in another place. Across owners that is a loss and a gain, since each owner
     /// may have watchers who cannot see the other.
-    pub(in crate::rules) fn relocate(&mut self, item: Item, to: Place, cause: Cause) {
+    pub(in crate::rules) fn relocate(&mut self, item: Item, to: Place, cause: ItemCause) {
         let changes_hands = item.owner != to.owner;
         if changes_hands {
             self.remove(item.clone(), cause);
@@ -168,22 +194,27 @@ impl Draft<'_> {
         self.gain(to.put(item), delta, cause, None);
     }
 
-    /// Takes `count` units off the item, to be put somewhere with [`Self::gain`]. All of a stack
-    /// keeps its id; part of one gets a new id, and the old one is returned as its origin.
-    pub(in crate::rules) fn detach(
-        &mut self,
-        item: Item,
-        count: Amount,
-        cause: Cause,
-    ) -> Ruling<(Item, Option<ItemId>)> {
+    /// Takes `count` units off the item, to be put somewhere with [`Self::put_down`].
+    pub(in crate::rules) fn detach(&mut self, item: Item, count: Amount, cause: ItemCause) -> Ruling<Units> {
         let count = item.enough(count)?;
         if count == item.count {
             self.remove(item.clone(), cause);
-            return Ok((item, None));
+            return Ok(Units { stack: item, origin: None });
         }
-        let (origin, part) = (item.id, Item { id: self.new_item_id()?, version: 0, count, ..item.clone() });
-        self.lose(item, count, cause, Some(part.id));
-        Ok((part, Some(origin)))
+        let units = self.part_of(&item, count)?;
+        self.lose(item, count, cause, Some(units.stack.id));
+        Ok(units)
+    }
+
+    /// `count` units like the item's, under a new id. It records nothing.
+    pub(in crate::rules) fn part_of(&mut self, item: &Item, count: i64) -> Result<Units, Mistake> {
+        let stack = Item { id: self.new_item_id()?, version: 0, count, ..item.clone() };
+        Ok(Units { stack, origin: Some(item.id) })
+    }
+
+    pub(in crate::rules) fn put_down(&mut self, units: Units, place: Place, cause: ItemCause) {
+        let count = units.stack.count;
+        self.gain(place.put(units.stack), count, cause, units.origin);
     }
 }
 

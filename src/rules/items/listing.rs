@@ -2,51 +2,70 @@
 
 use super::Item;
 use crate::rules::catalog::Catalog;
-use crate::rules::state::{Account, ItemPage, Numbers, Part, Tally};
-use crate::rules::{AccountId, CharacterId, Draft, ItemId, Mistake, Name, Player, Ruling, Scope};
+use crate::rules::kinds::items::{ItemPage, KnownItem, Whereabouts};
+use crate::rules::kinds::tallies::Tally;
+use crate::rules::kinds::{Kind, Part, Rows};
+use crate::rules::view::Numbers;
+use crate::rules::{AccountId, Draft, ItemId, Mistake, Player, Ruling, Viewer};
 
 /// The loaded items that `viewer` sees, sold ones included, in order of id.
-pub fn visible<'a>(account: &'a Account, viewer: &'a CharacterId, now_millis: i64) -> impl Iterator<Item = Item> + 'a {
-    let seen = account.items.values().flatten().filter(|item| viewer.sees(&item.owner.character));
+pub fn visible<'a>(rows: &'a Rows, viewer: &'a Viewer, now_millis: i64) -> impl Iterator<Item = Item> + 'a {
+    let seen = rows.items.values().filter_map(KnownItem::present).filter(|item| viewer.sees(&item.owner.holder));
     seen.filter_map(move |item| item.at(now_millis))
 }
 
+/// One item. It has the player's tallies loaded too, since an item shows its cooldown.
 pub fn find(draft: &Draft, player: &Player, id: ItemId) -> Ruling<Item> {
-    let account = draft.require(&player.account, [Part::Item(id), Part::Tallies(player.character.clone())])?;
-    let item = account.items.get(&id).and_then(|item| item.as_ref()?.at(draft.now_millis));
-    let item = item.filter(|item| player.character.sees(&item.owner.character) && !item.is_sold());
-    Ok(item.ok_or_else(|| Mistake::unknown("item", &id))?)
+    let viewer = player.viewer();
+    let rows = &draft.require(&player.account, [Part::Item(id), Part::All(Kind::Tallies, viewer.clone())])?.rows;
+    match rows.items.get(&id).and_then(|known| known.present()?.at(draft.now_millis)) {
+        Some(item) if viewer.sees(&item.owner.holder) && !item.is_sold() => Ok(item),
+        _ => Err(Mistake::unknown("item", &id).into()),
+    }
 }
 
-/// One page of a listing. Sold items are listed only when the filter is their empty container.
+/// One page of a listing, with the tallies loaded likewise.
 pub fn page(draft: &Draft, account: &AccountId, page: &ItemPage) -> Ruling<Vec<Item>> {
-    page.definition.iter().try_for_each(|id| draft.catalog.definition(id).map(drop))?;
-    page.container
-        .iter()
-        .filter(|id| **id != Name::default())
-        .try_for_each(|id| draft.catalog.container(id).map(drop))?;
+    if let Some(id) = &page.definition {
+        draft.catalog.definition(id)?;
+    }
+    if let Whereabouts::Container(id) = &page.whereabouts {
+        draft.catalog.container(id)?;
+    }
     // An item that is due may only have lost a timed piece, so those are judged here, not in SQL.
-    let parts = [Part::Page(Box::new(page.clone())), Part::Due, Part::Tallies(page.viewer.clone())];
-    let matching = visible(draft.require(account, parts)?, &page.viewer, draft.now_millis).filter(|item| {
-        page.after.is_none_or(|after| item.id > after)
-            && page.definition.as_ref().is_none_or(|definition| item.definition == *definition)
-            && page.container.as_ref().map_or(!item.is_sold(), |container| item.container == *container)
-    });
-    Ok(matching.take(page.size).collect())
+    let parts = [Part::ItemPage(Box::new(page.clone())), Part::DueItems, Part::All(Kind::Tallies, page.viewer.clone())];
+    let all = visible(&draft.require(account, parts)?.rows, &page.viewer, draft.now_millis);
+    Ok(all.filter(|item| passes_filters(item, page)).take(page.size).collect())
+}
+
+fn passes_filters(item: &Item, page: &ItemPage) -> bool {
+    let is_there = match &page.whereabouts {
+        Whereabouts::AnyContainer => !item.is_sold(),
+        Whereabouts::Container(id) => item.location.is_in(id),
+        Whereabouts::AnyVendor => item.is_sold(),
+    };
+    is_there
+        && page.after.is_none_or(|after| item.id > after)
+        && page.definition.as_ref().is_none_or(|definition| item.definition == *definition)
 }
 
 /// The capacity of every container that `viewer` sees. With no character, a character's container
 /// appears only where it was resized.
-pub fn capacities(account: &Account, viewer: &CharacterId, catalog: &Catalog) -> Numbers {
-    let standard = catalog.containers.iter().filter_map(|(id, container)| match container.scope {
-        Scope::Account => Some(((id.clone(), CharacterId::default()), container.capacity)),
-        Scope::Character => (!viewer.is_account()).then(|| ((id.clone(), viewer.clone()), container.capacity)),
-    });
-    let raised = account.tallies.iter().filter_map(|((owner, tally), raised)| match tally {
-        Tally::Capacity(id) if viewer.sees(owner) && *raised > 0 => {
-            Some(((id.clone(), owner.clone()), catalog.containers.get(id)?.capacity_given(*raised)))
+pub fn capacities(rows: &Rows, viewer: &Viewer, catalog: &Catalog) -> Numbers {
+    let mut capacities = Numbers::default();
+    for (id, container) in &catalog.containers {
+        if let Some(holder) = viewer.holder_in(container.scope) {
+            capacities.set(id, &holder, container.capacity.into());
         }
-        _ => None,
-    });
-    standard.chain(raised).map(|(key, capacity)| (key, capacity.into())).collect()
+    }
+    for (key, raised) in &rows.tallies {
+        if let Tally::Capacity(id) = &key.tally
+            && let Some(container) = catalog.containers.get(id)
+            && viewer.sees(&key.holder)
+            && *raised > 0
+        {
+            capacities.set(id, &key.holder, container.capacity_given(*raised).into());
+        }
+    }
+    capacities
 }

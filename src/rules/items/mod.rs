@@ -4,23 +4,28 @@ mod containers;
 mod granting;
 mod handling;
 mod listing;
+mod location;
 mod moving;
 mod removing;
+mod slots;
 
 use serde::{Deserialize, Serialize};
 
-pub use containers::{Container, Destination, Kind, MAX_SLOTS, bag};
-pub(super) use containers::{Place, resize, seat_the_waiting};
+pub(super) use containers::resize;
+pub use containers::{Container, ContainerKind, MAX_SLOTS, bag};
 pub use granting::WhenFull;
 pub(super) use granting::{Grant, give_back, grant, put_back};
-pub(super) use handling::Handling;
 pub use handling::Target;
+pub(super) use handling::{Handling, Units};
 pub use listing::{capacities, find, page, visible};
+pub(super) use location::Place;
+pub use location::{Destination, Location};
 pub(super) use moving::{move_item, swap, transfer};
 pub(super) use removing::{destroy, spend, sweep, take};
+pub(super) use slots::give_out_slots;
 
 use super::pieces::{Pieces, StaticPieces};
-use super::{ItemId, Name, Player, Reason, Refusal};
+use super::{ItemId, Name, Owner, Reason, Refusal};
 
 /// A kind of item: a list of static pieces.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,11 +45,8 @@ pub struct Item {
     pub count: i64,
     /// Starts at 1, and rises once for each request that changes the item.
     pub version: i64,
-    pub owner: Player,
-    /// Empty for an item that a vendor holds for buyback.
-    pub container: Name,
-    /// From 1. It is 0 at a vendor, and within a request while the item waits for a slot.
-    pub slot: i32,
+    pub owner: Owner,
+    pub location: Location,
     pub pieces: Pieces,
 }
 

@@ -1,24 +1,25 @@
 //! Moving items between slots, containers and players.
 
-use super::containers::shelf_parts;
-use super::{Destination, Item, Kind, Place, Target};
-use crate::rules::journal::Cause;
+use super::slots::slot_parts;
+use super::{ContainerKind, Destination, Item, Place, Target};
+use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::Act;
 use crate::rules::{Amount, Draft, Mistake, Name, Player, Reason, Ruling};
 
 pub fn move_item(draft: &mut Draft, player: &Player, target: Target, to: &Destination) -> Ruling {
     let item = draft.held(player, target)?;
-    draft.must_be_in(&item, &[Kind::Storage, Kind::Overflow])?;
+    draft.must_be_in(&item, &[ContainerKind::Storage, ContainerKind::Overflow])?;
     draft.permit(player, &item, Act::Handle)?;
-    if item.container == to.container && to.slot.is_none_or(|slot| slot == item.slot) {
+    let same_container = item.location.is_in(&to.container);
+    if same_container && (to.slot.is_none() || to.slot == item.location.slot()) {
         return Err(item.refusal(Reason::NothingToDo, "is already there").into());
     }
-    let shelf = draft.shelf(player, &to.container, &[Kind::Storage])?;
+    let slots = draft.slots(player, &to.container, &[ContainerKind::Storage])?;
     let place = match to.slot {
-        Some(slot) if item.container == to.container => shelf.vacancy(slot)?,
-        slot => shelf.choose(slot)?,
+        Some(slot) if same_container => slots.vacancy(slot)?,
+        slot => slots.choose(slot)?,
     };
-    draft.relocate(item, place, Cause::Moved);
+    draft.relocate(item, place, ItemCause::Moved);
     Ok(())
 }
 
@@ -28,14 +29,14 @@ pub fn swap(draft: &mut Draft, player: &Player, target: Target, other: Target) -
     }
     let stored = |target| -> Ruling<Item> {
         let item = draft.held(player, target)?;
-        draft.must_be_in(&item, &[Kind::Storage])?;
+        draft.must_be_in(&item, &[ContainerKind::Storage])?;
         draft.permit(player, &item, Act::Handle)?;
         Ok(item)
     };
     let (first, second) = (stored(target)?, stored(other)?);
     let (first_place, second_place) = (Place::of(&first), Place::of(&second));
-    draft.relocate(first, second_place, Cause::Moved);
-    draft.relocate(second, first_place, Cause::Moved);
+    draft.relocate(first, second_place, ItemCause::Moved);
+    draft.relocate(second, first_place, ItemCause::Moved);
     Ok(())
 }
 
@@ -49,13 +50,14 @@ pub fn transfer(
     container: &Name,
 ) -> Ruling {
     // Asked for first, the recipient's slots are loaded together with the item.
-    let slots = draft.require(&recipient.account, shelf_parts(&draft.keeper(recipient, container)?, container));
-    draft.carry_on(slots)?;
+    let loaded =
+        draft.require(&recipient.account, slot_parts(&draft.container_owner(recipient, container)?, container));
+    draft.keep_going(loaded)?;
     let item = draft.held(player, target)?;
-    draft.must_be_in(&item, &[Kind::Storage])?;
+    draft.must_be_in(&item, &[ContainerKind::Storage])?;
     draft.permit(player, &item, Act::Give(recipient))?;
-    let place = draft.shelf(recipient, container, &[Kind::Storage])?.choose(None)?;
-    let (part, origin) = draft.detach(item, count, Cause::Transferred)?;
-    draft.gain(place.put(part), count.get(), Cause::Transferred, origin);
+    let place = draft.slots(recipient, container, &[ContainerKind::Storage])?.next_place();
+    let units = draft.detach(item, count, ItemCause::Transferred)?;
+    draft.put_down(units, place, ItemCause::Transferred);
     Ok(())
 }

@@ -8,11 +8,11 @@ pub use usage::{Limit, Override, Standing, Usage};
 
 use std::collections::BTreeSet;
 
-use super::catalog::Catalog;
-use super::journal::Effect;
-use super::operation::MAX_OPERATIONS;
-use super::state::Account;
-use super::{Amount, CharacterId, Draft, Mistake, Player, Reason, Refusal, Ruling, Scope, Tag, TagKey, show_time};
+use super::kinds::usages::{UsageChange, UsageKey};
+use super::kinds::{Effect, Rows};
+use super::request::MAX_OPERATIONS;
+use super::view::Setting;
+use super::{Amount, Draft, Holder, Mistake, Player, Reason, Refusal, Ruling, Tag, TagKey, Viewer, show_time};
 
 /// A limit's row for a player, routed by the catalog's scope.
 struct Row<'a> {
@@ -31,7 +31,7 @@ impl<'a> Row<'a> {
     }
 
     fn write(self, draft: &mut Draft, usage: Usage, delta: i64) {
-        draft.record(&self.standing.owner, Effect::Usage { tag: self.key.clone(), usage, delta });
+        draft.record(&self.standing.owner, Effect::Usage(UsageChange { tag: self.key.clone(), usage, delta }));
     }
 }
 
@@ -50,11 +50,9 @@ pub fn shortfall(standing: &Standing, amount: Amount) -> Option<Refusal> {
     if waiting_helps {
         message += &format!("; it resets at {}", show_time(standing.next_reset_millis));
     }
-    let refusal = Refusal::new(Reason::LimitReached, message)
-        .about(tag)
-        .missing(amount - remaining)
-        .until(if waiting_helps { standing.next_reset_millis } else { 0 });
-    Some(Refusal { usage: Some(standing.clone()), ..refusal })
+    let refusal = Refusal::new(Reason::LimitReached, message).about(tag).missing(amount - remaining);
+    let retry_at_millis = waiting_helps.then_some(standing.next_reset_millis);
+    Some(Refusal { usage: Some(standing.clone()), retry_at_millis, ..refusal })
 }
 
 pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amount) -> Ruling {
@@ -65,7 +63,7 @@ pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amo
     let mut usage = row.usage;
     if row.standing.used == 0 {
         let sequence = draft.sequence(&player.account)? + 1;
-        usage.count_id = sequence * MAX_OPERATIONS as i64 + draft.index as i64;
+        usage.count_id = sequence * MAX_OPERATIONS as i64 + draft.operation_index() as i64;
         usage.reset_key = row.standing.reset_key;
         usage.window_end_millis = row.standing.next_reset_millis;
         usage.epoch = row.limit.epoch;
@@ -78,9 +76,9 @@ pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amo
 }
 
 /// Gives `amount` uses back to the count named `count_id`, and says whether that still stood.
-pub(super) fn give_back(draft: &mut Draft, owner: &Player, key: &TagKey, count_id: i64, amount: i64) -> Ruling<bool> {
+pub(super) fn give_back(draft: &mut Draft, player: &Player, key: &TagKey, count_id: i64, amount: i64) -> Ruling<bool> {
     let Some(limit) = draft.catalog.limits.get(key) else { return Ok(false) };
-    let row = Row::find(draft, owner, &limit.tag)?;
+    let row = Row::find(draft, player, &limit.tag)?;
     let stands = row.usage.count_id == count_id && row.standing.used >= amount;
     if stands {
         let usage = Usage { used: row.standing.used - amount, ..row.usage };
@@ -110,34 +108,24 @@ pub(super) fn set_override(
     if until_millis <= draft.now_millis {
         return Err(Mistake::invalid("expires_unix_millis", "must be in the future").into());
     }
-    let usage = Usage { exception: max_uses.map(|max_uses| Override { max_uses, until_millis }), ..row.usage };
+    let usage = Usage { own_max: max_uses.map(|max_uses| Override { max_uses, until_millis }), ..row.usage };
     row.write(draft, usage, 0);
     Ok(())
 }
 
 /// Every limit as `viewer` sees it, used or not, ordered by tag and character. With no character,
 /// a character-scoped limit appears once for each character that has a row for it.
-pub fn standings<'a>(
-    account: &'a Account,
-    viewer: &'a Player,
-    catalog: &'a Catalog,
-    now_millis: i64,
-) -> impl Iterator<Item = Standing> + 'a {
-    let characters: BTreeSet<_> = account.usages.keys().map(|(character, _)| character).collect();
-    catalog.limits.iter().flat_map(move |(key, limit)| {
-        let row = |character: &CharacterId| account.usages.get(&(character.clone(), key.clone())).copied();
-        let owners = match limit.scope {
-            Scope::Account => vec![CharacterId::default()],
-            Scope::Character if !viewer.character.is_account() => vec![viewer.character.clone()],
-            Scope::Character => {
-                let has_row =
-                    |it: &&CharacterId| !it.is_account() && row(it).is_some_and(|usage| usage != Usage::default());
-                characters.iter().copied().filter(has_row).cloned().collect()
-            }
-        };
-        let standing =
-            |owner| row(&owner).unwrap_or_default().standing(&Player::new(&viewer.account, &owner), limit, now_millis);
-        owners.into_iter().map(standing).collect::<Vec<_>>()
+pub fn standings<'a>(rows: &'a Rows, viewer: &'a Viewer, setting: &'a Setting) -> impl Iterator<Item = Standing> + 'a {
+    let characters: BTreeSet<_> =
+        rows.usages.keys().map(|key| &key.holder).filter(|holder| **holder != Holder::Account).collect();
+    setting.catalog.limits.iter().flat_map(move |(tag, limit)| {
+        let usage_of = |holder: &Holder| rows.usages.get(&UsageKey::new(holder, tag)).copied().unwrap_or_default();
+        let standing_of =
+            |holder: &Holder| usage_of(holder).standing(&setting.owner(holder), limit, setting.time_millis);
+        if let Some(holder) = viewer.holder_in(limit.scope) {
+            return vec![standing_of(&holder)];
+        }
+        characters.iter().copied().filter(|holder| usage_of(holder) != Usage::default()).map(standing_of).collect()
     })
 }
 

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::rules::operation::Verb;
 use crate::rules::testing::{Game, amount, at, seeded};
+use crate::rules::verb::Verb;
 
 const TAG: &str = "Test.Limit";
 

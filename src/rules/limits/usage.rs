@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
-use crate::rules::{Player, Scope, Tag};
+use crate::rules::{Owner, Scope, Tag};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limit {
@@ -28,7 +28,8 @@ pub struct Usage {
     pub epoch: i64,
     /// Differs for every count that this row has held, so that a refund finds its own.
     pub count_id: i64,
-    pub exception: Option<Override>,
+    /// The override, which may have ended.
+    pub own_max: Option<Override>,
 }
 
 /// One player's own maximum.
@@ -41,7 +42,7 @@ pub struct Override {
 /// Where an owner stands against a limit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Standing {
-    pub owner: Player,
+    pub owner: Owner,
     pub tag: Tag,
     pub used: i64,
     pub max_uses: i64,
@@ -73,10 +74,10 @@ impl Usage {
 
     /// The instants at which time alone changes the count or the maximum.
     pub fn turning_points(&self, limit: &Limit) -> impl Iterator<Item = i64> + use<> {
-        self.end_millis(limit).into_iter().chain(self.exception.map(|exception| exception.until_millis))
+        self.end_millis(limit).into_iter().chain(self.own_max.map(|own_max| own_max.until_millis))
     }
 
-    pub fn standing(&self, owner: &Player, limit: &Limit, now_millis: i64) -> Standing {
+    pub fn standing(&self, owner: &Owner, limit: &Limit, now_millis: i64) -> Standing {
         let end_millis = self.end_millis(limit).filter(|end_millis| now_millis < *end_millis);
         let (used, reset_key, next_reset_millis) = match end_millis {
             Some(end_millis) => (self.used, self.reset_key, end_millis),
@@ -85,15 +86,15 @@ impl Usage {
                 (0, window.key, window.end_millis)
             }
         };
-        let exception = self.exception.filter(|exception| now_millis < exception.until_millis);
+        let own_max = self.own_max.filter(|own_max| now_millis < own_max.until_millis);
         Standing {
             owner: owner.clone(),
             tag: limit.tag.clone(),
             used,
-            max_uses: exception.map_or(limit.max_uses, |exception| exception.max_uses),
+            max_uses: own_max.map_or(limit.max_uses, |own_max| own_max.max_uses),
             reset_key,
             next_reset_millis,
-            override_until_millis: exception.map(|exception| exception.until_millis),
+            override_until_millis: own_max.map(|own_max| own_max.until_millis),
         }
     }
 }

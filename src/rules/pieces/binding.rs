@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Act, StaticPieces};
 use crate::rules::items::Item;
-use crate::rules::{CharacterId, Mistake, Player, Reason, Ruling, Scope};
+use crate::rules::{Holder, Mistake, Player, Reason, Ruling, Scope};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
@@ -19,30 +19,34 @@ pub enum Moment {
     Equip,
 }
 
-/// A bound item never leaves its account, so only the character needs keeping.
+/// A bound item never leaves its account, so only the holder needs keeping.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bound {
-    /// Empty if it is bound to the account.
-    pub character: CharacterId,
+    #[serde(rename = "character")]
+    pub to: Holder,
 }
 
 /// The bond that forms at this moment, if the definition has one.
 pub(super) fn bind(statics: &StaticPieces, moment: Moment, player: &Player) -> Result<Option<Bound>, Mistake> {
-    let binding = statics.binding.as_ref().filter(|binding| binding.on == moment);
-    binding.map(|it| Ok(Bound { character: player.owner(it.to, &"this item's binding")?.character })).transpose()
+    match &statics.binding {
+        Some(binding) if binding.on == moment => {
+            Ok(Some(Bound { to: player.owner(binding.to, &"this item's binding")?.holder }))
+        }
+        _ => Ok(None),
+    }
 }
 
 pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
-    let Some(Bound { character }) = &item.pieces.binding else { return Ok(()) };
+    let Some(Bound { to }) = &item.pieces.binding else { return Ok(()) };
     let may_have =
-        |who: &Player| who.account == item.owner.account && (character.is_account() || who.character == *character);
-    if may_have(player) && !matches!(act, Act::Give(recipient) if !may_have(recipient)) {
+        |who: &Player| who.account == item.owner.account && (*to == Holder::Account || who.as_owner().holder == *to);
+    let next_holder = if let Act::Give(recipient) = act { recipient } else { player };
+    if may_have(player) && may_have(next_holder) {
         return Ok(());
     }
-    let predicate = if character.is_account() {
-        "is bound to its account".to_owned()
-    } else {
-        format!("is bound to the character {character}")
+    let predicate = match to {
+        Holder::Account => "is bound to its account".to_owned(),
+        Holder::Character(character) => format!("is bound to the character {character}"),
     };
     Err(item.refusal(Reason::ItemBound, &predicate).into())
 }
@@ -51,8 +55,8 @@ pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
 mod tests {
     use crate::rules::Reason::ItemBound;
     use crate::rules::items::{Destination, bag};
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, amount, name, player};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn a_bound_item_goes_only_where_its_bond_allows() {

@@ -24,8 +24,8 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::ClassNotAllowed;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn only_listed_classes_equip_or_use() {

@@ -161,8 +161,8 @@ pub(in crate::rules) fn drop_temporary(item: &mut Item, catalog: &Catalog) -> bo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn fields_must_be_declared_typed_and_small() {

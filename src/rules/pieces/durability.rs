@@ -20,6 +20,13 @@ pub struct Durability {
     pub max: i64,
 }
 
+/// So many points off this item.
+#[derive(Clone, Copy, Debug)]
+pub struct Wear {
+    pub target: Target,
+    pub amount: Amount,
+}
+
 pub(super) fn spawn(statics: &Static) -> Durability {
     Durability { current: statics.max, max: statics.max }
 }
@@ -55,10 +62,10 @@ fn durable(draft: &Draft, player: &Player, target: Target) -> Ruling<(Item, Dura
     Ok((item, durability))
 }
 
-pub(in crate::rules) fn wear(draft: &mut Draft, player: &Player, wear: &[(Target, Amount)]) -> Ruling {
-    for (target, amount) in wear {
+pub(in crate::rules) fn wear(draft: &mut Draft, player: &Player, wear: &[Wear]) -> Ruling {
+    for Wear { target, amount } in wear {
         let found = durable(draft, player, *target);
-        if let Some((mut item, durability)) = draft.carry_on(found)? {
+        if let Some((mut item, durability)) = draft.keep_going(found)? {
             item.pieces.durability =
                 Some(Durability { current: (durability.current - amount.get()).max(0), ..durability });
             draft.update(item);
@@ -81,9 +88,10 @@ pub(in crate::rules) fn repair(draft: &mut Draft, player: &Player, target: Targe
 
 #[cfg(test)]
 mod tests {
+    use super::Wear;
     use crate::rules::Reason::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, amount, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn wear_stops_at_zero_and_repair_is_paid_by_the_point() {
@@ -92,7 +100,7 @@ mod tests {
         {
             let mut game = Game::with_gold(gold);
             let target = game.create("iron_sword", 1);
-            game.run(Verb::Wear { wear: vec![(target, amount(wear))] }).unwrap();
+            game.run(Verb::Wear { wear: vec![Wear { target, amount: amount(wear) }] }).unwrap();
             assert_eq!(game.item(target).pieces.durability.unwrap().current, current);
             assert_eq!(game.run(Verb::Repair { target }).map(|_| game.gold()), gold_left);
             assert_eq!(
@@ -107,8 +115,13 @@ mod tests {
         let mut game = Game::with_gold(100);
         let (target, ring) = (game.create("iron_sword", 1), game.create("copper_ring", 1));
         assert_eq!(game.run(Verb::Repair { target }), Err(NothingToDo));
-        assert_eq!(game.run(Verb::Wear { wear: vec![(target, amount(1)), (ring, amount(1))] }), Err(NotApplicable));
-        game.run(Verb::Wear { wear: vec![(target, amount(100))] }).unwrap();
+        assert_eq!(
+            game.run(Verb::Wear {
+                wear: vec![Wear { target, amount: amount(1) }, Wear { target: ring, amount: amount(1) }]
+            }),
+            Err(NotApplicable)
+        );
+        game.run(Verb::Wear { wear: vec![Wear { target, amount: amount(100) }] }).unwrap();
         assert_eq!(game.run(Verb::Equip { target, class: None, slot: None }), Err(ItemBroken));
     }
 
@@ -116,7 +129,7 @@ mod tests {
     fn the_maximum_reads_its_rolled_sibling_at_creation_and_after_a_reforge() {
         let mut game = Game::with_gold(10_000);
         let target = game.create("ranger_bow", 1);
-        game.run(Verb::Wear { wear: vec![(target, amount(7))] }).unwrap();
+        game.run(Verb::Wear { wear: vec![Wear { target, amount: amount(7) }] }).unwrap();
         for _ in 0..10 {
             let pieces = game.item(target).pieces;
             let max = 60 + pieces.equipment.unwrap().stats[&name("sturdiness")];

@@ -80,7 +80,7 @@ pub(in crate::rules) fn enhance(draft: &mut Draft, player: &Player, target: Targ
     currency::charge(draft, player, &next.cost_in(draft.catalog, statics), Some(item.id))?;
     draft.mark_rolled(item.id);
 
-    let outcome = draft.dice.as_deref_mut().map(|dice| {
+    let outcome = draft.dice().map(|dice| {
         let pitied = next.pity.is_some_and(|pity| failures >= pity);
         if pitied || dice.random_range(0..CERTAIN) < next.chance_ppm {
             Outcome::Succeeded
@@ -106,8 +106,8 @@ pub(in crate::rules) fn enhance(draft: &mut Draft, player: &Player, target: Targ
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::Game;
+    use crate::rules::verb::Verb;
 
     fn game(levels: &str) -> (Game, Target) {
         let mut game = Game::with_toml(&format!("[items.charm]\nenhance = {{ levels = [{levels}] }}"));

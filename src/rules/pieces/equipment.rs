@@ -7,8 +7,8 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::{Act, StaticPieces, enhance, fees};
-use crate::rules::items::{self, Destination, Item, Kind, Place, Target};
-use crate::rules::journal::Cause;
+use crate::rules::items::{self, ContainerKind, Destination, Item, Place, Target};
+use crate::rules::kinds::items::ItemCause;
 use crate::rules::{Dice, Draft, Name, Player, Reason, Ruling, currency};
 
 /// Stats are integers. A stat with 2 decimals shows 1250 as 12.50.
@@ -86,37 +86,40 @@ pub(in crate::rules) fn equip(
     slot: Option<i32>,
 ) -> Ruling {
     let (mut item, statics) = gear(draft, player, target)?;
-    draft.must_be_in(&item, &[Kind::Storage])?;
+    draft.must_be_in(&item, &[ContainerKind::Storage])?;
     draft.permit(player, &item, Act::Employ(class))?;
     let misfit = || item.refusal(Reason::WrongContainer, &format!("needs a {} slot", statics.gear_slot));
-    let (id, container) = draft.container_of_kind(Kind::Equipment).ok_or_else(misfit)?;
-    let shelf = draft.shelf(player, id, &[Kind::Equipment])?;
-    let fitting = (1..)
-        .zip(&container.gear_slots)
-        .filter(|(number, takes)| **takes == statics.gear_slot && slot.is_none_or(|slot| slot == *number));
-    let slot =
-        fitting.map(|(number, _)| number).min_by_key(|number| shelf.occupant(*number).is_some()).ok_or_else(misfit)?;
-    if let Some(id) = shelf.occupant(slot) {
+    let (id, container) = draft.container_of_kind(ContainerKind::Equipment).ok_or_else(misfit)?;
+    let slots = draft.slots(player, id, &[ContainerKind::Equipment])?;
+    let mut fitting = Vec::new();
+    for (number, takes) in (1..).zip(&container.gear_slots) {
+        if *takes == statics.gear_slot && slot.is_none_or(|wanted| wanted == number) {
+            fitting.push(number);
+        }
+    }
+    let first_free = fitting.iter().find(|number| slots.occupant(**number).is_none());
+    let slot = *first_free.or(fitting.first()).ok_or_else(misfit)?;
+    if let Some(id) = slots.occupant(slot) {
         let displaced = draft.held(player, Target { id, expected_version: None })?;
         draft.permit(player, &displaced, Act::Handle)?;
-        let place = if item.container == items::bag() {
+        let place = if item.location.is_in(&items::bag()) {
             Place::of(&item)
         } else {
-            draft.shelf(player, &items::bag(), &[Kind::Storage])?.choose(None)?
+            draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place()
         };
-        draft.relocate(displaced, place, Cause::Moved);
+        draft.relocate(displaced, place, ItemCause::Moved);
     }
     super::equipped(draft.statics(&item)?, player, &mut item.pieces)?;
-    draft.relocate(item, shelf.place(slot), Cause::Moved);
+    draft.relocate(item, slots.place(slot), ItemCause::Moved);
     Ok(())
 }
 
 pub(in crate::rules) fn unequip(draft: &mut Draft, player: &Player, target: Target, to: &Destination) -> Ruling {
     let item = draft.held(player, target)?;
-    draft.must_be_in(&item, &[Kind::Equipment])?;
+    draft.must_be_in(&item, &[ContainerKind::Equipment])?;
     draft.permit(player, &item, Act::Handle)?;
-    let place = draft.shelf(player, &to.container, &[Kind::Storage])?.choose(to.slot)?;
-    draft.relocate(item, place, Cause::Moved);
+    let place = draft.slots(player, &to.container, &[ContainerKind::Storage])?.choose(to.slot)?;
+    draft.relocate(item, place, ItemCause::Moved);
     Ok(())
 }
 
@@ -129,7 +132,7 @@ pub(in crate::rules) fn reforge(draft: &mut Draft, player: &Player, target: Targ
     let siblings = draft.statics(&item)?;
     currency::charge(draft, player, &fees::of(draft.catalog, siblings, |fees| &fees.reforge), Some(item.id))?;
     draft.mark_rolled(item.id);
-    if let Some(dice) = draft.dice.as_deref_mut() {
+    if let Some(dice) = draft.dice() {
         item.pieces.equipment = Some(spawn(statics, Some(dice)));
         super::finish(siblings, &mut item.pieces);
     }
@@ -142,8 +145,8 @@ mod tests {
     use rand::SeedableRng;
 
     use super::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn items_go_to_the_slots_that_take_them() {
@@ -160,13 +163,15 @@ mod tests {
                 .iter()
                 .zip(&equips)
                 .try_for_each(|(&target, &(_, slot))| game.run(Verb::Equip { target, class: None, slot }).map(drop));
-            let found = equipped.map(|()| {
-                Vec::from_iter(targets.iter().map(|target| game.item(*target)).map(|it| (it.container, it.slot)))
-            });
+            let found = equipped
+                .map(|()| Vec::from_iter(targets.iter().map(|target| game.item(*target)).map(|it| it.location)));
             assert_eq!(
                 found,
-                places
-                    .map(|places| Vec::from_iter(places.into_iter().map(|(container, slot)| (name(container), slot))))
+                places.map(|places| Vec::from_iter(
+                    places
+                        .into_iter()
+                        .map(|(container, slot)| items::Location::Slot { container: name(container), slot })
+                ))
             );
         }
     }

@@ -47,8 +47,8 @@ pub(in crate::rules) fn set_deadline(
 mod tests {
     use super::*;
     use crate::rules::Reason;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::Game;
+    use crate::rules::verb::Verb;
 
     #[test]
     fn deadlines_round_up_to_the_step() {
@@ -67,7 +67,7 @@ mod tests {
             game.wait(wait_millis);
             assert_eq!(game.run(Verb::Use { target, class: None }).map(drop), used);
             let sword = game.create("iron_sword", 1);
-            assert_eq!(game.item(sword).slot, next_slot);
+            assert_eq!(game.item(sword).location.slot(), Some(next_slot));
         }
     }
 }

@@ -3,23 +3,30 @@
 use serde::{Deserialize, Serialize};
 
 use super::Act;
-use crate::rules::items::{Item, Kind, Target};
-use crate::rules::journal::Cause;
-use crate::rules::{Amount, Draft, Player, Reason, Ruling};
+use crate::rules::items::{ContainerKind, Item, Target};
+use crate::rules::kinds::items::ItemCause;
+use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
     pub max: i64,
 }
 
-fn stack(draft: &Draft, player: &Player, target: Target, kinds: &[Kind]) -> Ruling<(Item, i64)> {
+/// A stack that the player may split or merge.
+struct Stack {
+    item: Item,
+    container: Name,
+    max: i64,
+}
+
+fn stack(draft: &Draft, player: &Player, target: Target, kinds: &[ContainerKind]) -> Ruling<Stack> {
     let item = draft.held(player, target)?;
     let Some(stackable) = &draft.statics(&item)?.stackable else {
         return Err(item.refusal(Reason::NotApplicable, "does not stack").into());
     };
-    draft.must_be_in(&item, kinds)?;
+    let container = draft.must_be_in(&item, kinds)?;
     draft.permit(player, &item, Act::Handle)?;
-    Ok((item, stackable.max))
+    Ok(Stack { item, container, max: stackable.max })
 }
 
 pub(in crate::rules) fn split(
@@ -29,16 +36,16 @@ pub(in crate::rules) fn split(
     count: Amount,
     slot: Option<i32>,
 ) -> Ruling {
-    let (item, _) = stack(draft, player, target, &[Kind::Storage])?;
+    let Stack { item, container, .. } = stack(draft, player, target, &[ContainerKind::Storage])?;
     if item.enough(count)? == item.count {
         return Err(item
             .refusal(Reason::InsufficientItems, "must keep at least 1 in the stack that is split")
             .missing(1)
             .into());
     }
-    let place = draft.shelf(player, &item.container, &[Kind::Storage])?.choose(slot)?;
-    let (part, origin) = draft.detach(item, count, Cause::Split)?;
-    draft.gain(place.put(part), count.get(), Cause::Split, origin);
+    let place = draft.slots(player, &container, &[ContainerKind::Storage])?.choose(slot)?;
+    let units = draft.detach(item, count, ItemCause::Split)?;
+    draft.put_down(units, place, ItemCause::Split);
     Ok(())
 }
 
@@ -50,8 +57,8 @@ pub(in crate::rules) fn merge(
     into: Target,
     count: Option<Amount>,
 ) -> Ruling {
-    let (source, _) = stack(draft, player, from, &[Kind::Storage, Kind::Overflow])?;
-    let (mut target, max) = stack(draft, player, into, &[Kind::Storage])?;
+    let source = stack(draft, player, from, &[ContainerKind::Storage, ContainerKind::Overflow])?.item;
+    let Stack { item: mut target, max, .. } = stack(draft, player, into, &[ContainerKind::Storage])?;
     if source.id == target.id {
         return Err(source.refusal(Reason::NothingToDo, "cannot be merged into itself").into());
     }
@@ -67,16 +74,16 @@ pub(in crate::rules) fn merge(
         return Err(target.refusal(Reason::StackFull, &predicate).missing(count - room).into());
     }
     target.count += count;
-    draft.lose(source, count, Cause::Merged, Some(into.id));
-    draft.gain(target, count, Cause::Merged, Some(from.id));
+    draft.lose(source, count, ItemCause::Merged, Some(into.id));
+    draft.gain(target, count, ItemCause::Merged, Some(from.id));
     Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, amount};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn grants_top_up_before_they_make_stacks() {

@@ -6,10 +6,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Act, StaticPieces};
-use crate::rules::items::{Kind, Target};
-use crate::rules::journal::Cause;
-use crate::rules::state::{Account, Numbers, Tally};
-use crate::rules::{Amount, CharacterId, Draft, Mistake, Name, Player, Reason, Ruling, Scope, Tag, limits, show_time};
+use crate::rules::items::{ContainerKind, Target};
+use crate::rules::kinds::Rows;
+use crate::rules::kinds::items::ItemCause;
+use crate::rules::kinds::tallies::{Tally, TallyKey};
+use crate::rules::view::{Numbers, OwnedNumber};
+use crate::rules::{
+    Amount, Draft, Mistake, Name, Owner, Player, Reason, Ruling, Scope, Tag, Viewer, limits, show_time,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
@@ -24,7 +28,7 @@ pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Tar
     let item = draft.held(player, target)?;
     let usable =
         draft.statics(&item)?.usable.as_ref().ok_or_else(|| item.refusal(Reason::NotApplicable, "cannot be used"))?;
-    draft.must_be_in(&item, &[Kind::Storage, Kind::Equipment])?;
+    draft.must_be_in(&item, &[ContainerKind::Storage, ContainerKind::Equipment])?;
     draft.permit(player, &item, Act::Employ(class))?;
     let cooldown = Tally::Cooldown(usable.cooldown_group.clone());
     let ready_millis = draft.tally(&character, &cooldown)?;
@@ -39,7 +43,7 @@ pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Tar
         draft.set_tally(&character, cooldown, draft.now_millis + usable.cooldown_millis)?;
     }
     if usable.used_up {
-        draft.lose(item, 1, Cause::Used, None);
+        draft.lose(item, 1, ItemCause::Used, None);
     }
     Ok(())
 }
@@ -53,33 +57,31 @@ pub(in crate::rules) fn clear_cooldown(draft: &mut Draft, player: &Player, group
 }
 
 /// When each running cooldown that `viewer` sees will end.
-pub fn running(account: &Account, viewer: &CharacterId, now_millis: i64) -> Numbers {
-    let running = account.tallies.iter().filter_map(|((owner, tally), ready_millis)| match tally {
-        Tally::Cooldown(group) if viewer.sees(owner) && now_millis < *ready_millis => {
-            Some(((group.clone(), owner.clone()), *ready_millis))
+pub fn running_cooldowns(rows: &Rows, viewer: &Viewer, now_millis: i64) -> Numbers {
+    let mut running = Numbers::default();
+    for (key, ready_millis) in &rows.tallies {
+        if let Tally::Cooldown(group) = &key.tally
+            && viewer.sees(&key.holder)
+            && now_millis < *ready_millis
+        {
+            running.set(group, &key.holder, *ready_millis);
         }
-        _ => None,
-    });
-    running.collect()
+    }
+    running
 }
 
-/// The running cooldown that keeps `character` from using an item with these pieces.
-pub fn blocking<'a>(
-    statics: &'a StaticPieces,
-    account: &Account,
-    character: &CharacterId,
-    now_millis: i64,
-) -> Option<(&'a Name, i64)> {
+/// The running cooldown that keeps `user` from using an item with these pieces.
+pub fn blocking_cooldown(statics: &StaticPieces, rows: &Rows, user: Owner, now_millis: i64) -> Option<OwnedNumber> {
     let group = &statics.usable.as_ref()?.cooldown_group;
-    let ready_millis = *account.tallies.get(&(character.clone(), Tally::Cooldown(group.clone())))?;
-    (now_millis < ready_millis).then_some((group, ready_millis))
+    let ready_millis = *rows.tallies.get(&TallyKey::new(&user.holder, &Tally::Cooldown(group.clone())))?;
+    (now_millis < ready_millis).then(|| OwnedNumber { owner: user, id: group.clone(), value: ready_millis })
 }
 
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn a_second_use_waits_for_the_cooldown() {

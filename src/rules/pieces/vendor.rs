@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Act, fees};
 use crate::rules::currency::{self, Bundle};
-use crate::rules::items::{self, Kind, Place, Target};
-use crate::rules::journal::Cause;
+use crate::rules::items::{self, ContainerKind, Location, Place, Target};
+use crate::rules::kinds::items::ItemCause;
 use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Sold {
 pub(in crate::rules) fn sell(draft: &mut Draft, player: &Player, target: Target, count: Amount, id: &Name) -> Ruling {
     let vendor = draft.catalog.vendor(id)?;
     let item = draft.held(player, target)?;
-    draft.must_be_in(&item, &[Kind::Storage])?;
+    draft.must_be_in(&item, &[ContainerKind::Storage])?;
     draft.permit(player, &item, Act::Handle)?;
     let price = fees::of(draft.catalog, draft.statics(&item)?, |fees| &fees.sell_price).times(item.enough(count)?)?;
     if price.is_empty() {
@@ -33,23 +33,22 @@ pub(in crate::rules) fn sell(draft: &mut Draft, player: &Player, target: Target,
     }
     currency::credit(draft, player, &price.currencies)?;
     if vendor.buyback_millis == 0 {
-        draft.lose(item, count.get(), Cause::Sold, None);
+        draft.lose(item, count.get(), ItemCause::Sold, None);
         return Ok(());
     }
-    let (mut part, origin) = draft.detach(item, count, Cause::Sold)?;
+    let mut units = draft.detach(item, count, ItemCause::Sold)?;
     let deadline_millis = draft.now_millis + vendor.buyback_millis;
-    part.pieces.sold_to_vendor = Some(Sold { vendor: id.clone(), price, deadline_millis });
-    let counter = Place { owner: player.clone(), container: Name::default(), slot: 0 };
-    draft.gain(counter.put(part), count.get(), Cause::Sold, origin);
+    units.stack.pieces.sold_to_vendor = Some(Sold { vendor: id.clone(), price, deadline_millis });
+    draft.put_down(units, Place { owner: player.as_owner(), location: Location::Vendor }, ItemCause::Sold);
     Ok(())
 }
 
 pub(in crate::rules) fn buy_back(draft: &mut Draft, player: &Player, target: Target) -> Ruling {
-    let mut item = draft.named(player, target, true)?;
+    let mut item = draft.sold(player, target)?;
     let price = item.pieces.sold_to_vendor.take().map(|sold| sold.price).unwrap_or_default();
     currency::charge(draft, player, &price, None)?;
-    let place = draft.shelf(player, &items::bag(), &[Kind::Storage])?.choose(None)?;
-    draft.relocate(item, place, Cause::BoughtBack);
+    let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
+    draft.relocate(item, place, ItemCause::BoughtBack);
     Ok(())
 }
 
@@ -57,8 +56,8 @@ pub(in crate::rules) fn buy_back(draft: &mut Draft, player: &Player, target: Tar
 mod tests {
     use super::*;
     use crate::rules::Reason::*;
-    use crate::rules::operation::Verb;
     use crate::rules::testing::{Game, amount, name};
+    use crate::rules::verb::Verb;
 
     #[test]
     fn buyback_lasts_until_the_first_deadline() {
@@ -72,7 +71,8 @@ mod tests {
             let mut game = Game::with_toml("[vendors.fence]");
             let held = game.create(definition, 5);
             game.wait(age_millis);
-            let sold = game.run(Verb::Sell { target: held, count: amount(2), vendor: name(vendor) }).unwrap().sold;
+            let sold =
+                game.run(Verb::Sell { target: held, count: amount(2), vendor: name(vendor) }).unwrap().sold_items;
             game.wait(wait_millis);
             game.adjust_gold(-spend);
             let target = sold.first().map_or(held, |item| Target { id: item.id, expected_version: None });

@@ -1,0 +1,38 @@
+//! Tells other replicas which accounts have new entries, and hears the same from them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use crate::engine::Engine;
+
+/// The least time between two bulks of hints.
+const SEND_PAUSE: Duration = Duration::from_millis(15);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+/// A listener that has heard nothing for this long is replaced, in case its peer is dead.
+const LISTENER_SILENCE: Duration = Duration::from_secs(60);
+
+/// `replica` is a name by which this replica knows its own hints.
+pub async fn send(engine: Arc<Engine>, replica: String) {
+    let mut connection = engine.shared.store.connection();
+    loop {
+        if let Err(error) = connection.hint(&replica, engine.shared.hub.unannounced().await).await {
+            tracing::debug!(%error, "hints were not sent; other replicas' checks will cover for them");
+        }
+        sleep(SEND_PAUSE).await;
+    }
+}
+
+pub async fn hear(engine: Arc<Engine>, replica: String) {
+    loop {
+        match engine.shared.store.listen().await {
+            Ok(mut listener) => {
+                while let Ok(Ok(accounts)) = timeout(LISTENER_SILENCE, listener.next(&replica)).await {
+                    engine.shared.hub.wake(&accounts);
+                }
+            }
+            Err(_) => sleep(RECONNECT_PAUSE).await,
+        }
+    }
+}

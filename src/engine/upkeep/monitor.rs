@@ -1,0 +1,47 @@
+//! Follows the clock, the live catalog, the database's health and, in turn, every watched account.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::Engine;
+use crate::rules::AccountId;
+use crate::rules::kinds::Part;
+use crate::rules::state::{Need, State};
+use crate::store::{self, Connection};
+
+const INTERVAL: Duration = Duration::from_millis(250);
+/// How many watched accounts each check looks at, for entries whose hint was lost.
+const ACCOUNTS_PER_CHECK: usize = 1000;
+
+pub async fn run(engine: Arc<Engine>) {
+    let mut connection = engine.shared.store.connection();
+    let mut after = None;
+    loop {
+        let watched = engine.shared.hub.watched_after(after.as_ref(), ACCOUNTS_PER_CHECK);
+        // After a short list, the next check starts from the first account again.
+        after = watched.get(ACCOUNTS_PER_CHECK - 1).cloned();
+        report_health(&engine, check(&engine, &mut connection, &watched).await);
+        metrics::gauge!("tallykeep_queue_depth").set(engine.lanes.queued() as f64);
+        tokio::time::sleep(INTERVAL).await;
+    }
+}
+
+/// Wakes the watches that have fallen behind.
+async fn check(engine: &Engine, connection: &mut Connection, watched: &[AccountId]) -> store::Result<()> {
+    let mut state = State::default();
+    connection.load(&mut state, watched.iter().map(|account| Need::new(account, Part::Head)).collect()).await?;
+    let fetched = engine.shared.catalogs.live(state.catalog, connection).await;
+    engine.shared.hub.wake_those_behind(&state);
+    fetched.map(drop)
+}
+
+fn report_health(engine: &Engine, checked: store::Result<()>) {
+    if *engine.healthy.borrow() == checked.is_ok() {
+        return;
+    }
+    engine.healthy.send_replace(checked.is_ok());
+    match checked {
+        Ok(()) => tracing::info!("the database is back"),
+        Err(error) => tracing::error!(%error, "the database is away"),
+    }
+}

@@ -1,0 +1,51 @@
+//! Removes journal entries that are older than the retention.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use crate::engine::Engine;
+use crate::rules::AccountId;
+use crate::store::{self, Connection};
+
+const ACCOUNTS_PER_STEP: i64 = 500;
+/// How many accounts one statement locks and prunes.
+const ACCOUNTS_PER_PRUNE: usize = 50;
+const STEP_PAUSE: Duration = Duration::from_millis(15);
+
+pub async fn run(engine: Arc<Engine>, retention: Duration) {
+    loop {
+        sleep(engine.shared.options.retention_interval).await;
+        if let Err(error) = pass(&mut engine.shared.store.connection(), retention).await {
+            tracing::warn!(%error, "journal retention stopped short, and will try again");
+        }
+    }
+}
+
+/// Walks the accounts in order, which needs no index on time that every write would pay for.
+async fn pass(connection: &mut Connection, retention: Duration) -> store::Result<()> {
+    let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
+    let cutoff_millis = connection.now_millis().await?.saturating_sub(retention_millis);
+    let mut after = None;
+    loop {
+        let mut accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_STEP).await?;
+        if accounts.is_empty() {
+            return Ok(());
+        }
+        for some in connection.accounts_with_old_entries(&accounts, cutoff_millis).await?.chunks(ACCOUNTS_PER_PRUNE) {
+            prune(connection, some.to_vec(), cutoff_millis).await?;
+        }
+        after = accounts.pop();
+        sleep(STEP_PAUSE).await;
+    }
+}
+
+/// Prunes the accounts until each has no old entry left, or is found in use.
+async fn prune(connection: &mut Connection, mut accounts: Vec<AccountId>, cutoff_millis: i64) -> store::Result<()> {
+    while !accounts.is_empty() {
+        let pruned = connection.prune(&accounts, cutoff_millis).await?;
+        accounts = connection.accounts_with_old_entries(&pruned, cutoff_millis).await?;
+    }
+    Ok(())
+}

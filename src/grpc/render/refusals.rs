@@ -1,0 +1,52 @@
+//! The game's "no" as a message.
+
+use super::common::{item_id, owner, small, usage};
+use crate::grpc::proto::v1;
+use crate::rules::{Reason, Refusal};
+
+pub fn refusal(refusal: &Refusal) -> v1::Refusal {
+    v1::Refusal {
+        reason: reason(refusal.reason).into(),
+        operation_index: small(refusal.operation_index),
+        message: refusal.message.clone(),
+        player: refusal.player.as_ref().and_then(|player| owner(&player.as_owner())),
+        subject_id: refusal.subject.clone().unwrap_or_default(),
+        item_id: refusal.item.map(item_id).unwrap_or_default(),
+        missing: refusal.missing,
+        retry_at_unix_millis: refusal.retry_at_millis.unwrap_or(0),
+        usage: refusal.usage.as_ref().map(usage),
+    }
+}
+
+fn reason(reason: Reason) -> v1::RefusalReason {
+    match reason {
+        Reason::LimitReached => v1::RefusalReason::LimitReached,
+        Reason::InsufficientBalance => v1::RefusalReason::InsufficientBalance,
+        Reason::BalanceCapExceeded => v1::RefusalReason::BalanceCapExceeded,
+        Reason::InsufficientItems => v1::RefusalReason::InsufficientItems,
+        Reason::AmountTooLarge => v1::RefusalReason::AmountTooLarge,
+        Reason::ItemNotHeld => v1::RefusalReason::ItemNotHeld,
+        Reason::VersionMismatch => v1::RefusalReason::VersionMismatch,
+        Reason::ContainerFull => v1::RefusalReason::ContainerFull,
+        Reason::SlotOccupied => v1::RefusalReason::SlotOccupied,
+        Reason::WrongContainer => v1::RefusalReason::WrongContainer,
+        Reason::NotApplicable => v1::RefusalReason::NotApplicable,
+        Reason::StacksDiffer => v1::RefusalReason::StacksDiffer,
+        Reason::StackFull => v1::RefusalReason::StackFull,
+        Reason::ItemBroken => v1::RefusalReason::ItemBroken,
+        Reason::ItemEquipped => v1::RefusalReason::ItemEquipped,
+        Reason::ItemBound => v1::RefusalReason::ItemBound,
+        Reason::ClassNotAllowed => v1::RefusalReason::ClassNotAllowed,
+        Reason::OnCooldown => v1::RefusalReason::OnCooldown,
+        Reason::MaxLevel => v1::RefusalReason::MaxLevel,
+        Reason::DefinitionRetired => v1::RefusalReason::DefinitionRetired,
+        Reason::PriceChanged => v1::RefusalReason::PriceChanged,
+        Reason::StaleClaim => v1::RefusalReason::StaleClaim,
+        Reason::NothingToDo => v1::RefusalReason::NothingToDo,
+        Reason::AlreadyReversed => v1::RefusalReason::AlreadyReversed,
+        Reason::CountEnded => v1::RefusalReason::CountEnded,
+        Reason::NotReversible => v1::RefusalReason::NotReversible,
+        Reason::RequestVoided => v1::RefusalReason::RequestVoided,
+        Reason::AccountErased => v1::RefusalReason::AccountErased,
+    }
+}

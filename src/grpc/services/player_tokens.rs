@@ -1,0 +1,23 @@
+//! `AuthService`
+
+use tonic::{Request, Response};
+
+use crate::grpc::api::{About, Api, Reply, about};
+use crate::grpc::auth::MAX_TOKEN_SECONDS;
+use crate::grpc::parse;
+use crate::grpc::proto::generated::auth_service_server::AuthService;
+use crate::grpc::proto::v1;
+
+const DEFAULT_TOKEN_SECONDS: i64 = 900;
+
+#[tonic::async_trait]
+impl AuthService for Api {
+    async fn create_player_token(
+        &self,
+        request: Request<v1::CreatePlayerTokenRequest>,
+    ) -> Reply<v1::CreatePlayerTokenResponse> {
+        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let seconds = parse::up_to("lifetime_seconds", request.lifetime_seconds, MAX_TOKEN_SECONDS)?;
+        Ok(Response::new(self.access.tokens.mint(&player, seconds.unwrap_or(DEFAULT_TOKEN_SECONDS))?))
+    }
+}

@@ -1,0 +1,20 @@
+//! Writes to a character as a whole.
+
+use super::written::Written;
+use crate::grpc::proto::v1;
+
+impl From<Written> for v1::ClaimCharacterResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { claim, items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, claim, items }
+    }
+}
+
+impl From<Written> for v1::DeleteCharacterResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { removed_items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, removed_items }
+    }
+}

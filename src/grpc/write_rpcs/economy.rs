@@ -1,0 +1,89 @@
+//! Writes that move currency: balances, offers and vendors.
+
+use super::written::Written;
+use crate::grpc::parse::{self, Parsed};
+use crate::grpc::proto::v1;
+use crate::rules::items::WhenFull;
+use crate::rules::verb::Verb;
+use crate::rules::{Amount, Mistake, Name};
+
+pub fn adjust_balance(request: &v1::AdjustBalanceRequest) -> Parsed<Verb> {
+    let currency = Name::parse("currency_id", &request.currency_id)?;
+    if request.amount == 0 {
+        return Err(Mistake::invalid("amount", "must not be 0"));
+    }
+    Ok(Verb::AdjustBalance { currency, delta: request.amount })
+}
+
+impl From<Written> for v1::AdjustBalanceResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, mut result } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, balance: result.balances.pop() }
+    }
+}
+
+pub fn transfer_currency(request: &mut v1::TransferCurrencyRequest) -> Parsed<Verb> {
+    Ok(Verb::TransferCurrency {
+        currency: Name::parse("currency_id", &request.currency_id)?,
+        amount: Amount::parse("amount", request.amount)?,
+        recipient: parse::recipient(&mut request.recipient)?,
+    })
+}
+
+impl From<Written> for v1::TransferCurrencyResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, balances }
+    }
+}
+
+pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
+    let when_full = parse::when_full(request.when_full)?;
+    if when_full == WhenFull::Partial {
+        return Err(Mistake::invalid("when_full", "cannot be partial, since the whole price is paid"));
+    }
+    let checked = request.check_price || !request.expected_price.is_empty();
+    Ok(Verb::Redeem {
+        offer: Name::parse("offer_id", &request.offer_id)?,
+        quantity: Amount::parse("quantity", request.quantity)?,
+        expected_price: checked.then(|| parse::bundle("expected_price", &request.expected_price)).transpose()?,
+        when_full,
+    })
+}
+
+impl From<Written> for v1::RedeemOfferResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, usages, items, removed_items, balances }
+    }
+}
+
+pub fn sell_item(request: &v1::SellItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Sell {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        count: parse::count(request.count)?,
+        vendor: Name::parse("vendor_id", &request.vendor_id)?,
+    })
+}
+
+impl From<Written> for v1::SellItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, balances, sold_items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances, sold_items }
+    }
+}
+
+pub fn buy_back_item(request: &v1::BuyBackItemRequest) -> Parsed<Verb> {
+    Ok(Verb::BuyBack { target: parse::target(&request.item_id, request.expected_version)? })
+}
+
+impl From<Written> for v1::BuyBackItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+    }
+}

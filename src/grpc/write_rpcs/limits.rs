@@ -1,0 +1,52 @@
+//! Writes to action limits.
+
+use super::written::Written;
+use crate::grpc::parse::{self, Parsed};
+use crate::grpc::proto::v1;
+use crate::rules::verb::Verb;
+use crate::rules::{Amount, Mistake};
+
+pub fn try_consume_action(request: &v1::TryConsumeActionRequest) -> Parsed<Verb> {
+    Ok(Verb::Consume { tag: parse::tag(&request.action_tag)?, amount: Amount::parse("amount", request.amount)? })
+}
+
+impl From<Written> for v1::TryConsumeActionResponse {
+    fn from(mut written: Written) -> Self {
+        let usage = written.take_usage();
+        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, usage }
+    }
+}
+
+pub fn reset_usage(request: &v1::ResetUsageRequest) -> Parsed<Verb> {
+    Ok(Verb::ResetUsage { tag: parse::tag(&request.action_tag)? })
+}
+
+impl From<Written> for v1::ResetUsageResponse {
+    fn from(mut written: Written) -> Self {
+        let usage = written.take_usage();
+        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, usage }
+    }
+}
+
+pub fn set_limit_override(request: &v1::SetLimitOverrideRequest) -> Parsed<Verb> {
+    let max_uses = parse::up_to("max_uses", request.max_uses, i64::MAX)?;
+    let until_millis = parse::instant("expires_unix_millis", request.expires_unix_millis)?;
+    if request.clear && max_uses.or(until_millis).is_some() {
+        return Err(Mistake::invalid("clear", "cannot go with max_uses or expires_unix_millis"));
+    }
+    Ok(Verb::OverrideLimit {
+        tag: parse::tag(&request.action_tag)?,
+        max_uses: (!request.clear).then_some(request.max_uses),
+        until_millis,
+    })
+}
+
+impl From<Written> for v1::SetLimitOverrideResponse {
+    fn from(mut written: Written) -> Self {
+        let usage = written.take_usage();
+        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, usage }
+    }
+}

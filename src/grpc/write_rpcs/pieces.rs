@@ -1,0 +1,175 @@
+//! Writes to one piece of an item.
+
+use super::written::Written;
+use crate::grpc::parse::{self, Parsed};
+use crate::grpc::proto::v1;
+use crate::rules::pieces::durability::Wear;
+use crate::rules::request::MAX_OPERATIONS;
+use crate::rules::verb::Verb;
+use crate::rules::{Amount, Mistake, Name};
+
+pub fn wear_items(request: &v1::WearItemsRequest) -> Parsed<Verb> {
+    if !(1..=MAX_OPERATIONS).contains(&request.wear.len()) {
+        return Err(Mistake::invalid(
+            "wear",
+            format!("must hold 1 to {MAX_OPERATIONS} items, not {}", request.wear.len()),
+        ));
+    }
+    let mut wear = Vec::new();
+    for one in &request.wear {
+        let target = parse::target(&one.item_id, one.expected_version)?;
+        wear.push(Wear { target, amount: Amount::parse("wear.amount", one.amount)? });
+    }
+    Ok(Verb::Wear { wear })
+}
+
+impl From<Written> for v1::WearItemsResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items }
+    }
+}
+
+pub fn repair_item(request: &v1::RepairItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Repair { target: parse::target(&request.item_id, request.expected_version)? })
+}
+
+impl From<Written> for v1::RepairItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+    }
+}
+
+pub fn equip_item(request: &v1::EquipItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Equip {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        class: parse::class(&request.character_class)?,
+        slot: parse::slot(request.slot)?,
+    })
+}
+
+impl From<Written> for v1::EquipItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+    }
+}
+
+pub fn unequip_item(request: &v1::UnequipItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Unequip {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        to: parse::destination(&request.container_id, request.slot)?,
+    })
+}
+
+impl From<Written> for v1::UnequipItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+    }
+}
+
+pub fn reforge_item(request: &v1::ReforgeItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Reforge { target: parse::target(&request.item_id, request.expected_version)? })
+}
+
+impl From<Written> for v1::ReforgeItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+    }
+}
+
+pub fn enhance_item(request: &v1::EnhanceItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Enhance { target: parse::target(&request.item_id, request.expected_version)? })
+}
+
+impl From<Written> for v1::EnhanceItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, balances, enhance_outcome, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances, enhance_outcome }
+    }
+}
+
+pub fn use_item(request: &v1::UseItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Use {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        class: parse::class(&request.character_class)?,
+    })
+}
+
+impl From<Written> for v1::UseItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, usages, cooldowns, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, usages, cooldowns }
+    }
+}
+
+pub fn clear_cooldown(request: &v1::ClearCooldownRequest) -> Parsed<Verb> {
+    Ok(Verb::ClearCooldown { group: Name::parse("cooldown_group_id", &request.cooldown_group_id)? })
+}
+
+impl From<Written> for v1::ClearCooldownResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { cooldowns, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, cooldowns }
+    }
+}
+
+pub fn set_item_expiry(request: &v1::SetItemExpiryRequest) -> Parsed<Verb> {
+    let target = parse::target(&request.item_id, request.expected_version)?;
+    let deadline_millis = parse::instant("expires_unix_millis", request.expires_unix_millis)?;
+    if deadline_millis.is_some() == request.never_expires {
+        return Err(Mistake::invalid("expires_unix_millis", "or never_expires must be set, and not both"));
+    }
+    Ok(Verb::SetExpiry { target, deadline_millis })
+}
+
+impl From<Written> for v1::SetItemExpiryResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items }
+    }
+}
+
+pub fn set_piece(request: &v1::SetPieceRequest) -> Parsed<Verb> {
+    Ok(Verb::SetPiece {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        piece: Name::parse("piece_id", &request.piece_id)?,
+        fields: parse::custom_fields(&request.fields)?,
+        until_millis: parse::instant("expires_unix_millis", request.expires_unix_millis)?,
+    })
+}
+
+impl From<Written> for v1::SetPieceResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items }
+    }
+}
+
+pub fn remove_piece(request: &v1::RemovePieceRequest) -> Parsed<Verb> {
+    Ok(Verb::RemovePiece {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        piece: Name::parse("piece_id", &request.piece_id)?,
+    })
+}
+
+impl From<Written> for v1::RemovePieceResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items }
+    }
+}

@@ -1,0 +1,55 @@
+//! Writes that undo part of an earlier request.
+
+use std::collections::BTreeSet;
+
+use super::written::Written;
+use crate::grpc::parse::{self, Parsed};
+use crate::grpc::proto::v1;
+use crate::rules::request::MAX_OPERATIONS;
+use crate::rules::verb::Verb;
+use crate::rules::{ItemId, Mistake, RequestId};
+
+pub fn refund(request: &v1::RefundRequest) -> Parsed<Verb> {
+    Ok(Verb::Refund {
+        request: RequestId::parse("original_request_id", &request.original_request_id)?,
+        indexes: operation_indexes(&request.operation_indexes)?,
+        include_costs: request.include_costs,
+    })
+}
+
+impl From<Written> for v1::RefundResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, usages, items, removed_items, balances }
+    }
+}
+
+pub fn restore_item(request: &v1::RestoreItemRequest) -> Parsed<Verb> {
+    Ok(Verb::Restore {
+        request: RequestId::parse("original_request_id", &request.original_request_id)?,
+        item: ItemId::parse("item_id", &request.item_id)?,
+        container: parse::container(&request.container_id)?,
+        expires_millis: parse::instant("expires_unix_millis", request.expires_unix_millis)?,
+    })
+}
+
+impl From<Written> for v1::RestoreItemResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let v1::OperationResult { items, removed_items, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+    }
+}
+
+/// Sorted, each once.
+fn operation_indexes(given: &[i32]) -> Parsed<Vec<usize>> {
+    let mut indexes = BTreeSet::new();
+    for index in given {
+        let Some(index) = usize::try_from(*index).ok().filter(|index| *index < MAX_OPERATIONS) else {
+            return Err(Mistake::invalid("operation_indexes", format!("must be from 0 to {}", MAX_OPERATIONS - 1)));
+        };
+        indexes.insert(index);
+    }
+    Ok(Vec::from_iter(indexes))
+}

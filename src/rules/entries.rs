@@ -1,0 +1,96 @@
+//! Turns an allowed request into journal entries: one for each account, with a step for each
+//! operation in which that account takes part.
+
+use std::sync::Arc;
+
+use super::decide::Verdict;
+use super::draft::{Party, Recorded};
+use super::journal::{Entry, Link, Note, Position, Side, Step};
+use super::request::{MAX_ACCOUNTS, Request};
+use super::{AccountId, Draft, Mistake, Name, Player, RequestId, Seed};
+
+pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdict {
+    let stamp = draft.seed.map_or(0, Seed::stamp);
+    let links = links(request, &draft.parties, stamp);
+    if links.len() > MAX_ACCOUNTS {
+        let problem = format!("involve {} accounts; the limit is {MAX_ACCOUNTS}", links.len());
+        return Verdict::Mistake(Mistake::invalid("operations", problem));
+    }
+    let mut entries: Vec<_> = links.iter().map(|link| empty_entry(request, &draft, link, &links, stamp)).collect();
+    for (index, (operation, note)) in request.operations.iter().zip(notes).enumerate() {
+        add_step(&mut entries, request, index, &operation.player, Side::Actor, note);
+    }
+    for Party { operation_index, player } in &draft.parties {
+        add_step(&mut entries, request, *operation_index, player, Side::Counterparty, Note::default());
+    }
+    for Recorded { operation_index, account, change } in draft.changes {
+        let Some(step) = step_of(&mut entries, &account, operation_index) else {
+            let account = account.as_str();
+            return Verdict::Bug(format!("operation {operation_index} changed {account:?}, which is no party to it"));
+        };
+        step.changes.push(change);
+    }
+    Verdict::Allowed(entries.into_iter().map(Arc::new).collect())
+}
+
+/// Where each of the request's entries will be, in order of account.
+fn links(request: &Request, parties: &[Party], stamp: i32) -> Vec<Link> {
+    let named = |account: &AccountId| Link { account: account.clone(), request_id: request.id.clone() };
+    let mut links: Vec<_> = request.accounts.iter().map(named).collect();
+    for account in parties.iter().map(|party| &party.player.account) {
+        if let Err(place) = links.binary_search_by(|link| link.account.cmp(account)) {
+            links.insert(place, Link { account: account.clone(), request_id: derived_id(request, stamp) });
+        }
+    }
+    links
+}
+
+/// The id under which a discovered account keeps its entry. The caller's own would not do: it is
+/// unique only among the accounts that they named, and two buyers may pay one seller with the same id.
+fn derived_id(request: &Request, stamp: i32) -> RequestId {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(format!("{stamp}\n{}", request.id).as_bytes());
+    for account in &request.accounts {
+        hasher.update(format!("\n{account}").as_bytes());
+    }
+    RequestId::trusted(&format!("derived-{:.32}", hasher.finalize().to_hex()))
+}
+
+fn empty_entry(request: &Request, draft: &Draft, own: &Link, links: &[Link], stamp: i32) -> Entry {
+    let newest = draft.base.accounts.get(&own.account).map_or(0, |account| account.head.sequence);
+    Entry {
+        account: own.account.clone(),
+        position: Position { sequence: newest + 1, stamp },
+        request_id: own.request_id.clone(),
+        purpose: request.purpose,
+        time_millis: draft.now_millis,
+        catalog: draft.base.catalog,
+        caller: request.caller.clone(),
+        reason: request.reason.clone(),
+        others: links.iter().filter(|link| link.account != own.account).cloned().collect(),
+        steps: Vec::new(),
+    }
+}
+
+/// Gives the player's account a step for the operation, unless another of its characters has given it one.
+fn add_step(entries: &mut [Entry], request: &Request, index: usize, player: &Player, side: Side, note: Note) {
+    let (Some(steps), Some(operation)) = (steps_of(entries, &player.account), request.operations.get(index)) else {
+        return;
+    };
+    if let Err(place) = steps.binary_search_by_key(&index, |step| step.index) {
+        let operation = Name::trusted(operation.name);
+        let character = player.character.clone();
+        steps.insert(place, Step { index, operation, character, side, note, changes: Vec::new() });
+    }
+}
+
+fn steps_of<'a>(entries: &'a mut [Entry], account: &AccountId) -> Option<&'a mut Vec<Step>> {
+    let place = entries.binary_search_by(|entry| entry.account.cmp(account)).ok()?;
+    Some(&mut entries[place].steps)
+}
+
+fn step_of<'a>(entries: &'a mut [Entry], account: &AccountId, operation_index: usize) -> Option<&'a mut Step> {
+    let steps = steps_of(entries, account)?;
+    let place = steps.binary_search_by_key(&operation_index, |step| step.index).ok()?;
+    Some(&mut steps[place])
+}

@@ -1,0 +1,59 @@
+//! Where an item is.
+
+use super::Item;
+use crate::rules::{Name, Owner};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Slots count from 1.
+    Slot { container: Name, slot: i32 },
+    /// In a container that has no free slot for it yet. A request may pass through this, and its
+    /// journal entry may show that, but none ends with it: see `slots`.
+    AwaitingSlot { container: Name },
+    /// Sold, and held for buyback. The item's `sold_to_vendor` piece has the terms.
+    Vendor,
+}
+
+impl Location {
+    pub fn container(&self) -> Option<&Name> {
+        match self {
+            Self::Slot { container, .. } | Self::AwaitingSlot { container } => Some(container),
+            Self::Vendor => None,
+        }
+    }
+
+    pub fn slot(&self) -> Option<i32> {
+        match self {
+            Self::Slot { slot, .. } => Some(*slot),
+            Self::AwaitingSlot { .. } | Self::Vendor => None,
+        }
+    }
+
+    pub fn is_in(&self, container: &Name) -> bool {
+        self.container() == Some(container)
+    }
+}
+
+/// Where a caller wants an item; with no slot, in the first that is free.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    pub container: Name,
+    pub slot: Option<i32>,
+}
+
+/// A location of one owner's.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub owner: Owner,
+    pub location: Location,
+}
+
+impl Place {
+    pub fn of(item: &Item) -> Self {
+        Self { owner: item.owner.clone(), location: item.location.clone() }
+    }
+
+    pub fn put(self, item: Item) -> Item {
+        Item { owner: self.owner, location: self.location, ..item }
+    }
+}

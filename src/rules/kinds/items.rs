@@ -1,0 +1,157 @@
+//! Items as stored state. Their rules are in `items` and `pieces`.
+
+use super::{Effect, KindRules, Rows, Topic};
+use crate::rules::audit::{Comparison, CountChange};
+use crate::rules::items::{self, Item};
+use crate::rules::journal::Change;
+use crate::rules::state::Account;
+use crate::rules::view::{LastOfEach, RemovedItem, Setting, View};
+use crate::rules::{Draft, Holder, ItemId, Name, Owner, Ruling, Viewer};
+
+#[derive(Clone, Debug)]
+pub enum KnownItem {
+    Present(Box<Item>),
+    /// It was removed in memory, so a later load must not bring it back.
+    Removed,
+}
+
+impl KnownItem {
+    pub fn present(&self) -> Option<&Item> {
+        match self {
+            Self::Present(item) => Some(item),
+            Self::Removed => None,
+        }
+    }
+}
+
+/// One holder's container.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ContainerKey {
+    pub holder: Holder,
+    pub container: Name,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TakenSlot {
+    pub slot: i32,
+    pub item: ItemId,
+}
+
+/// A page of a listing: the first `size` items after `after` that match the filters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ItemPage {
+    pub viewer: Viewer,
+    pub whereabouts: Whereabouts,
+    pub definition: Option<Name>,
+    pub after: Option<ItemId>,
+    pub size: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Whereabouts {
+    AnyContainer,
+    Container(Name),
+    AnyVendor,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ItemChange {
+    /// The item afterwards or, if it was removed, as it last stood.
+    pub item: Item,
+    pub removed: bool,
+    /// How many units this owner gained or lost in this stack.
+    pub delta: i64,
+    pub cause: ItemCause,
+    /// The stack that the units came from or went to.
+    pub related: Option<ItemId>,
+}
+
+/// Why an item changed. The protos describe each, under the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemCause {
+    Updated,
+    Created,
+    Split,
+    Merged,
+    Moved,
+    Transferred,
+    Sold,
+    BoughtBack,
+    Used,
+    Taken,
+    Spent,
+    Destroyed,
+    Expired,
+    Shattered,
+    BuybackLapsed,
+    Restored,
+    Refunded,
+    CharacterDeleted,
+}
+
+pub(super) struct Items;
+
+impl KindRules for Items {
+    fn topic(&self) -> Topic {
+        Topic::Inventory
+    }
+
+    fn apply(&self, change: &Change, rows: &mut Rows) {
+        if let Effect::Item(change) = &change.effect {
+            let known =
+                if change.removed { KnownItem::Removed } else { KnownItem::Present(change.item.clone().into()) };
+            rows.items.insert(change.item.id, known);
+        }
+    }
+
+    fn show_changes(&self, changes: &[&Change], _: &Setting, view: &mut View) {
+        // A sale shows twice: the stack leaves the player, and arrives at the vendor.
+        let mut last = LastOfEach::default();
+        for change in changes.iter().filter_map(|change| change.item()) {
+            last.set((change.item.id, change.item.is_sold()), change);
+        }
+        for ItemChange { item, removed, cause, .. } in last {
+            if !removed {
+                show(item.clone(), view);
+            } else if !item.is_sold() {
+                view.removed_items.push(RemovedItem { item: item.clone(), cause: *cause });
+            }
+        }
+    }
+
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
+        for item in items::visible(rows, &Viewer::WholeAccount, setting.time_millis) {
+            if viewers.iter().any(|viewer| viewer.sees(&item.owner.holder)) {
+                show(item, view);
+            }
+        }
+    }
+
+    fn delete_character(&self, draft: &mut Draft, _: &Rows, character: &Owner) -> Ruling {
+        for item in draft.all_items(&character.as_player())? {
+            if item.owner == *character {
+                draft.remove(item, ItemCause::CharacterDeleted);
+            }
+        }
+        Ok(())
+    }
+
+    fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>> {
+        let ItemChange { item, removed, delta, .. } = change.item()?;
+        let before = before.items.get(&item.id).map(|known| known.present().map_or(0, |item| item.count));
+        Some(CountChange { subject: &item.id, before, delta: *delta, after: if *removed { 0 } else { item.count } })
+    }
+
+    fn audit_rows(&self, replayed: &Rows, stored: &Account, comparison: &mut Comparison) {
+        let expected = replayed.items.iter().map(|(id, known)| (id, known.present()));
+        comparison.compare(expected, stored.rows.items.iter().filter_map(|(id, known)| Some((id, known.present()?))));
+    }
+}
+
+fn show(item: Item, view: &mut View) {
+    if item.is_sold() {
+        view.sold_items.push(item);
+    } else {
+        view.items.push(item);
+    }
+}

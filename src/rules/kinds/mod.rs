@@ -1,0 +1,154 @@
+//! The kinds of state that an account has, and what the rest of the program needs of each.
+//!
+//! Nothing outside this folder, `store/tables` and `grpc/render/view.rs` lists the kinds. Add a
+//! variant to [`Kind`], and the compiler asks for the rest. CONTRIBUTING.md walks through it.
+
+pub mod items;
+pub mod tallies;
+pub mod usages;
+
+use std::collections::BTreeMap;
+
+use strum::VariantArray;
+
+use super::audit::{Comparison, CountChange};
+use super::journal::Change;
+use super::limits::Usage;
+use super::state::Account;
+use super::view::{Setting, View};
+use super::{Draft, ItemId, Name, Owner, RequestId, Ruling, Viewer};
+use items::{ContainerKey, ItemChange, ItemPage, KnownItem, TakenSlot};
+use tallies::{TallyChange, TallyKey};
+use usages::{UsageChange, UsageKey};
+
+/// The most used come first, which keeps their statements short: see `tables_up_to` in `store/tables`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
+pub enum Kind {
+    Usages,
+    Tallies,
+    Items,
+}
+
+impl Kind {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
+
+    pub fn rules(self) -> &'static dyn KindRules {
+        match self {
+            Self::Usages => &usages::Usages,
+            Self::Tallies => &tallies::Tallies,
+            Self::Items => &items::Items,
+        }
+    }
+}
+
+/// What every kind of state must say of itself. No method has a default, so none can be forgotten.
+/// A method that is given changes passes over those of other kinds.
+pub trait KindRules {
+    /// Which watches follow it.
+    fn topic(&self) -> Topic;
+
+    /// Makes the change to `rows`.
+    fn apply(&self, change: &Change, rows: &mut Rows);
+
+    /// Adds where `changes` left things, for replies, history and frames.
+    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View);
+
+    /// Adds all that any of `viewers` sees, for snapshots and exports.
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View);
+
+    /// Records the removal of all that `character` has among `rows`.
+    fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling;
+
+    /// The number that the change moves, so that `audit` can check its arithmetic against `before`.
+    fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>>;
+
+    /// Compares the rows that the journal leads to with those that are stored.
+    fn audit_rows(&self, replayed: &Rows, stored: &Account, comparison: &mut Comparison);
+}
+
+/// `WatchUsage` follows the first, `WatchInventory` the second, and `WatchPlayers` both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Limits,
+    Inventory,
+}
+
+/// Some or all of one account's state.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub usages: BTreeMap<UsageKey, Usage>,
+    pub tallies: BTreeMap<TallyKey, i64>,
+    pub items: BTreeMap<ItemId, KnownItem>,
+    /// Slots as they were loaded. Where `items` knows an item, `items` is right.
+    pub slots: BTreeMap<ContainerKey, Vec<TakenSlot>>,
+}
+
+impl Rows {
+    pub fn apply(&mut self, change: &Change) {
+        if let Some(kind) = change.effect.kind() {
+            kind.rules().apply(change, self);
+        }
+    }
+}
+
+/// What a change does: a new absolute value, with the difference that led to it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Usage(UsageChange),
+    Tally(TallyChange),
+    Item(Box<ItemChange>),
+    /// Everything else that the account had, its journal included, is gone.
+    Erased,
+}
+
+impl Effect {
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Usage(_) => Some(Kind::Usages),
+            Self::Tally(_) => Some(Kind::Tallies),
+            Self::Item(_) => Some(Kind::Items),
+            Self::Erased => None,
+        }
+    }
+}
+
+/// A part of one account that can be loaded.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// Only the account's position, which comes with every other part too.
+    Head,
+    /// The journal entry of a request.
+    Entry(RequestId),
+    /// The journal entry with this sequence, and a bounded run of those after it.
+    EntriesFrom(i64),
+    /// Every row of a kind that the viewer sees.
+    All(Kind, Viewer),
+    Usage(UsageKey),
+    Tally(TallyKey),
+    Item(ItemId),
+    /// Every item of a definition.
+    Stacks(Name),
+    /// Which item is in which slot of a container, without the items themselves.
+    Slots(ContainerKey),
+    /// Every item with a deadline that has passed.
+    DueItems,
+    ItemPage(Box<ItemPage>),
+}
+
+impl Part {
+    pub fn all_seen_by(viewer: Viewer) -> impl Iterator<Item = Self> {
+        Kind::all().map(move |kind| Self::All(kind, viewer.clone()))
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Head | Self::Entry(_) | Self::EntriesFrom(_) => None,
+            Self::All(kind, _) => Some(*kind),
+            Self::Usage(_) => Some(Kind::Usages),
+            Self::Tally(_) => Some(Kind::Tallies),
+            Self::Item(_) | Self::Stacks(_) | Self::Slots(_) | Self::DueItems | Self::ItemPage(_) => Some(Kind::Items),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Tallies: single numbers. New state that is one number for an owner is a variant of [`Tally`], not a kind.
+
+use super::{Effect, KindRules, Part, Rows, Topic};
+use crate::rules::audit::{Comparison, CountChange};
+use crate::rules::journal::Change;
+use crate::rules::pieces::usable;
+use crate::rules::state::Account;
+use crate::rules::view::{LastOfEach, Numbers, OwnedNumber, Setting, View};
+use crate::rules::{Draft, Holder, Name, Owner, Ruling, Viewer, currency, items};
+
+/// One number kept for an owner. A tally that was never set is 0.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tally {
+    /// The amount held of a currency.
+    Balance(Name),
+    /// When a cooldown group is ready again, in Unix milliseconds.
+    Cooldown(Name),
+    /// A container's capacity, where it has been raised above the catalog's.
+    Capacity(Name),
+    /// The number of the latest `ClaimCharacter`.
+    Claim,
+    /// Marks something as refunded or restored. The value is the sequence of the entry that was
+    /// reversed, so that the mark can leave the database together with that entry.
+    Reversal(Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TallyKey {
+    pub holder: Holder,
+    pub tally: Tally,
+}
+
+impl TallyKey {
+    pub fn new(holder: &Holder, tally: &Tally) -> Self {
+        Self { holder: holder.clone(), tally: tally.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TallyChange {
+    pub tally: Tally,
+    pub value: i64,
+    pub delta: i64,
+}
+
+impl Draft<'_> {
+    pub(in crate::rules) fn tally(&self, owner: &Owner, tally: &Tally) -> Ruling<i64> {
+        let key = TallyKey::new(&owner.holder, tally);
+        let loaded = &self.base.get(&owner.account, Part::Tally(key.clone()))?.rows;
+        let drafted = self.overlay.get(&owner.account).and_then(|rows| rows.tallies.get(&key));
+        Ok(drafted.or_else(|| loaded.tallies.get(&key)).copied().unwrap_or_default())
+    }
+
+    pub(in crate::rules) fn set_tally(&mut self, owner: &Owner, tally: Tally, value: i64) -> Ruling {
+        // Tallies are never negative, so their difference fits.
+        let delta = value - self.tally(owner, &tally)?;
+        self.record(owner, Effect::Tally(TallyChange { tally, value, delta }));
+        Ok(())
+    }
+}
+
+pub(super) struct Tallies;
+
+impl KindRules for Tallies {
+    fn topic(&self) -> Topic {
+        Topic::Inventory
+    }
+
+    fn apply(&self, change: &Change, rows: &mut Rows) {
+        if let Effect::Tally(TallyChange { tally, value, .. }) = &change.effect {
+            rows.tallies.insert(TallyKey::new(&change.holder, tally), *value);
+        }
+    }
+
+    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View) {
+        let mut last = LastOfEach::default();
+        for change in changes {
+            if let Effect::Tally(changed) = &change.effect {
+                last.set((&change.holder, &changed.tally), (&change.holder, changed));
+            }
+        }
+        for (holder, TallyChange { tally, value, .. }) in last {
+            let number = |id: &Name, value| OwnedNumber { owner: setting.owner(holder), id: id.clone(), value };
+            match tally {
+                Tally::Balance(id) => view.balances.push(number(id, *value)),
+                Tally::Cooldown(id) => view.cooldowns.push(number(id, *value)),
+                Tally::Capacity(id) => {
+                    if let Some(container) = setting.catalog.containers.get(id) {
+                        view.capacities.push(number(id, container.capacity_given(*value).into()));
+                    }
+                }
+                Tally::Claim => view.claim = Some(*value),
+                Tally::Reversal(_) => {}
+            }
+        }
+    }
+
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
+        let mut balances = Numbers::default();
+        let mut capacities = Numbers::default();
+        let mut cooldowns = Numbers::default();
+        for viewer in viewers {
+            balances.merge(currency::balances(rows, viewer, setting.catalog));
+            capacities.merge(items::capacities(rows, viewer, setting.catalog));
+            cooldowns.merge(usable::running_cooldowns(rows, viewer, setting.time_millis));
+        }
+        view.balances.extend(balances.into_list(setting.account));
+        view.capacities.extend(capacities.into_list(setting.account));
+        view.cooldowns.extend(cooldowns.into_list(setting.account));
+    }
+
+    /// The claim stays, or a game server that still hosts the character could write to it again.
+    fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling {
+        for (key, value) in &rows.tallies {
+            if key.holder == character.holder && key.tally != Tally::Claim && *value != 0 {
+                let cleared = TallyChange { tally: key.tally.clone(), value: 0, delta: -value };
+                draft.record(character, Effect::Tally(cleared));
+            }
+        }
+        Ok(())
+    }
+
+    fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>> {
+        let Effect::Tally(TallyChange { tally, value, delta }) = &change.effect else { return None };
+        let before = before.tallies.get(&TallyKey::new(&change.holder, tally)).copied();
+        Some(CountChange { subject: tally, before, delta: *delta, after: *value })
+    }
+
+    fn audit_rows(&self, replayed: &Rows, stored: &Account, comparison: &mut Comparison) {
+        let mut expected = Vec::new();
+        for (key, value) in &replayed.tallies {
+            let left_with_its_entry = matches!(key.tally, Tally::Reversal(_)) && *value <= stored.pruned.sequence;
+            if !left_with_its_entry {
+                expected.push((key, Some(value)));
+            }
+        }
+        comparison.compare(expected, &stored.rows.tallies);
+    }
+}

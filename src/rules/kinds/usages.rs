@@ -1,0 +1,99 @@
+//! Usages: counts against action limits. Their rules are in `limits`.
+
+use super::{Effect, KindRules, Part, Rows, Topic};
+use crate::rules::audit::{Comparison, CountChange};
+use crate::rules::journal::Change;
+use crate::rules::limits::{self, Usage};
+use crate::rules::state::Account;
+use crate::rules::view::{LastOfEach, Setting, View};
+use crate::rules::{Draft, Holder, Owner, Ruling, TagKey, Viewer};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UsageKey {
+    pub holder: Holder,
+    pub tag: TagKey,
+}
+
+impl UsageKey {
+    pub fn new(holder: &Holder, tag: &TagKey) -> Self {
+        Self { holder: holder.clone(), tag: tag.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UsageChange {
+    pub tag: TagKey,
+    pub usage: Usage,
+    /// How many uses were consumed or, if negative, given back.
+    pub delta: i64,
+}
+
+impl Draft<'_> {
+    pub(in crate::rules) fn usage(&self, owner: &Owner, tag: &TagKey) -> Ruling<Usage> {
+        let key = UsageKey::new(&owner.holder, tag);
+        let loaded = &self.base.get(&owner.account, Part::Usage(key.clone()))?.rows;
+        let drafted = self.overlay.get(&owner.account).and_then(|rows| rows.usages.get(&key));
+        Ok(drafted.or_else(|| loaded.usages.get(&key)).copied().unwrap_or_default())
+    }
+}
+
+pub(super) struct Usages;
+
+impl KindRules for Usages {
+    fn topic(&self) -> Topic {
+        Topic::Limits
+    }
+
+    fn apply(&self, change: &Change, rows: &mut Rows) {
+        if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect {
+            rows.usages.insert(UsageKey::new(&change.holder, tag), *usage);
+        }
+    }
+
+    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View) {
+        let mut standings = LastOfEach::default();
+        for change in changes {
+            if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect
+                && let Some(limit) = setting.catalog.limits.get(tag)
+            {
+                let standing = usage.standing(&setting.owner(&change.holder), limit, setting.time_millis);
+                standings.set((&change.holder, tag), standing);
+            }
+        }
+        view.usages.extend(standings);
+    }
+
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
+        let mut standings = LastOfEach::default();
+        for viewer in viewers {
+            for standing in limits::standings(rows, viewer, setting) {
+                standings.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
+            }
+        }
+        view.usages.extend(standings);
+    }
+
+    fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling {
+        for (key, usage) in &rows.usages {
+            if key.holder == character.holder && *usage != Usage::default() {
+                let cleared = UsageChange { tag: key.tag.clone(), usage: Usage::default(), delta: -usage.used };
+                draft.record(character, Effect::Usage(cleared));
+            }
+        }
+        Ok(())
+    }
+
+    fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>> {
+        let Effect::Usage(UsageChange { tag, usage, delta }) = &change.effect else { return None };
+        // A count that starts afresh does not follow from the one before.
+        if usage.used == (*delta).max(0) {
+            return None;
+        }
+        let before = before.usages.get(&UsageKey::new(&change.holder, tag)).map(|usage| usage.used);
+        Some(CountChange { subject: tag, before, delta: *delta, after: usage.used })
+    }
+
+    fn audit_rows(&self, replayed: &Rows, stored: &Account, comparison: &mut Comparison) {
+        comparison.compare(replayed.usages.iter().map(|(key, usage)| (key, Some(usage))), &stored.rows.usages);
+    }
+}

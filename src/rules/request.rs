@@ -1,0 +1,95 @@
+//! What callers can ask for: a request is a list of operations.
+
+use super::verb::Verb;
+use super::{AccountId, Mistake, Name, Player, RequestId};
+
+pub const MAX_OPERATIONS: usize = 500;
+pub(super) const MAX_ACCOUNTS: usize = 100;
+/// Each is a change in the journal that holds the whole item, from a few bytes of request.
+const MAX_WORN: usize = 2000;
+const MAX_REASON_BYTES: usize = 256;
+
+/// A digest of a request's operations.
+pub type Fingerprint = [u8; 16];
+
+/// What a request id is used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Operations with this fingerprint, which a retry must repeat.
+    Write(Fingerprint),
+    /// Nothing, so that a write with this id can never take effect.
+    Void,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub id: RequestId,
+    pub purpose: Purpose,
+    pub caller: Name,
+    pub reason: String,
+    pub operations: Vec<Operation>,
+    /// Every account named, sorted, each once.
+    pub accounts: Vec<AccountId>,
+}
+
+pub fn check_count(operations: usize) -> Result<(), Mistake> {
+    if !(1..=MAX_OPERATIONS).contains(&operations) {
+        return Err(Mistake::invalid(
+            "operations",
+            format!("must hold 1 to {MAX_OPERATIONS} operations, not {operations}"),
+        ));
+    }
+    Ok(())
+}
+
+pub fn check_reason(reason: &str) -> Result<(), Mistake> {
+    if reason.len() > MAX_REASON_BYTES || reason.contains(char::is_control) {
+        return Err(Mistake::invalid(
+            "reason",
+            format!("must be at most {MAX_REASON_BYTES} bytes, with no control characters"),
+        ));
+    }
+    Ok(())
+}
+
+impl Request {
+    pub fn new(
+        id: RequestId,
+        purpose: Purpose,
+        caller: Name,
+        reason: String,
+        operations: Vec<Operation>,
+    ) -> Result<Self, Mistake> {
+        check_count(operations.len())?;
+        check_reason(&reason)?;
+        let worn = |operation: &Operation| if let Verb::Wear { wear } = &operation.verb { wear.len() } else { 0 };
+        if operations.iter().map(worn).sum::<usize>() > MAX_WORN {
+            return Err(Mistake::invalid(
+                "operations",
+                format!("wear more than {MAX_WORN} items, the limit for one request"),
+            ));
+        }
+        let mut accounts = Vec::new();
+        for operation in &operations {
+            accounts.push(operation.player.account.clone());
+            accounts.extend(operation.verb.named_parties().iter().map(|party| party.account.clone()));
+        }
+        accounts.sort_unstable();
+        accounts.dedup();
+        if accounts.len() > MAX_ACCOUNTS {
+            let problem = format!("name {} accounts; the limit is {MAX_ACCOUNTS}", accounts.len());
+            return Err(Mistake::invalid("operations", problem));
+        }
+        Ok(Self { id, purpose, caller, reason, operations, accounts })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    /// How journal entries, and so streams and history, call this operation.
+    pub name: &'static str,
+    pub player: Player,
+    /// The number that `ClaimCharacter` gave the caller, if they want it checked.
+    pub claim: Option<i64>,
+    pub verb: Verb,
+}

@@ -1,0 +1,192 @@
+//! Reversing part of an earlier request, once: refunds and restored items.
+
+use super::items::{self, Item, Units};
+use super::journal::{Entry, Side, Step};
+use super::kinds::Effect;
+use super::kinds::items::{ItemCause, ItemChange};
+use super::kinds::tallies::{Tally, TallyChange};
+use super::kinds::usages::UsageChange;
+use super::pieces::expiring;
+use super::{
+    Draft, Holder, ItemId, Mistake, Name, Owner, Player, Reason, Refusal, RequestId, Ruling, currency, limits,
+};
+
+/// The record that one part of one step has been reversed.
+struct ReversalMark {
+    owner: Owner,
+    tally: Tally,
+    sequence: i64,
+}
+
+impl ReversalMark {
+    fn new(entry: &Entry, step: &Step, part: &dyn std::fmt::Display) -> Self {
+        let sequence = entry.position.sequence;
+        let tally = Tally::Reversal(Name::trusted(&format!("{sequence}/{}/{part}", step.index)));
+        Self { owner: Owner::new(&entry.account, &Holder::Account), tally, sequence }
+    }
+
+    fn is_set(&self, draft: &Draft) -> Ruling<bool> {
+        Ok(draft.tally(&self.owner, &self.tally)? != 0)
+    }
+
+    fn set(self, draft: &mut Draft) -> Ruling {
+        draft.set_tally(&self.owner, self.tally, self.sequence)
+    }
+}
+
+/// What came of refunding one step.
+enum StepRefund {
+    Something,
+    Nothing(Reason),
+}
+
+/// Refunds the chosen steps or, with none chosen, all of the player's. A chosen step must yield
+/// something, and so must the refund as a whole.
+pub(super) fn refund(
+    draft: &mut Draft,
+    player: &Player,
+    request: &RequestId,
+    indexes: &[usize],
+    include_costs: bool,
+) -> Ruling {
+    let entry = draft.entry(&player.account, request)?;
+    let viewer = player.viewer();
+    let mut steps: Vec<_> =
+        entry.steps.iter().filter(|step| step.side == Side::Actor && viewer.sees(&step.holder())).collect();
+    if let Some(index) = indexes.iter().find(|index| !steps.iter().any(|step| step.index == **index)) {
+        let problem = format!("holds {index}, which was no operation of this player");
+        return Err(Mistake::invalid("operation_indexes", problem).into());
+    }
+    let steps_were_chosen = !indexes.is_empty();
+    if steps_were_chosen {
+        steps.retain(|step| indexes.contains(&step.index));
+    }
+    let mut refunded = false;
+    let mut obstacle = Reason::NotReversible;
+    for step in steps {
+        let ruling = refund_step(draft, entry, step, include_costs);
+        match draft.keep_going(ruling)? {
+            // With `None` the step has noted a refusal or a need of its own, which says it all.
+            None | Some(StepRefund::Something) => refunded = true,
+            Some(StepRefund::Nothing(reason)) if steps_were_chosen => {
+                return Err(unrefunded(reason, &format!("operation {}", step.index)).into());
+            }
+            Some(StepRefund::Nothing(Reason::NotReversible)) => {}
+            Some(StepRefund::Nothing(reason)) => obstacle = reason,
+        }
+    }
+    if refunded { Ok(()) } else { Err(unrefunded(obstacle, "the request").into()) }
+}
+
+fn unrefunded(reason: Reason, what: &str) -> Refusal {
+    let why = match reason {
+        Reason::AlreadyReversed => "was already refunded",
+        Reason::CountEnded => "consumed its uses from a count that has since been reset",
+        _ => "consumed no uses, and only the costs of an offer that grants nothing can be refunded",
+    };
+    Refusal::new(reason, format!("{what} {why}"))
+}
+
+/// Gives back what can be given back of one step.
+fn refund_step(draft: &mut Draft, entry: &Entry, step: &Step, include_costs: bool) -> Ruling<StepRefund> {
+    let uses_mark = ReversalMark::new(entry, step, &"uses");
+    let costs_mark = ReversalMark::new(entry, step, &"costs");
+    let uses_done = uses_mark.is_set(draft)?;
+    let costs_done = costs_mark.is_set(draft)?;
+    let costs = include_costs && step.note.refundable;
+    let player = Player { account: entry.account.clone(), character: step.character.clone() };
+    let mut gave_uses = false;
+    let mut gave_costs = false;
+    let mut obstacle = Reason::NotReversible;
+    let mut materials = Vec::new();
+    for change in &step.changes {
+        match &change.effect {
+            Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => obstacle = Reason::AlreadyReversed,
+            Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {
+                let user = Owner::new(&entry.account, &change.holder).as_player();
+                gave_uses |= limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
+                obstacle = Reason::CountEnded;
+            }
+            Effect::Tally(_) | Effect::Item(_) if costs && costs_done => obstacle = Reason::AlreadyReversed,
+            Effect::Tally(TallyChange { tally: Tally::Balance(id), delta, .. }) if costs => {
+                currency::adjust(draft, &player, id, -delta)?;
+                gave_costs = true;
+            }
+            // Materials that would have expired by now are not given back.
+            Effect::Item(spent)
+                if costs && spent.cause == ItemCause::Spent && !spent.item.is_gone(draft.now_millis) =>
+            {
+                if !items::put_back(draft, &player, spent)? {
+                    materials.push(lost_units(draft, spent)?);
+                }
+                gave_costs = true;
+            }
+            _ => {}
+        }
+    }
+    if !materials.is_empty() {
+        items::give_back(draft, &player, materials, &items::bag(), ItemCause::Refunded)?;
+    }
+    if gave_uses {
+        uses_mark.set(draft)?;
+    }
+    if gave_costs {
+        costs_mark.set(draft)?;
+    }
+    Ok(if gave_uses || gave_costs { StepRefund::Something } else { StepRefund::Nothing(obstacle) })
+}
+
+/// What a change took away: the same stack if all of it went, or else a new one.
+fn lost_units(draft: &mut Draft, change: &ItemChange) -> Result<Units, Mistake> {
+    let count = -change.delta;
+    if change.removed {
+        return Ok(Units { stack: Item { count, ..change.item.clone() }, origin: None });
+    }
+    draft.part_of(&change.item, count)
+}
+
+pub(super) fn restore(
+    draft: &mut Draft,
+    player: &Player,
+    request: &RequestId,
+    id: ItemId,
+    container: &Name,
+    expires_millis: Option<i64>,
+) -> Ruling {
+    let entry = draft.entry(&player.account, request)?;
+    let mut refusal = Refusal::new(
+        Reason::NotReversible,
+        "that request did not destroy this item, and the item did not expire in it",
+    );
+    for step in &entry.steps {
+        for loss in step.changes.iter().filter_map(|change| change.item()) {
+            if loss.item.id != id || !matches!(loss.cause, ItemCause::Destroyed | ItemCause::Expired) {
+                continue;
+            }
+            let mark = ReversalMark::new(entry, step, &id);
+            if mark.is_set(draft)? {
+                refusal = Refusal::new(Reason::AlreadyReversed, "this loss was already restored");
+                continue;
+            }
+            let mut units = lost_units(draft, loss)?;
+            renew_deadline(draft, &mut units.stack, expires_millis)?;
+            items::give_back(draft, player, vec![units], container, ItemCause::Restored)?;
+            return mark.set(draft);
+        }
+    }
+    Err(refusal.item(id).into())
+}
+
+/// Gives a restored item the deadline asked for or, if its own has passed, a fresh lifetime.
+fn renew_deadline(draft: &Draft, item: &mut Item, expires_millis: Option<i64>) -> Result<(), Mistake> {
+    if let Some(deadline_millis) = expires_millis {
+        item.pieces.expiring = Some(expiring::until(deadline_millis, draft.now_millis)?);
+    } else if item.is_gone(draft.now_millis) {
+        let Some(lifetime) = &draft.statics(item)?.expiring else {
+            let problem = "is required: the item's deadline has passed, and its definition has no lifetime";
+            return Err(Mistake::invalid("expires_unix_millis", problem));
+        };
+        item.pieces.expiring = Some(expiring::spawn(lifetime, draft.now_millis));
+    }
+    Ok(())
+}

@@ -1,0 +1,241 @@
+//! Everything that an operation can do, and the rule that does it.
+
+use super::currency::Bundle;
+use super::items::{Destination, Target, WhenFull};
+use super::journal::Note;
+use super::kinds::Effect;
+use super::pieces::{custom, durability, enhance, equipment, expiring, stackable, usable, vendor};
+use super::{Amount, Draft, ItemId, Name, Player, RequestId, Ruling, Tag};
+use super::{characters, currency, items, limits, offers, reversals};
+
+/// The protos describe each verb, under the RPC of about the same name.
+#[derive(Clone, Debug)]
+pub enum Verb {
+    Consume {
+        tag: Tag,
+        amount: Amount,
+    },
+    ResetUsage {
+        tag: Tag,
+    },
+    OverrideLimit {
+        tag: Tag,
+        max_uses: Option<i64>,
+        until_millis: Option<i64>,
+    },
+    AdjustBalance {
+        currency: Name,
+        delta: i64,
+    },
+    TransferCurrency {
+        currency: Name,
+        amount: Amount,
+        recipient: Player,
+    },
+    Create {
+        definition: Name,
+        count: Amount,
+        container: Name,
+        when_full: WhenFull,
+        expires_millis: Option<i64>,
+    },
+    Destroy {
+        target: Target,
+        count: Amount,
+    },
+    Take {
+        definition: Name,
+        count: Amount,
+        container: Name,
+    },
+    Move {
+        target: Target,
+        to: Destination,
+    },
+    Swap {
+        target: Target,
+        other: Target,
+    },
+    Resize {
+        container: Name,
+        capacity: i64,
+    },
+    Transfer {
+        target: Target,
+        count: Amount,
+        recipient: Player,
+        container: Name,
+    },
+    Split {
+        target: Target,
+        count: Amount,
+        slot: Option<i32>,
+    },
+    Merge {
+        target: Target,
+        into: Target,
+        count: Option<Amount>,
+    },
+    Wear {
+        wear: Vec<durability::Wear>,
+    },
+    Repair {
+        target: Target,
+    },
+    Equip {
+        target: Target,
+        class: Option<Name>,
+        slot: Option<i32>,
+    },
+    Unequip {
+        target: Target,
+        to: Destination,
+    },
+    Reforge {
+        target: Target,
+    },
+    Enhance {
+        target: Target,
+    },
+    Use {
+        target: Target,
+        class: Option<Name>,
+    },
+    ClearCooldown {
+        group: Name,
+    },
+    SetExpiry {
+        target: Target,
+        deadline_millis: Option<i64>,
+    },
+    Sell {
+        target: Target,
+        count: Amount,
+        vendor: Name,
+    },
+    BuyBack {
+        target: Target,
+    },
+    SetPiece {
+        target: Target,
+        piece: Name,
+        fields: custom::Fields,
+        until_millis: Option<i64>,
+    },
+    RemovePiece {
+        target: Target,
+        piece: Name,
+    },
+    Claim,
+    Redeem {
+        offer: Name,
+        quantity: Amount,
+        expected_price: Option<Bundle>,
+        when_full: WhenFull,
+    },
+    Refund {
+        request: RequestId,
+        indexes: Vec<usize>,
+        include_costs: bool,
+    },
+    Restore {
+        request: RequestId,
+        item: ItemId,
+        container: Name,
+        expires_millis: Option<i64>,
+    },
+    DeleteCharacter,
+    /// Removes what has passed its deadline, so that watchers hear of it.
+    Sweep,
+    /// Does nothing, and so leaves an entry that occupies the request id.
+    Void,
+    Erase,
+    /// A rule that a test brings along.
+    #[cfg(test)]
+    Test(fn(&mut Draft, &Player) -> Ruling),
+}
+
+impl Verb {
+    /// The other players whom the caller named. Their accounts are locked from the start, and the
+    /// request id belongs to them too. A rule adds parties that it discovers with [`Draft::involve`].
+    pub fn named_parties(&self) -> &[Player] {
+        match self {
+            Self::Transfer { recipient, .. } | Self::TransferCurrency { recipient, .. } => {
+                std::slice::from_ref(recipient)
+            }
+            _ => &[],
+        }
+    }
+
+    /// Runs the verb's rule for `player`. What it has to say beyond its changes goes into `note`.
+    pub(super) fn run(&self, draft: &mut Draft, player: &Player, note: &mut Note) -> Ruling {
+        match self {
+            Self::Consume { tag, amount } => limits::consume(draft, player, tag, *amount),
+            Self::ResetUsage { tag } => limits::reset(draft, player, tag),
+            Self::OverrideLimit { tag, max_uses, until_millis } => {
+                limits::set_override(draft, player, tag, *max_uses, *until_millis)
+            }
+            Self::AdjustBalance { currency, delta } => currency::adjust(draft, player, currency, *delta),
+            Self::TransferCurrency { currency, amount, recipient } => {
+                currency::transfer(draft, player, currency, *amount, recipient)
+            }
+            Self::Create { definition, count, container, when_full, expires_millis } => {
+                let grant = items::Grant {
+                    definition,
+                    count: count.get(),
+                    container,
+                    when_full: *when_full,
+                    expires_millis: *expires_millis,
+                };
+                items::grant(draft, player, &grant).map(|ungranted| note.ungranted = ungranted)
+            }
+            Self::Destroy { target, count } => items::destroy(draft, player, *target, *count),
+            Self::Take { definition, count, container } => items::take(draft, player, definition, *count, container),
+            Self::Move { target, to } => items::move_item(draft, player, *target, to),
+            Self::Swap { target, other } => items::swap(draft, player, *target, *other),
+            Self::Resize { container, capacity } => items::resize(draft, player, container, *capacity),
+            Self::Transfer { target, count, recipient, container } => {
+                items::transfer(draft, player, *target, *count, recipient, container)
+            }
+            Self::Split { target, count, slot } => stackable::split(draft, player, *target, *count, *slot),
+            Self::Merge { target, into, count } => stackable::merge(draft, player, *target, *into, *count),
+            Self::Wear { wear } => durability::wear(draft, player, wear),
+            Self::Repair { target } => durability::repair(draft, player, *target),
+            Self::Equip { target, class, slot } => equipment::equip(draft, player, *target, class.as_ref(), *slot),
+            Self::Unequip { target, to } => equipment::unequip(draft, player, *target, to),
+            Self::Reforge { target } => equipment::reforge(draft, player, *target),
+            Self::Enhance { target } => enhance::enhance(draft, player, *target).map(|outcome| note.enhanced = outcome),
+            Self::Use { target, class } => usable::use_item(draft, player, *target, class.as_ref()),
+            Self::ClearCooldown { group } => usable::clear_cooldown(draft, player, group),
+            Self::SetExpiry { target, deadline_millis } => {
+                expiring::set_deadline(draft, player, *target, *deadline_millis)
+            }
+            Self::Sell { target, count, vendor } => vendor::sell(draft, player, *target, *count, vendor),
+            Self::BuyBack { target } => vendor::buy_back(draft, player, *target),
+            Self::SetPiece { target, piece, fields, until_millis } => {
+                custom::set(draft, player, *target, piece, fields, *until_millis)
+            }
+            Self::RemovePiece { target, piece } => custom::remove(draft, player, *target, piece),
+            Self::Claim => characters::claim(draft, player),
+            Self::Redeem { offer, quantity, expected_price, when_full } => {
+                offers::redeem(draft, player, offer, *quantity, expected_price.as_ref(), *when_full)
+                    .map(|redeemed| *note = redeemed)
+            }
+            Self::Refund { request, indexes, include_costs } => {
+                reversals::refund(draft, player, request, indexes, *include_costs)
+            }
+            Self::Restore { request, item, container, expires_millis } => {
+                reversals::restore(draft, player, request, *item, container, *expires_millis)
+            }
+            Self::DeleteCharacter => characters::delete(draft, player),
+            Self::Sweep => items::sweep(draft, &player.account),
+            Self::Void => Ok(()),
+            Self::Erase => {
+                draft.record(&player.as_owner(), Effect::Erased);
+                Ok(())
+            }
+            #[cfg(test)]
+            Self::Test(rule) => rule(draft, player),
+        }
+    }
+}

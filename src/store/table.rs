@@ -1,0 +1,148 @@
+//! What the store needs of each kind of state, and the two statements that its queries go into.
+
+use sqlx::postgres::PgRow;
+use sqlx::{Column, Decode, Postgres, Row, Type, TypeInfo};
+
+use super::connection::Connection;
+use super::error::{Error, Result};
+use super::statement::Statement;
+use crate::rules::catalog::CatalogId;
+use crate::rules::journal::Change;
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::state::{Need, State};
+use crate::rules::{AccountId, CharacterId};
+
+/// The table of one kind of state. No method has a default, so none can be forgotten.
+///
+/// Each method adds the same queries every time, with empty arrays where it has nothing to ask.
+/// Leaving one out would make a new statement text, for every connection to prepare and keep.
+pub trait Table {
+    /// Adds a query for each part of its kind.
+    fn load(&self, load: &mut Load);
+
+    /// Adds the queries that store its kind's changes, which are oldest first. One statement may
+    /// touch a row only once, so only each row's last change counts.
+    fn save(&self, changes: &[AccountChange], write: &mut Write) -> Result<()>;
+
+    /// Adds the query that deletes all of an account's rows.
+    fn erase(&self, account: &AccountId, write: &mut Write);
+}
+
+pub struct AccountChange<'a> {
+    pub account: &'a str,
+    pub change: &'a Change,
+}
+
+/// A row that a load brings.
+///
+/// Select a table's whole row, as in `select usages from usages`, and derive `sqlx::Type` on a struct
+/// with the table's columns in their order. Citus can carry arrays of those, and of plain values,
+/// between its nodes. It cannot carry anonymous records such as `select (a, b)`. A later migration
+/// may add columns only at the end, where an older replica passes over them.
+pub trait LoadedRow: for<'r> Decode<'r, Postgres> + Type<Postgres> {
+    /// What is in memory already must stay, since the batch may have changed it.
+    fn put_into(self, state: &mut State) -> Result<()>;
+}
+
+/// A need that a query answers.
+pub struct Wanted<'a, T> {
+    pub account: &'a str,
+    pub part: T,
+}
+
+/// Reads one column of the result into the state.
+type ColumnReader = fn(&PgRow, usize, &mut State) -> Result<()>;
+
+/// The statement that loads. Its one row has the time, the live catalog, and an array for each query.
+pub struct Load<'a> {
+    statement: Statement,
+    readers: Vec<ColumnReader>,
+    needs: &'a [Need],
+    needs_taken: usize,
+}
+
+impl<'a> Load<'a> {
+    /// `clock` must define the table `clock`, whose `now_millis` the queries may use.
+    pub fn new(mut clock: Statement, needs: &'a [Need]) -> Self {
+        clock.sql("select now_millis, catalog_id");
+        Self { statement: clock, readers: Vec::new(), needs, needs_taken: 0 }
+    }
+
+    /// The needs that `pick` recognises. The caller must add a query for them.
+    pub fn take<T>(&mut self, pick: impl Fn(&'a Part) -> Option<T>) -> Vec<Wanted<'a, T>> {
+        let mut wanted = Vec::new();
+        for need in self.needs {
+            if let Some(part) = pick(&need.part) {
+                wanted.push(Wanted { account: need.account.as_str(), part });
+            }
+        }
+        self.needs_taken += wanted.len();
+        wanted
+    }
+
+    /// Adds a query with one column, of `R`. The caller binds its parameters.
+    pub fn query<R: LoadedRow>(&mut self, sql: &'static str) -> &mut Statement {
+        self.readers.push(read_column::<R>);
+        self.statement.sql(", array(").sql(sql).sql(")")
+    }
+
+    /// Adds the query for [`Part::All`]. Its parameters are the accounts and the characters who look,
+    /// with null for a whole account.
+    pub fn query_all<R: LoadedRow>(&mut self, kind: Kind, sql: &'static str) {
+        let wanted = self.take(|part| match part {
+            Part::All(of, viewer) if *of == kind => Some(viewer.character()),
+            _ => None,
+        });
+        self.query::<R>(sql).column(&wanted, |it| it.account).column(&wanted, |it| it.part.map(CharacterId::as_str));
+    }
+
+    /// The first load fixes the state's time and catalog.
+    pub async fn run(mut self, connection: &mut Connection, state: &mut State) -> Result<()> {
+        // Rules would take a part that nobody loaded for one that is absent.
+        if self.needs_taken != self.needs.len() {
+            return Err(Error::Failed("the rules asked for a part that no table loads".to_owned()));
+        }
+        let row = self.statement.sql(" from clock").rows(connection).await?.pop();
+        let row = row.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
+        if state.accounts.is_empty() {
+            state.now_millis = row.try_get("now_millis")?;
+            state.catalog = CatalogId(row.try_get("catalog_id")?);
+        }
+        let first_array = row.len() - self.readers.len();
+        for (column, read) in (first_array..).zip(self.readers) {
+            read(&row, column, state)?;
+        }
+        Ok(())
+    }
+}
+
+fn read_column<R: LoadedRow>(row: &PgRow, column: usize, state: &mut State) -> Result<()> {
+    if row.column(column).type_info().name() == "RECORD[]" {
+        return Err(Error::Failed("a load selects anonymous records, which Citus cannot carry".to_owned()));
+    }
+    // Only the row type's name goes unchecked. Its fields' types are checked as they are read.
+    for loaded in row.try_get_unchecked::<Vec<R>, _>(column)? {
+        loaded.put_into(state)?;
+    }
+    Ok(())
+}
+
+/// A statement of several inserts, updates and deletes. None of them sees what the others do.
+#[derive(Default)]
+pub struct Write {
+    statement: Statement,
+    has_query: bool,
+}
+
+impl Write {
+    /// Adds a query under a name of its own. The caller binds its parameters.
+    pub fn query(&mut self, name: &'static str, sql: &'static str) -> &mut Statement {
+        self.statement.sql(if self.has_query { ", " } else { "with " });
+        self.has_query = true;
+        self.statement.sql(name).sql(" as (").sql(sql).sql(")")
+    }
+
+    pub async fn run(mut self, connection: &mut Connection) -> Result<()> {
+        self.statement.sql(" select").execute(connection).await
+    }
+}

@@ -1,0 +1,67 @@
+use super::statement::Statement;
+use super::testing::TestDatabase;
+use crate::rules::decide::Verdict;
+use crate::rules::items::{WhenFull, bag};
+use crate::rules::kinds::items::{ContainerKey, ItemPage, Whereabouts};
+use crate::rules::kinds::tallies::{Tally, TallyKey};
+use crate::rules::kinds::usages::UsageKey;
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::state::{Need, State};
+use crate::rules::testing::{Game, amount, name, request};
+use crate::rules::verb::Verb;
+use crate::rules::{Holder, ItemId, RequestId, Tag, TagKey, Viewer};
+
+/// Every choice of some of `all`.
+fn subsets<T: Clone>(all: &[T]) -> impl Iterator<Item = Vec<T>> {
+    let subset = |bits: usize| all.iter().enumerate().filter(move |(place, _)| bits >> place & 1 == 1);
+    (1..1 << all.len()).map(move |bits| subset(bits).map(|(_, it)| it.clone()).collect())
+}
+
+#[tokio::test]
+async fn any_mix_of_loads_and_writes_needs_two_prepared_statements_for_each_kind() {
+    let database = TestDatabase::start().await;
+    let mut connection = database.store.connection();
+    let mut game = Game::new();
+
+    let whereabouts = Whereabouts::AnyContainer;
+    let page = ItemPage { viewer: Viewer::WholeAccount, whereabouts, definition: None, after: None, size: 1 };
+    let mut parts = vec![
+        Part::Entry(RequestId::trusted("request")),
+        Part::EntriesFrom(1),
+        Part::Usage(UsageKey::new(&Holder::Account, &TagKey::trusted("tag"))),
+        Part::Tally(TallyKey::new(&Holder::Account, &Tally::Claim)),
+        Part::Item(ItemId(uuid::Uuid::nil())),
+        Part::Slots(ContainerKey { holder: Holder::Account, container: bag() }),
+        Part::ItemPage(page.into()),
+    ];
+    parts.extend(Part::all_seen_by(Viewer::WholeAccount).take(3));
+    for parts in subsets(&parts) {
+        let needs = parts.into_iter().map(|part| Need::new(&game.player.account, part)).collect();
+        connection.load(&mut State::default(), needs).await.unwrap();
+    }
+
+    let (definition, when_full) = (name("iron_sword"), WhenFull::Refuse);
+    let verbs = [
+        Verb::Void,
+        Verb::Consume { tag: Tag::trusted("ActionLimit.Market.Purchase"), amount: amount(1) },
+        Verb::AdjustBalance { currency: name("gold"), delta: 1 },
+        Verb::Create {
+            definition: definition.clone(),
+            count: amount(2),
+            container: bag(),
+            when_full,
+            expires_millis: None,
+        },
+        Verb::Take { definition, count: amount(1), container: bag() },
+    ];
+    for (number, verbs) in subsets(&verbs).enumerate() {
+        let verdict = game.decide(&request(&number.to_string(), &game.player, verbs));
+        let Verdict::Allowed(entries) = verdict else { panic!("{verdict:?}") };
+        connection.write(&entries).await.unwrap();
+    }
+
+    // One more of each has no kind at all.
+    let mut count = Statement::new("select count(*) from pg_prepared_statements where statement like 'with %'");
+    let prepared: Vec<(i64,)> = count.fetch(&mut connection).await.unwrap();
+    assert!((2..=2 * (Kind::all().count() + 1)).contains(&(prepared[0].0 as usize)), "{prepared:?}");
+}
