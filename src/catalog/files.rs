@@ -76,8 +76,15 @@ fn collect(path: &Path, depth: usize, sources: &mut Vec<Source>) -> io::Result<(
     children.iter().try_for_each(|child| collect(child, depth + 1, sources))
 }
 
-/// Each readable file's name, format and text, with lines ending in `\n`.
-pub(super) fn decode<'a>(sources: &'a [Source], findings: &Findings) -> Vec<(&'a str, Format, String)> {
+pub(super) struct TextFile<'a> {
+    pub name: &'a str,
+    pub format: Format,
+    /// Its lines end in `\n`.
+    pub text: String,
+}
+
+/// The files that can be read as text.
+pub(super) fn decode<'a>(sources: &'a [Source], findings: &Findings) -> Vec<TextFile<'a>> {
     let (mut texts, mut total_bytes) = (Vec::new(), 0);
     for Source { name, bytes } in sources {
         total_bytes += bytes.len();
@@ -99,7 +106,7 @@ pub(super) fn decode<'a>(sources: &'a [Source], findings: &Findings) -> Vec<(&'a
             Some(Format::Toml) if malformed => {
                 at(char::REPLACEMENT_CHARACTER).error("this is not UTF-8; save the file as UTF-8")
             }
-            Some(format) => texts.push((name.as_str(), format, text)),
+            Some(format) => texts.push(TextFile { name, format, text }),
         }
     }
     texts

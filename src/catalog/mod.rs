@@ -31,11 +31,11 @@ pub fn check(sources: &[Source]) -> Report {
     let findings = Findings::default();
     let texts = files::decode(sources, &findings);
     let mut limits = Limits::default();
-    for (name, _, text) in texts.iter().filter(|(_, format, _)| *format == Format::Ini) {
+    for files::TextFile { name, text, .. } in texts.iter().filter(|file| file.format == Format::Ini) {
         ini::read(name, text, &findings).into_iter().for_each(|(spot, limit)| limits.add(spot, limit));
     }
-    let documents = texts.iter().filter(|(_, format, _)| *format == Format::Toml);
-    let catalog = toml::read(documents.map(|(name, _, text)| (*name, text.as_str())), limits, &findings);
+    let documents = texts.iter().filter(|file| file.format == Format::Toml);
+    let catalog = toml::read(documents.map(|file| (file.name, file.text.as_str())), limits, &findings);
     let findings = findings.sorted();
     let usable = findings.iter().all(|finding| finding.severity != Severity::Error);
     Report { catalog: usable.then_some(catalog), findings }

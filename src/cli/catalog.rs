@@ -56,14 +56,14 @@ pub struct Files {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Check { paths } => check(&paths),
-        Command::Diff(files) => publish(files, true).await,
-        Command::Publish(files) => publish(files, false).await,
+        Command::Diff(files) => publish(files, Action::Compare).await,
+        Command::Publish(files) => publish(files, Action::Publish).await,
         Command::History(remote) => history(&remote).await,
         Command::Rollback { version, reason, remote } => {
             let request =
                 v1::RollbackCatalogRequest { version, reason: reason.unwrap_or_default(), validate_only: false };
             let reply = AdminServiceClient::new(remote.connect().await?).rollback_catalog(request).await?.into_inner();
-            report(&reply.errors, &reply.changes, reply.version, false)
+            report(&reply.errors, &reply.changes, reply.version, Action::Publish)
         }
     }
 }
@@ -133,26 +133,32 @@ fn names(pieces: &StaticPieces) -> String {
     joined(built_in.chain(pieces.custom.keys().map(ToString::to_string)))
 }
 
-async fn publish(files: Files, validate_only: bool) -> anyhow::Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Compare,
+    Publish,
+}
+
+async fn publish(files: Files, action: Action) -> anyhow::Result<()> {
     let sources = catalog::read(&files.paths)?;
     let request = v1::PublishCatalogRequest {
         files: sources.into_iter().map(|source| v1::CatalogFile { name: source.name, content: source.bytes }).collect(),
         reset_action_tags: files.reset,
         reason: files.reason.unwrap_or_default(),
-        validate_only,
+        validate_only: action == Action::Compare,
     };
     let reply = AdminServiceClient::new(files.remote.connect().await?).publish_catalog(request).await?.into_inner();
     reply.warnings.iter().for_each(|warning| eprintln!("{}", lines(warning)));
-    report(&reply.errors, &reply.changes, reply.version, validate_only)
+    report(&reply.errors, &reply.changes, reply.version, action)
 }
 
-fn report(errors: &[String], changes: &[String], version: i64, preview: bool) -> anyhow::Result<()> {
+fn report(errors: &[String], changes: &[String], version: i64, action: Action) -> anyhow::Result<()> {
     ensure!(errors.is_empty(), "this catalog cannot go live, and version {version} stays:\n{}", errors.join("\n"));
     changes.iter().try_for_each(say)?;
-    Ok(say(match (changes.is_empty(), preview) {
-        (true, _) => format!("No changes from version {version}, which is live."),
-        (false, true) => format!("Compared with version {version}. Nothing was published."),
-        (false, false) => format!("Version {version} is live."),
+    Ok(say(match action {
+        _ if changes.is_empty() => format!("No changes from version {version}, which is live."),
+        Action::Compare => format!("Compared with version {version}. Nothing was published."),
+        Action::Publish => format!("Version {version} is live."),
     })?)
 }
 

@@ -15,8 +15,21 @@ const MAX_PAGE_BYTES: usize = 3 << 20;
 pub struct Page {
     list: &'static str,
     pub size: usize,
-    /// The last key of the previous page; empty for the first.
-    after: String,
+    /// The last key of the previous page, if there was one.
+    after: Option<String>,
+}
+
+/// One page of a list.
+pub struct Paged<T> {
+    pub entries: Vec<T>,
+    /// As the API has it: empty on the last page.
+    pub next_page_token: String,
+}
+
+impl<T> Paged<T> {
+    pub fn map<M>(self, message: impl FnMut(T) -> M) -> Paged<M> {
+        Paged { entries: self.entries.into_iter().map(message).collect(), next_page_token: self.next_page_token }
+    }
 }
 
 fn foreign() -> Mistake {
@@ -28,47 +41,43 @@ impl Page {
         let size = parse::up_to("page_size", size, MAX_PAGE_SIZE)?
             .map_or(DEFAULT_PAGE_SIZE, |size| size.unsigned_abs() as usize);
         if token.is_empty() {
-            return Ok(Self { list, size, after: String::new() });
+            return Ok(Self { list, size, after: None });
         }
         let text = BASE64_URL_SAFE_NO_PAD.decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         let after = text.as_deref().and_then(|text| text.strip_prefix(list)?.strip_prefix(':')).ok_or_else(foreign)?;
-        Ok(Self { list, size, after: after.to_owned() })
+        Ok(Self { list, size, after: (!after.is_empty()).then(|| after.to_owned()) })
     }
 
     /// The key of the previous page, for lists whose keys are numbers or ids.
     pub fn after<T: std::str::FromStr>(&self) -> Parsed<Option<T>> {
-        (!self.after.is_empty()).then(|| self.after.parse().map_err(|_| foreign())).transpose()
+        self.after.as_ref().map(|after| after.parse().map_err(|_| foreign())).transpose()
     }
 
     pub fn token(&self, key: impl std::fmt::Display) -> String {
         BASE64_URL_SAFE_NO_PAD.encode(format!("{}:{key}", self.list))
     }
 
-    /// This page of `all`, which is in order of `key`, and the token for the next.
-    pub fn cut<T>(&self, all: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> (Vec<T>, String) {
-        let mut rest = all.into_iter().skip_while(|it| key(it) <= self.after);
-        let page: Vec<_> = rest.by_ref().take(self.size).collect();
-        let token = page.last().filter(|_| rest.next().is_some()).map(|last| self.token(key(last)));
-        (page, token.unwrap_or_default())
+    /// This page of `all`, which is in order of `key`.
+    pub fn cut<T>(&self, all: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> Paged<T> {
+        let mut rest = all.into_iter().skip_while(|it| self.after.as_ref().is_some_and(|after| key(it) <= *after));
+        let entries: Vec<_> = rest.by_ref().take(self.size).collect();
+        let has_more = rest.next().is_some();
+        let next_token = entries.last().filter(|_| has_more).map(|last| self.token(key(last)));
+        Paged { entries, next_page_token: next_token.unwrap_or_default() }
     }
 
-    /// Ends a page early rather than make it too large to receive.
-    pub fn fit<M: prost::Message>(
-        &self,
-        (mut page, token): (Vec<M>, String),
-        key: impl Fn(usize, &M) -> String,
-    ) -> (Vec<M>, String) {
+    /// Ends a page early rather than make it too large to receive, but never before its first entry.
+    /// `key` is given an entry and its index.
+    pub fn fit<M: prost::Message>(&self, mut page: Paged<M>, key: impl Fn(usize, &M) -> String) -> Paged<M> {
         let mut bytes = 0;
-        let fitting = page.iter().take_while(|message| {
-            bytes += message.encoded_len();
-            bytes <= MAX_PAGE_BYTES
-        });
-        let last = fitting.count().saturating_sub(1);
-        if last + 1 >= page.len() {
-            return (page, token);
+        for (index, entry) in page.entries.iter().enumerate() {
+            bytes += entry.encoded_len();
+            if bytes > MAX_PAGE_BYTES && index > 0 {
+                page.next_page_token = self.token(key(index - 1, &page.entries[index - 1]));
+                page.entries.truncate(index);
+                break;
+            }
         }
-        page.truncate(last + 1);
-        let token = self.token(key(last, &page[last]));
-        (page, token)
+        page
     }
 }

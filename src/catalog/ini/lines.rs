@@ -14,12 +14,13 @@ pub enum Operator {
     Clear,
 }
 
+pub struct UnclosedBrace;
+
 pub struct Assignment {
     pub line: usize,
     pub operator: Operator,
     /// Without comments, braces or continuation marks, but with its line breaks.
-    pub value: String,
-    pub unclosed_brace: bool,
+    pub value: Result<String, UnclosedBrace>,
 }
 
 /// The assignments to `key` in every `section` of that name, or `None` if there is no such section.
@@ -43,15 +44,15 @@ pub fn assignments(text: &str, section: &str, key: &str) -> Option<Vec<Assignmen
             _ => (Operator::Replace, name),
         };
         if let Some(found) = found.as_mut().filter(|_| inside && name.trim().eq_ignore_ascii_case(key)) {
-            let (value, unclosed_brace) = join(value, lines.by_ref().map(|(_, text)| text));
-            found.push(Assignment { line, operator, value, unclosed_brace });
+            let value = join(value, lines.by_ref().map(|(_, text)| text));
+            found.push(Assignment { line, operator, value });
         }
     }
     found
 }
 
 /// Follows a value over as many lines as its backslashes and braces carry it.
-fn join<'a>(first: &'a str, rest: impl Iterator<Item = &'a str>) -> (String, bool) {
+fn join<'a>(first: &'a str, rest: impl Iterator<Item = &'a str>) -> Result<String, UnclosedBrace> {
     let (mut value, mut braces) = (String::new(), 0usize);
     for line in std::iter::once(first).chain(rest) {
         let is_comment = line.starts_with(';');
@@ -73,5 +74,5 @@ fn join<'a>(first: &'a str, rest: impl Iterator<Item = &'a str>) -> (String, boo
         }
         value.push('\n');
     }
-    (value, braces > 0)
+    if braces > 0 { Err(UnclosedBrace) } else { Ok(value) }
 }

@@ -33,10 +33,12 @@ pub(super) fn read<'a>(name: &'a str, text: &str, findings: &'a Findings) -> Vec
         if matches!(assignment.operator, Operator::Replace | Operator::Clear) {
             list = List::default();
         }
-        if assignment.unclosed_brace {
+        let Ok(text) = &assignment.value else {
             file.on_line(assignment.line).error("unclosed brace");
-        } else if assignment.operator != Operator::Clear {
-            match value::parse(&assignment.value, assignment.line) {
+            continue;
+        };
+        if assignment.operator != Operator::Clear {
+            match value::parse(text, assignment.line) {
                 Ok(value) => pairs(&value).iter().for_each(|pair| list.apply(assignment.operator, pair, file)),
                 Err((line, problem)) => file.on_line(line).error(problem),
             }

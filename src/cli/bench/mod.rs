@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::output::progress;
 use super::remote::Remote;
 use crate::grpc::client::Connection;
-use report::Measurements;
+use report::{Answer, Measurements};
 use workload::{Scenario, Workload};
 
 /// How many calls are in flight while preparing and counting.
@@ -117,9 +117,9 @@ async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Mea
         let (workload, measurements) = (Arc::clone(workload), Arc::clone(&measurements));
         running.spawn(async move {
             while let Some(sent) = Some(Instant::now()).filter(|now| *now < deadline) {
-                let (effects, answer) = workload.call(&mut caller).await;
-                let failed = answer.is_err();
-                report::lock(&measurements).record(&effects, answer, sent.elapsed());
+                let call = workload.call(&mut caller).await;
+                let failed = matches!(call.answer, Answer::Failed(_));
+                report::lock(&measurements).record(&call, sent.elapsed());
                 if failed {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }

@@ -16,6 +16,39 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub enum Answer {
+    Allowed,
+    Refused,
+    Failed(Status),
+}
+
+impl From<Result<bool, Status>> for Answer {
+    fn from(allowed: Result<bool, Status>) -> Self {
+        match allowed {
+            Ok(true) => Self::Allowed,
+            Ok(false) => Self::Refused,
+            Err(status) => Self::Failed(status),
+        }
+    }
+}
+
+/// How a call changes an account's stored number, if it is allowed.
+pub struct Effect {
+    pub account: u32,
+    pub delta: i64,
+}
+
+pub struct Call {
+    pub effects: Vec<Effect>,
+    pub answer: Answer,
+}
+
+impl Call {
+    pub fn on_one_account(account: u32, delta: i64, allowed: Result<bool, Status>) -> Self {
+        Self { effects: vec![Effect { account, delta }], answer: allowed.into() }
+    }
+}
+
 pub struct Measurements {
     allowed: u64,
     refused: u64,
@@ -42,23 +75,23 @@ impl Measurements {
         })
     }
 
-    pub fn record(&mut self, effects: &[(u32, i64)], allowed: Result<bool, Status>, latency: Duration) {
-        for (account, delta) in effects {
-            let (least, most) = match allowed {
-                Ok(true) => (*delta, *delta),
-                Ok(false) => (0, 0),
-                Err(_) => (0.min(*delta), 0.max(*delta)),
+    pub fn record(&mut self, call: &Call, latency: Duration) {
+        for Effect { account, delta } in &call.effects {
+            let (least, most) = match &call.answer {
+                Answer::Allowed => (*delta, *delta),
+                Answer::Refused => (0, 0),
+                Answer::Failed(_) => (0.min(*delta), 0.max(*delta)),
             };
             let range = self.expected.entry(*account).or_insert(0..=0);
             *range = range.start() + least..=range.end() + most;
         }
-        match allowed {
-            Ok(true) => {
+        match &call.answer {
+            Answer::Allowed => {
                 self.allowed += 1;
                 self.micros.saturating_record(u64::try_from(latency.as_micros()).unwrap_or(u64::MAX));
             }
-            Ok(false) => self.refused += 1,
-            Err(status) => *self.errors.entry(format!("{:?}", status.code())).or_default() += 1,
+            Answer::Refused => self.refused += 1,
+            Answer::Failed(status) => *self.errors.entry(format!("{:?}", status.code())).or_default() += 1,
         }
     }
 

@@ -8,7 +8,7 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval, sleep};
 
-use super::report::{Measurements, lock};
+use super::report::{Answer, Call, Measurements, lock};
 use super::workload::Workload;
 use super::{Args, SETUP_CONCURRENCY};
 use crate::cli::output::progress;
@@ -21,6 +21,12 @@ const GRACE: Duration = Duration::from_secs(10);
 
 /// When each request's delta arrived.
 type Arrivals = Arc<Mutex<HashMap<String, Instant>>>;
+
+struct Write {
+    request_id: String,
+    call: Call,
+    replied: Instant,
+}
 
 pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyhow::Result<Measurements> {
     let accounts = args.accounts();
@@ -47,24 +53,23 @@ pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyho
         let (account, id) = (rand::random_range(0..accounts), new_request_id().to_string());
         let (mut client, request) = (Limits::new(writer.clone()), workload.consume(account, id.clone()));
         writes.spawn(async move {
-            (account, id, client.try_consume_action(request).await.map(|it| it.get_ref().allowed), Instant::now())
+            let allowed = client.try_consume_action(request).await.map(|it| it.get_ref().allowed);
+            Write { request_id: id, call: Call::on_one_account(account, 1, allowed), replied: Instant::now() }
         });
     }
     let (replies, mut measurements) = (writes.join_all().await, Measurements::new()?);
     measurements.elapsed = started.elapsed();
 
-    let allowed = replies.iter().filter(|(_, _, allowed, _)| matches!(allowed, Ok(true))).count();
+    let allowed = replies.iter().filter(|write| matches!(write.call.answer, Answer::Allowed)).count();
     while lock(&arrivals).len() < allowed && started.elapsed() < measurements.elapsed + GRACE {
         sleep(Duration::from_millis(10)).await;
     }
-    for (account, id, allowed, replied) in replies {
-        let arrived = lock(&arrivals).get(&id).copied();
-        measurements.mismatches += u64::from(allowed.as_ref().is_ok_and(|allowed| *allowed != arrived.is_some()));
-        measurements.record(
-            &[(account, 1)],
-            allowed,
-            arrived.map_or(GRACE, |arrived| arrived.saturating_duration_since(replied)),
-        );
+    for Write { request_id, call, replied } in replies {
+        let arrived = lock(&arrivals).get(&request_id).copied();
+        if matches!((&call.answer, arrived), (Answer::Allowed, None) | (Answer::Refused, Some(_))) {
+            measurements.mismatches += 1;
+        }
+        measurements.record(&call, arrived.map_or(GRACE, |arrived| arrived.saturating_duration_since(replied)));
     }
     Ok(measurements)
 }

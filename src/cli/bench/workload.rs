@@ -3,6 +3,7 @@
 use anyhow::{Context, ensure};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 
+use super::report::{Call, Effect};
 use super::{Args, SETUP_CONCURRENCY};
 use crate::cli::output::progress;
 use crate::engine::new_request_id;
@@ -191,14 +192,14 @@ impl Workload {
         }
     }
 
-    /// Makes one call. Returns how it changes accounts' counts if allowed, and whether it was.
-    pub async fn call(&self, caller: &mut Caller) -> (Vec<(u32, i64)>, Result<bool, Status>) {
+    pub async fn call(&self, caller: &mut Caller) -> Call {
         let (account, connection) = (rand::random_range(0..self.accounts), caller.connection.clone());
         let (player, request_id) = (self.player(account), new_request_id().to_string());
         match self.scenario {
-            Scenario::Health => (Vec::new(), client::is_serving(connection).await),
-            Scenario::Consume | Scenario::Watch => (
-                vec![(account, 1)],
+            Scenario::Health => Call { effects: Vec::new(), answer: client::is_serving(connection).await.into() },
+            Scenario::Consume | Scenario::Watch => Call::on_one_account(
+                account,
+                1,
                 Limits::new(connection)
                     .try_consume_action(self.consume(account, request_id))
                     .await
@@ -206,8 +207,9 @@ impl Workload {
             ),
             Scenario::Check => {
                 let request = v1::CanUseActionRequest { player, action_tag: self.tag.clone(), amount: 1 };
-                (
-                    vec![(account, 0)],
+                Call::on_one_account(
+                    account,
+                    0,
                     Limits::new(connection).can_use_action(request).await.map(|it| it.get_ref().allowed),
                 )
             }
@@ -219,8 +221,9 @@ impl Workload {
                     request_id,
                     ..Default::default()
                 };
-                (
-                    vec![(account, -self.price)],
+                Call::on_one_account(
+                    account,
+                    -self.price,
                     Transactions::new(connection).redeem_offer(request).await.map(|it| it.get_ref().allowed),
                 )
             }
@@ -233,8 +236,9 @@ impl Workload {
                     request_id,
                     ..Default::default()
                 };
-                (
-                    vec![(account, 1)],
+                Call::on_one_account(
+                    account,
+                    1,
                     Inventory::new(connection).wear_items(request).await.map(|it| it.get_ref().allowed),
                 )
             }
@@ -242,7 +246,7 @@ impl Workload {
         }
     }
 
-    async fn trade(&self, caller: &mut Caller) -> (Vec<(u32, i64)>, Result<bool, Status>) {
+    async fn trade(&self, caller: &mut Caller) -> Call {
         let (seller, buyer) = (caller.holder, (caller.holder + rand::random_range(1..self.accounts)) % self.accounts);
         let (item_id, currency_id) = (caller.item_id.clone(), CURRENCY.to_owned());
         let item = v1::TransferItemRequest {
@@ -265,7 +269,8 @@ impl Workload {
         if matches!(allowed, Ok(true)) {
             caller.holder = buyer;
         }
-        (vec![(seller, 1), (buyer, -1)], allowed)
+        let effects = vec![Effect { account: seller, delta: 1 }, Effect { account: buyer, delta: -1 }];
+        Call { effects, answer: allowed.into() }
     }
 
     /// The number that the scenario's calls change: uses, gold, or the sum of item versions.

@@ -4,7 +4,7 @@ use tonic::Request;
 
 use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::paging::Page;
+use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::action_limit_service_server::ActionLimitService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
@@ -62,7 +62,7 @@ impl ActionLimitService for Api {
             let setting = Setting { account: &player.account, catalog: draft.catalog, time_millis: draft.now_millis };
             let all = limits::standings(&account.rows, &viewer, &setting);
             let matching = all.filter(|it| it.tag.key().as_str().starts_with(prefix));
-            let (standings, next_page_token) =
+            let Paged { entries: standings, next_page_token } =
                 page.cut(matching, |it| format!("{}\n{}", it.tag.key(), it.owner.holder.character_id()));
             Ok(v1::ListUsageResponse {
                 usages: standings.iter().map(render::usage).collect(),

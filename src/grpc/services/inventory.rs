@@ -5,7 +5,7 @@ use tonic::{Request, Response};
 use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::auth::{self, Caller};
-use crate::grpc::paging::Page;
+use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::inventory_service_server::InventoryService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::render::Presenter;
@@ -20,7 +20,7 @@ fn presenter<'a>(draft: &Draft<'a>, caller: &Caller) -> Presenter<'a> {
     Presenter { catalog: draft.catalog, audience: caller.audience() }
 }
 
-fn page_of_numbers(page: &Page, player: &Player, all: Numbers) -> (Vec<OwnedNumber>, String) {
+fn page_of_numbers(page: &Page, player: &Player, all: Numbers) -> Paged<OwnedNumber> {
     page.cut(all.into_list(&player.account), |it| format!("{}\n{}", it.id, it.owner.holder.character_id()))
 }
 
@@ -37,13 +37,11 @@ impl Api {
         // One more than the page shows whether there is a next.
         let wanted = ItemPage { viewer: player.viewer(), whereabouts, definition, after, size: page.size + 1 };
         self.answer(|draft| {
-            let (found, token) = page.cut(items::page(draft, &player.account, &wanted)?, |item| item.id.to_string());
+            let found = page.cut(items::page(draft, &player.account, &wanted)?, |item| item.id.to_string());
             let account = draft.account(&player.account)?;
-            let items = found
-                .iter()
-                .map(|item| presenter(draft, caller).item_with_cooldown(item, &account.rows, player, draft.now_millis))
-                .collect();
-            let (items, next_page_token) = page.fit((items, token), |_, item: &v1::Item| item.item_id.clone());
+            let presenter = presenter(draft, caller);
+            let items = found.map(|item| presenter.item_with_cooldown(&item, &account.rows, player, draft.now_millis));
+            let Paged { entries: items, next_page_token } = page.fit(items, |_, item| item.item_id.clone());
             Ok(v1::ListItemsResponse { items, next_page_token, sequence: account.head.sequence })
         })
         .await
@@ -195,7 +193,7 @@ impl InventoryService for Api {
         let page = Page::parse("containers", request.page_size, &request.page_token)?;
         self.answer(|draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
-            let (numbers, next_page_token) =
+            let Paged { entries: numbers, next_page_token } =
                 page_of_numbers(&page, &player, items::capacities(&account.rows, &player.viewer(), draft.catalog));
             let containers = numbers.iter().map(|it| presenter(draft, &caller).container(it)).collect();
             Ok(v1::ListContainersResponse { containers, next_page_token, sequence: account.head.sequence })
@@ -208,7 +206,7 @@ impl InventoryService for Api {
         let page = Page::parse("balances", request.page_size, &request.page_token)?;
         self.answer(|draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
-            let (numbers, next_page_token) =
+            let Paged { entries: numbers, next_page_token } =
                 page_of_numbers(&page, &player, currency::balances(&account.rows, &player.viewer(), draft.catalog));
             Ok(v1::ListBalancesResponse {
                 balances: numbers.iter().map(render::balance).collect(),
@@ -236,11 +234,10 @@ impl InventoryService for Api {
         let (caller, request) = auth::split(request)?;
         let page = Page::parse("definitions", request.page_size, &request.page_token)?;
         self.answer(|draft| {
-            let (found, token) = page.cut(&draft.catalog.items, |(id, _)| id.to_string());
-            let definitions =
-                found.into_iter().map(|(id, it)| render::definition(presenter(draft, &caller), id, it)).collect();
-            let (definitions, next_page_token) =
-                page.fit((definitions, token), |_, it: &v1::Definition| it.definition_id.clone());
+            let found = page.cut(&draft.catalog.items, |(id, _)| id.to_string());
+            let definitions = found.map(|(id, it)| render::definition(presenter(draft, &caller), id, it));
+            let Paged { entries: definitions, next_page_token } =
+                page.fit(definitions, |_, it| it.definition_id.clone());
             Ok(v1::ListDefinitionsResponse { definitions, next_page_token })
         })
         .await

@@ -8,7 +8,7 @@ use tonic::{Request, Response, Status};
 use crate::engine::history::{Filter, HistoryPage};
 use crate::engine::trail::Trail;
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::paging::Page;
+use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::support_service_server::SupportService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::render::{Audience, EXPORT_CHUNK, Presenter};
@@ -129,9 +129,10 @@ impl SupportService for Api {
         };
         let HistoryPage { entries, next_before } =
             self.engine.history(&filter, page.after()?.unwrap_or(i64::MAX), page.size).await?;
-        let whole =
-            (self.each_shown(&entries).await?, next_before.map(|sequence| page.token(sequence)).unwrap_or_default());
-        let (transactions, next_page_token) = page.fit(whole, |index, _| entries[index].position.sequence.to_string());
+        let next_page_token = next_before.map(|sequence| page.token(sequence)).unwrap_or_default();
+        let whole = Paged { entries: self.each_shown(&entries).await?, next_page_token };
+        let Paged { entries: transactions, next_page_token } =
+            page.fit(whole, |index, _| entries[index].position.sequence.to_string());
         Ok(Response::new(v1::ListHistoryResponse { transactions, next_page_token }))
     }
 
@@ -145,11 +146,10 @@ impl SupportService for Api {
             self.engine.item_history(&player.account, ItemId::parse("item_id", &request.item_id)?).await?;
         let start = page.after::<usize>()?.unwrap_or(0).min(entries.len());
         let end = entries.len().min(start + page.size);
-        let whole = (
-            self.each_shown(&entries[start..end]).await?,
-            if end < entries.len() { page.token(end) } else { String::new() },
-        );
-        let (transactions, next_page_token) = page.fit(whole, |index, _| (start + index + 1).to_string());
+        let next_page_token = if end < entries.len() { page.token(end) } else { String::new() };
+        let whole = Paged { entries: self.each_shown(&entries[start..end]).await?, next_page_token };
+        let Paged { entries: transactions, next_page_token } =
+            page.fit(whole, |index, _| (start + index + 1).to_string());
         Ok(Response::new(v1::ListItemHistoryResponse { transactions, next_page_token, truncated }))
     }
 

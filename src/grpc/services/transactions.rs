@@ -4,7 +4,7 @@ use tonic::{Request, Response};
 
 use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::paging::Page;
+use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::transaction_service_server::TransactionService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
@@ -41,7 +41,7 @@ impl TransactionService for Api {
             if let Some(group) = group.as_ref().filter(|_| matching.clone().next().is_none()) {
                 return Err(Mistake::unknown("offer group", group).into());
             }
-            let (found, token) = page.cut(matching, |(id, _)| id.to_string());
+            let Paged { entries: found, next_page_token } = page.cut(matching, |(id, _)| id.to_string());
             let availability = offers::availability(draft, &player, &Vec::from_iter(found.iter().map(|(id, _)| *id)))?;
             let offers = found.into_iter().zip(availability).map(|((id, offer), availability)| v1::Offer {
                 offer_id: id.to_string(),
@@ -52,8 +52,8 @@ impl TransactionService for Api {
                 available: availability.refusals.is_empty(),
                 refusals: availability.refusals.iter().map(render::refusal).collect(),
             });
-            let (offers, next_page_token) =
-                page.fit((offers.collect(), token), |_, it: &v1::Offer| it.offer_id.clone());
+            let whole = Paged { entries: offers.collect(), next_page_token };
+            let Paged { entries: offers, next_page_token } = page.fit(whole, |_, it| it.offer_id.clone());
             Ok(v1::ListOffersResponse { offers, next_page_token, sequence: draft.sequence(&player.account)? })
         })
         .await

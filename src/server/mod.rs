@@ -1,11 +1,13 @@
 //! One replica, from settings to a serving socket and back.
 
+mod catalog_files;
+mod metrics_page;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
+use anyhow::{Context, anyhow, ensure};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
@@ -13,8 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
 use crate::Settings;
-use crate::catalog::{self, Severity, Source};
-use crate::engine::publishing::{Judgement, Mode, Proposal};
+use crate::catalog;
 use crate::engine::{self, Engine};
 use crate::grpc::auth::{Access, Throttle, Tokens};
 use crate::grpc::{self, Api, serve::Tls};
@@ -23,7 +24,7 @@ use crate::rules::catalog::Catalog;
 use crate::rules::succession::IfMissing;
 use crate::store::{self, Store};
 
-const LOGGED_CHANGES: usize = 20;
+pub(crate) use catalog_files::{checked, publish_files};
 
 /// A running replica. Dropping it stops it at once; [`Server::stop`] drains it first.
 pub struct Server {
@@ -55,7 +56,7 @@ impl Server {
             .then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
         let tls = tls.transpose().map_err(|error| anyhow!("TLS cannot be set up: {error}"))?;
         let (engine, mut tasks) = Engine::start(migrated_store(&settings).await?, engine_options(&settings));
-        let metrics_address = export_metrics(&settings.metrics_listen, &mut tasks).await?;
+        let metrics_address = metrics_page::start(&settings.metrics_listen, &mut tasks).await?;
         match catalog {
             Some(catalog) => publish_files(&engine, catalog, missing).await?,
             None if engine.live_version().await?.is_none() => {
@@ -127,38 +128,6 @@ pub(crate) async fn bind(settings: &Settings) -> anyhow::Result<TcpListener> {
     TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {listen}"))
 }
 
-/// The catalog in `sources`. Its warnings are logged, and its errors returned.
-pub(crate) fn checked(sources: &[Source]) -> anyhow::Result<Catalog> {
-    let report = catalog::check(sources);
-    let (errors, others): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|finding| finding.severity == Severity::Error);
-    others.iter().for_each(|finding| tracing::warn!("{finding}"));
-    report.catalog.with_context(|| {
-        format!("the catalog has errors:\n{}", Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"))
-    })
-}
-
-pub(crate) async fn publish_files(engine: &Engine, catalog: Catalog, missing: IfMissing) -> anyhow::Result<()> {
-    let proposal = Proposal { catalog, missing, resets: &[], caller: "--catalog", reason: "", mode: Mode::Files };
-    let published = engine.publish(proposal).await.context("the catalog could not be published")?;
-    match published.judgement {
-        Judgement::Accepted { changes } if changes.is_empty() => {
-            tracing::info!(published.version, "the files are not new, so the live catalog stays")
-        }
-        Judgement::Accepted { changes } => {
-            // The first version is all changes.
-            if published.version > 1 {
-                changes.iter().take(LOGGED_CHANGES).for_each(|change| tracing::info!(change));
-            }
-            tracing::info!(published.version, changes = changes.len(), "the catalog is live");
-        }
-        Judgement::Rejected { problems } => {
-            bail!("this catalog cannot follow the live one, version {}:\n{}", published.version, problems.join("\n"))
-        }
-    }
-    Ok(())
-}
-
 pub(crate) fn store(settings: &Settings, timeout: Duration) -> anyhow::Result<Store> {
     ensure!(!settings.database_url.is_empty(), "no database is set; pass --database-url, or set database_url");
     Store::new(&settings.database_url, timeout, settings.test_clock).context("database_url is wrong")
@@ -207,31 +176,4 @@ async fn forget_idle_players(access: Arc<Access>) {
         sleep(Duration::from_secs(10)).await;
         access.throttle.forget_idle_players();
     }
-}
-
-async fn export_metrics(listen: &str, tasks: &mut JoinSet<()>) -> anyhow::Result<Option<SocketAddr>> {
-    if listen.is_empty() {
-        return Ok(None);
-    }
-    let listener =
-        TcpListener::bind(listen).await.with_context(|| format!("metrics_listen: cannot listen on {listen}"))?;
-    let address = listener.local_addr()?;
-    let metrics = PrometheusBuilder::new()
-        .set_buckets(&[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0])?
-        .set_buckets_for_metric(
-            Matcher::Suffix("batch_size".to_owned()),
-            &[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0],
-        )?
-        .install_recorder()
-        .context("metrics_listen: this process already records its metrics elsewhere")?;
-    let page = grpc::serve::serve_metrics(listener, metrics.clone());
-    tasks.spawn(async move { page.await.unwrap_or_else(|error| tracing::error!(error, "the metrics page stopped")) });
-    // Histograms keep every sample until this folds them into their buckets.
-    tasks.spawn(async move {
-        loop {
-            sleep(Duration::from_secs(1)).await;
-            metrics.run_upkeep();
-        }
-    });
-    Ok(Some(address))
 }
