@@ -10,15 +10,13 @@ use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
 use super::{Error, Result, Shared};
 use crate::rules::decide::{Verdict, decide};
 use crate::rules::journal::Entry;
-use crate::rules::request::Request;
+use crate::rules::request::{Request, check_accounts};
 use crate::rules::state::{Need, State};
 use crate::rules::{AccountId, Seed};
 use crate::store::{self, Connection};
 
 /// Once a batch has made this many changes, its other requests wait for the next.
 const MAX_CHANGES: usize = 20_000;
-/// How often one request may start again for accounts that its rules discover.
-const MAX_RESTARTS: usize = 8;
 
 /// A request on its way through a lane.
 pub(super) struct Job {
@@ -27,13 +25,12 @@ pub(super) struct Job {
     pub accounts: Vec<AccountId>,
     pub queued: Instant,
     seed: Seed,
-    restarts: usize,
     reply: oneshot::Sender<Result<Verdict>>,
 }
 
 impl Job {
     pub fn new(request: Request, seed: Seed, reply: oneshot::Sender<Result<Verdict>>) -> Self {
-        Self { accounts: request.accounts.clone(), request, queued: Instant::now(), seed, restarts: 0, reply }
+        Self { accounts: request.accounts.clone(), request, queued: Instant::now(), seed, reply }
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -49,15 +46,15 @@ impl Job {
         match progress {
             Progress::Undecided => return Some(self),
             Progress::Decided(verdict) => drop(self.reply.send(Ok(verdict))),
-            Progress::WantsLocks(_) if self.restarts == MAX_RESTARTS => {
-                self.fail(Error::Bug(format!("the rules still wanted more locked after {MAX_RESTARTS} restarts")));
-            }
             Progress::WantsLocks(more) => {
-                self.restarts += 1;
                 self.accounts.extend(more);
                 self.accounts.sort_unstable();
                 self.accounts.dedup();
-                return Some(self);
+                // Each restart adds an account, so this bounds the restarts too.
+                match check_accounts(self.accounts.len()) {
+                    Ok(()) => return Some(self),
+                    Err(mistake) => self.fail(mistake),
+                }
             }
         }
         None
@@ -100,16 +97,17 @@ impl Committer {
         Self { shared: Arc::clone(shared), connection: shared.store.connection() }
     }
 
-    /// Commits the jobs and answers them. On an error, `jobs` keeps those that are unanswered.
+    /// Runs one transaction, and answers the jobs that it decides. The others stay in `jobs`, as all do on an error.
     pub async fn run(&mut self, jobs: &mut Vec<Job>, lock_timeout: Duration) -> store::Result<()> {
         // Under overload, the jobs that nobody waits for any more are the work to drop.
         jobs.retain(|job| !job.is_abandoned());
-        while !jobs.is_empty() {
-            metrics::histogram!("tallykeep_batch_size").record(jobs.len() as f64);
-            let progress = self.commit(jobs, lock_timeout).await?;
-            for (job, progress) in std::mem::take(jobs).into_iter().zip(progress) {
-                jobs.extend(job.advance(progress));
-            }
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        metrics::histogram!("tallykeep_batch_size").record(jobs.len() as f64);
+        let progress = self.commit(jobs, lock_timeout).await?;
+        for (job, progress) in std::mem::take(jobs).into_iter().zip(progress) {
+            jobs.extend(job.advance(progress));
         }
         Ok(())
     }

@@ -56,8 +56,7 @@ async fn run(mut committer: Committer, mut queue: mpsc::Receiver<Job>, side: Sid
             operations += job.request.operations.len();
             jobs.push(job);
         }
-        side.take_stuck(&mut jobs);
-        match committer.run(&mut jobs, LOCK_TIMEOUT).await {
+        match commit_all(&mut committer, &mut jobs, &side).await {
             Ok(()) => {}
             Err(error @ (store::Error::Away(_) | store::Error::Denied(_))) => {
                 tracing::warn!(%error, "a batch could not reach the database");
@@ -68,4 +67,14 @@ async fn run(mut committer: Committer, mut queue: mpsc::Receiver<Job>, side: Sid
             Err(store::Error::Locked | store::Error::Failed(_)) => side.take_failed(jobs).await,
         }
     }
+}
+
+/// On an error, `jobs` keeps those that are unanswered.
+async fn commit_all(committer: &mut Committer, jobs: &mut Vec<Job>, side: &SideLane) -> store::Result<()> {
+    while !jobs.is_empty() {
+        // Before every transaction, since a job that starts again may have discovered an account that is stuck.
+        side.take_stuck(jobs);
+        committer.run(jobs, LOCK_TIMEOUT).await?;
+    }
+    Ok(())
 }

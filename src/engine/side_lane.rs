@@ -95,7 +95,12 @@ async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>) -> Vec<Job> {
     jobs.sort_by(|a, b| a.accounts.cmp(&b.accounts));
     let (mut batches, mut waiting) = (vec![jobs], Vec::new());
     while let Some(mut jobs) = batches.pop() {
-        let Err(error) = committer.run(&mut jobs, LOCK_TIMEOUT).await else { continue };
+        let Err(error) = committer.run(&mut jobs, LOCK_TIMEOUT).await else {
+            if !jobs.is_empty() {
+                batches.push(jobs);
+            }
+            continue;
+        };
         let same_accounts = jobs.windows(2).all(|pair| pair[0].accounts == pair[1].accounts);
         match error {
             store::Error::Locked if same_accounts => waiting.extend(jobs),

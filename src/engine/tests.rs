@@ -11,6 +11,7 @@ use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::succession::IfMissing;
 use crate::rules::testing::{Game, name, pay, player, request};
 use crate::rules::verb::Verb;
+use crate::rules::{Draft, Player, Ruling};
 use crate::store::testing::TestDatabase;
 
 struct Replica {
@@ -125,6 +126,20 @@ async fn a_discovered_entry_is_stored_replayed_and_found_from_both_sides() {
         }
     }
     assert_eq!(replica.gold("bob").await, 2);
+}
+
+#[tokio::test]
+async fn a_rule_may_discover_accounts_one_by_one_up_to_the_limit_of_a_request() {
+    fn pay_many<const PAYEES: usize>(draft: &mut Draft, payer: &Player) -> Ruling {
+        (0..PAYEES).try_for_each(|number| pay(draft, payer, &player(&number.to_string(), "main")))
+    }
+    let database = TestDatabase::start().await;
+    let replica = Replica::start(&database).await;
+    replica.earn("ada", 1000).await;
+    assert_eq!(replica.must("many", "ada", Verb::Test(pay_many::<99>)).await.len(), 100);
+    let too_many = replica.engine.write(request("too many", &player("ada", "main"), [Verb::Test(pay_many::<100>)]));
+    assert_eq!(too_many.await.unwrap_err().to_string(), "operations name 101 accounts; the limit is 100");
+    assert_eq!(replica.gold("ada").await, 901);
 }
 
 #[tokio::test]

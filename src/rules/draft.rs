@@ -123,8 +123,8 @@ impl<'a> Draft<'a> {
 
     /// Makes somebody a party to the current operation, which may then change their account.
     ///
-    /// The request need not have named them. Whatever a rule loads is locked first, so asking for
-    /// an account that is not locked yet starts the request again, with that lock among the others.
+    /// The request need not have named them. The engine loads only accounts that it has locked, and
+    /// starts a request again to lock one more. To involve many with one restart, [keep going](Self::keep_going).
     pub(super) fn involve(&mut self, party: &Player) -> Ruling {
         if self.account(&party.account)?.erased {
             return Err(Refusal::account_erased(&party.account).into());

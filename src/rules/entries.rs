@@ -6,15 +6,14 @@ use std::sync::Arc;
 use super::decide::Verdict;
 use super::draft::{Party, Recorded};
 use super::journal::{Entry, Link, Note, Position, Side, Step};
-use super::request::{MAX_ACCOUNTS, Request};
-use super::{AccountId, Draft, Mistake, Name, Player, RequestId, Seed};
+use super::request::{Request, check_accounts};
+use super::{AccountId, Draft, Name, Player, RequestId, Seed};
 
 pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdict {
     let stamp = draft.seed.map_or(0, Seed::stamp);
     let links = links(request, &draft.parties, stamp);
-    if links.len() > MAX_ACCOUNTS {
-        let problem = format!("involve {} accounts; the limit is {MAX_ACCOUNTS}", links.len());
-        return Verdict::Mistake(Mistake::invalid("operations", problem));
+    if let Err(mistake) = check_accounts(links.len()) {
+        return Verdict::Mistake(mistake);
     }
     let mut entries: Vec<_> = links.iter().map(|link| empty_entry(request, &draft, link, &links, stamp)).collect();
     for (index, (operation, note)) in request.operations.iter().zip(notes).enumerate() {

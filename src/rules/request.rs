@@ -4,7 +4,7 @@ use super::verb::Verb;
 use super::{AccountId, Mistake, Name, Player, RequestId};
 
 pub const MAX_OPERATIONS: usize = 500;
-pub(super) const MAX_ACCOUNTS: usize = 100;
+const MAX_ACCOUNTS: usize = 100;
 /// Each is a change in the journal that holds the whole item, from a few bytes of request.
 const MAX_WORN: usize = 2000;
 const MAX_REASON_BYTES: usize = 256;
@@ -38,6 +38,14 @@ pub fn check_count(operations: usize) -> Result<(), Mistake> {
             "operations",
             format!("must hold 1 to {MAX_OPERATIONS} operations, not {operations}"),
         ));
+    }
+    Ok(())
+}
+
+/// `accounts` counts those that the request names and those that its rules discover.
+pub fn check_accounts(accounts: usize) -> Result<(), Mistake> {
+    if accounts > MAX_ACCOUNTS {
+        return Err(Mistake::invalid("operations", format!("name {accounts} accounts; the limit is {MAX_ACCOUNTS}")));
     }
     Ok(())
 }
@@ -76,10 +84,7 @@ impl Request {
         }
         accounts.sort_unstable();
         accounts.dedup();
-        if accounts.len() > MAX_ACCOUNTS {
-            let problem = format!("name {} accounts; the limit is {MAX_ACCOUNTS}", accounts.len());
-            return Err(Mistake::invalid("operations", problem));
-        }
+        check_accounts(accounts.len())?;
         Ok(Self { id, purpose, caller, reason, operations, accounts })
     }
 }

@@ -10,7 +10,7 @@ use super::kinds::tallies::{Tally, TallyKey};
 use super::request::{Operation, Purpose, Request};
 use super::state::State;
 use super::verb::Verb;
-use super::view::{Setting, View};
+use super::view::{Context, View};
 use super::{AccountId, Amount, CharacterId, Dice, Draft, Name, Player, Reason, RequestId, Ruling, Seed, currency};
 use crate::catalog::{self, Source};
 
@@ -115,8 +115,8 @@ impl Game {
         };
         let mut view = View::default();
         for entry in &entries {
-            let setting = Setting { account: &entry.account, catalog: &self.catalog, time_millis: entry.time_millis };
-            view.add_changes(&Vec::from_iter(entry.changes()), &setting);
+            let context = Context { account: &entry.account, catalog: &self.catalog, time_millis: entry.time_millis };
+            view.add_changes(&Vec::from_iter(entry.changes()), &context);
             self.state.account_mut(&entry.account).entries.clear();
         }
         Ok(view)

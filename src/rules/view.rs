@@ -28,10 +28,17 @@ pub struct View {
 }
 
 impl View {
+    /// Whether a watch has anything to send of it.
+    #[deny(unused_variables)]
+    pub fn shows_in_frames(&self) -> bool {
+        let Self { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, claim: _ } = self;
+        usages.len() + items.len() + removed_items.len() + balances.len() + cooldowns.len() + capacities.len() > 0
+    }
+
     /// Adds where `changes` left things.
-    pub fn add_changes(&mut self, changes: &[&Change], setting: &Setting) {
+    pub fn add_changes(&mut self, changes: &[&Change], context: &Context) {
         for kind in Kind::all() {
-            kind.rules().show_changes(changes, setting, self);
+            kind.rules().show_changes(changes, context, self);
         }
     }
 
@@ -41,22 +48,22 @@ impl View {
         kinds: impl IntoIterator<Item = Kind>,
         rows: &Rows,
         viewers: &[Viewer],
-        setting: &Setting,
+        context: &Context,
     ) {
         for kind in kinds {
-            kind.rules().show_all(rows, viewers, setting, self);
+            kind.rules().show_all(rows, viewers, context, self);
         }
     }
 }
 
 /// Whose state is shown, under which catalog, and as of when.
-pub struct Setting<'a> {
+pub struct Context<'a> {
     pub account: &'a AccountId,
     pub catalog: &'a Catalog,
     pub time_millis: i64,
 }
 
-impl Setting<'_> {
+impl Context<'_> {
     pub fn owner(&self, holder: &Holder) -> Owner {
         Owner::new(self.account, holder)
     }

@@ -11,7 +11,7 @@ use crate::rules::journal::{Change, Entry};
 use crate::rules::kinds::{Kind, Part, Rows, Topic};
 use crate::rules::limits::{Limit, NEVER, Standing, Usage};
 use crate::rules::state::{Account, Need};
-use crate::rules::view::{Setting, View};
+use crate::rules::view::{Context, View};
 use crate::rules::{AccountId, Holder, Viewer};
 
 /// Takes each update, with the bookmark that follows it.
@@ -96,8 +96,8 @@ impl Follower {
         self.sees(&change.holder) && change.effect.kind().is_some_and(|kind| self.topics.include(kind.rules().topic()))
     }
 
-    fn setting<'a>(&'a self, loaded: &'a Loaded, time_millis: i64) -> Setting<'a> {
-        Setting { account: &self.account, catalog: &loaded.catalog, time_millis }
+    fn context<'a>(&'a self, loaded: &'a Loaded, time_millis: i64) -> Context<'a> {
+        Context { account: &self.account, catalog: &loaded.catalog, time_millis }
     }
 
     fn update(&self, cause: UpdateCause, view: View, bookmark: Bookmark, time_millis: i64, loaded: &Loaded) -> Update {
@@ -118,7 +118,7 @@ impl Follower {
     fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
         let now_millis = loaded.state.now_millis;
         let mut view = View::default();
-        view.add_all(self.topics.kinds(), &account.rows, &self.viewers, &self.setting(loaded, now_millis));
+        view.add_all(self.topics.kinds(), &account.rows, &self.viewers, &self.context(loaded, now_millis));
         let bookmark =
             Bookmark { position: account.head, catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis) };
         self.bookmark = Some(bookmark);
@@ -176,11 +176,8 @@ impl Follower {
             }
         }
         let mut view = View::default();
-        view.add_changes(&changes, &self.setting(loaded, entry.time_millis));
-        // Frames carry neither of these.
-        view.sold_items.clear();
-        view.claim = None;
-        if view != View::default() {
+        view.add_changes(&changes, &self.context(loaded, entry.time_millis));
+        if view.shows_in_frames() {
             let cause = UpdateCause::Transaction { request_id: entry.request_id.clone(), operations };
             send(self.update(cause, view, bookmark, entry.time_millis, loaded), bookmark);
         }
@@ -216,13 +213,13 @@ impl Follower {
 
     /// The limits that reset, or whose override ended, between the times shown and now. The clock may have gone back.
     fn changed_by_time(&self, shown: ShownTimes, loaded: &Loaded) -> Vec<Standing> {
-        let setting = self.setting(loaded, loaded.state.now_millis);
-        let span = shown.and(ShownTimes::at(setting.time_millis));
+        let context = self.context(loaded, loaded.state.now_millis);
+        let span = shown.and(ShownTimes::at(context.time_millis));
         let was_crossed = |point| span.earliest_millis < point && point <= span.latest_millis;
         let mut changed = Vec::new();
         for UsedLimit { holder, usage, limit } in self.used_limits() {
             if usage.turning_points(limit).any(was_crossed) {
-                changed.push(usage.standing(&setting.owner(holder), limit, setting.time_millis));
+                changed.push(usage.standing(&context.owner(holder), limit, context.time_millis));
             }
         }
         changed
@@ -232,7 +229,7 @@ impl Follower {
     fn changed_by_catalog_or_among(&self, others: &[Standing], loaded: &Loaded) -> Vec<Standing> {
         let Some(known) = self.known.as_ref().filter(|_| self.topics.include(Topic::Limits)) else { return Vec::new() };
         let mut all = View::default();
-        all.add_all([Kind::Usages], &known.rows, &self.viewers, &self.setting(loaded, loaded.state.now_millis));
+        all.add_all([Kind::Usages], &known.rows, &self.viewers, &self.context(loaded, loaded.state.now_millis));
         all.usages.retain(|standing| {
             let tag = standing.tag.key();
             known.catalog.limits.get(&tag) != loaded.catalog.limits.get(&tag) || others.contains(standing)

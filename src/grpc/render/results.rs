@@ -11,11 +11,11 @@ use crate::rules::Owner;
 use crate::rules::catalog::Catalog;
 use crate::rules::journal::{Entry, Side, Step};
 use crate::rules::request::Purpose;
-use crate::rules::view::{Setting, View};
+use crate::rules::view::{Context, View};
 
 /// One account's part in one operation.
 struct Share<'a> {
-    setting: Setting<'a>,
+    context: Context<'a>,
     step: &'a Step,
 }
 
@@ -24,8 +24,8 @@ fn by_operation<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<Vec<
     let mut operations = BTreeMap::<usize, Vec<Share>>::new();
     for entry in entries {
         for step in &entry.steps {
-            let setting = Setting { account: &entry.account, catalog, time_millis: entry.time_millis };
-            operations.entry(step.index).or_default().push(Share { setting, step });
+            let context = Context { account: &entry.account, catalog, time_millis: entry.time_millis };
+            operations.entry(step.index).or_default().push(Share { context, step });
         }
     }
     for shares in operations.values_mut() {
@@ -41,25 +41,25 @@ pub fn results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::OperationRe
 
 fn result(shares: &[Share]) -> Option<v1::OperationResult> {
     let mut view = View::default();
-    for Share { setting, step } in shares {
-        view.add_changes(&Vec::from_iter(&step.changes), setting);
+    for Share { context, step } in shares {
+        view.add_changes(&Vec::from_iter(&step.changes), context);
     }
-    let Share { setting, step } = shares.first()?;
+    let Share { context, step } = shares.first()?;
     Some(v1::OperationResult {
         operation_index: small(step.index),
         operation: step.operation.as_str().into(),
-        player: owner(&Owner::new(setting.account, &step.holder())).filter(|_| step.side == Side::Actor),
+        player: owner(&Owner::new(context.account, &step.holder())).filter(|_| step.side == Side::Actor),
         ungranted_count: step.note.ungranted,
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),
         offer_id: step.note.offer.as_ref().map(ToString::to_string).unwrap_or_default(),
-        ..view::result(Presenter { catalog: setting.catalog, audience: Audience::Studio }, &view)
+        ..view::result(Presenter { catalog: context.catalog, audience: Audience::Studio }, &view)
     })
 }
 
 fn result_with_movements(shares: &[Share]) -> Option<v1::OperationResult> {
     let mut result = result(shares)?;
-    for Share { setting, step } in shares {
-        result.movements.extend(step.changes.iter().filter_map(|change| view::movement(change, setting)));
+    for Share { context, step } in shares {
+        result.movements.extend(step.changes.iter().filter_map(|change| view::movement(change, context)));
     }
     Some(result)
 }

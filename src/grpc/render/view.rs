@@ -10,7 +10,7 @@ use crate::grpc::proto::v1;
 use crate::rules::journal::Change;
 use crate::rules::kinds::Effect;
 use crate::rules::kinds::tallies::Tally;
-use crate::rules::view::{Setting, View};
+use crate::rules::view::{Context, View};
 
 /// How many items, limits or transactions one message of an export holds.
 pub const EXPORT_CHUNK: usize = 100;
@@ -61,11 +61,11 @@ pub fn export(presenter: Presenter, view: &View, blank: &v1::ExportAccountRespon
 }
 
 /// What history shows as gained or lost in a change, if anything.
-pub fn movement(change: &Change, setting: &Setting) -> Option<v1::Movement> {
-    let blank = v1::Movement { owner: owner(&setting.owner(&change.holder)), ..Default::default() };
+pub fn movement(change: &Change, context: &Context) -> Option<v1::Movement> {
+    let blank = v1::Movement { owner: owner(&context.owner(&change.holder)), ..Default::default() };
     match &change.effect {
         Effect::Usage(it) => {
-            let action_tag = setting.catalog.limits.get(&it.tag).map_or(it.tag.as_str(), |limit| limit.tag.as_str());
+            let action_tag = context.catalog.limits.get(&it.tag).map_or(it.tag.as_str(), |limit| limit.tag.as_str());
             (it.delta != 0).then(|| v1::Movement { action_tag: action_tag.into(), delta: it.delta, ..blank })
         }
         Effect::Tally(it) => {

@@ -10,7 +10,7 @@ use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
 use crate::grpc::{parse, render};
 use crate::rules::kinds::{Kind, Part, Topic};
-use crate::rules::view::Setting;
+use crate::rules::view::Context;
 use crate::rules::{Amount, Tag, TagKey, limits};
 
 #[tonic::async_trait]
@@ -59,8 +59,8 @@ impl ActionLimitService for Api {
         let viewer = player.viewer();
         self.answer(|draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Usages, viewer.clone())])?;
-            let setting = Setting { account: &player.account, catalog: draft.catalog, time_millis: draft.now_millis };
-            let all = limits::standings(&account.rows, &viewer, &setting);
+            let context = Context { account: &player.account, catalog: draft.catalog, time_millis: draft.now_millis };
+            let all = limits::standings(&account.rows, &viewer, &context);
             let matching = all.filter(|it| it.tag.key().as_str().starts_with(prefix));
             let Paged { entries: standings, next_page_token } =
                 page.cut(matching, |it| format!("{}\n{}", it.tag.key(), it.owner.holder.character_id()));

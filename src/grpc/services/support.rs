@@ -20,7 +20,7 @@ use crate::rules::journal::Entry;
 use crate::rules::kinds::{Kind, Part};
 use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
-use crate::rules::view::{Setting, View};
+use crate::rules::view::{Context, View};
 use crate::rules::{AccountId, Draft, ItemId, Name, Player, RequestId, Ruling, Tag, Viewer};
 
 impl Api {
@@ -29,7 +29,9 @@ impl Api {
         account: &AccountId,
         request: &RequestId,
     ) -> Result<v1::Transaction, Status> {
-        self.shown(&self.engine.transaction(account, request).await?).await
+        let transaction = self.shown(&self.engine.transaction(account, request).await?).await?;
+        // The entry of a discovered account has another id, and may come first.
+        Ok(v1::Transaction { request_id: request.to_string(), ..transaction })
     }
 
     async fn shown(&self, entries: &[Arc<Entry>]) -> Result<v1::Transaction, Status> {
@@ -55,9 +57,9 @@ struct ExportedState {
 
 fn exported_state(draft: &Draft, id: &AccountId) -> Ruling<ExportedState> {
     let account = draft.require(id, Part::all_seen_by(Viewer::WholeAccount))?;
-    let setting = Setting { account: id, catalog: draft.catalog, time_millis: draft.now_millis };
+    let context = Context { account: id, catalog: draft.catalog, time_millis: draft.now_millis };
     let mut view = View::default();
-    view.add_all(Kind::all(), &account.rows, &[Viewer::WholeAccount], &setting);
+    view.add_all(Kind::all(), &account.rows, &[Viewer::WholeAccount], &context);
     let blank =
         v1::ExportAccountResponse { sequence: account.head.sequence, erased: account.erased, ..Default::default() };
     let messages = render::export(Presenter { catalog: draft.catalog, audience: Audience::Studio }, &view, &blank);

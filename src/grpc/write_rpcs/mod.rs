@@ -49,6 +49,7 @@ macro_rules! shared_fields {
 /// Checks one operation. It takes the envelope and the claims out of `wire`, which leaves the
 /// content that a retry must repeat.
 pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
+    // The name goes into the journal. It is the RPC's in snake case, which is how `Execute` finds its roles.
     let (name, verb, SharedFields { player, envelope }) = match wire {
         Wire::TryConsumeAction(it) => ("try_consume_action", limits::try_consume_action(it)?, shared_fields!(it)),
         Wire::ResetUsage(it) => ("reset_usage", limits::reset_usage(it)?, shared_fields!(it)),

@@ -69,7 +69,7 @@ fn discovered_accounts_count_against_the_limit_of_a_request() {
     let crowd = Verb::Test(|draft, _| (0..100).try_for_each(|it| draft.involve(&player(&it.to_string(), "any"))));
     let mut game = Game::new();
     let Verdict::Mistake(mistake) = game.decide(&request("crowd", &game.player, [crowd])) else { panic!() };
-    assert_eq!(mistake.to_string(), "operations involve 101 accounts; the limit is 100");
+    assert_eq!(mistake.to_string(), "operations name 101 accounts; the limit is 100");
 }
 
 /// Half of the time it pays out, which needs a balance loaded that the other half does not.

@@ -5,7 +5,7 @@ use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::items::{self, Item};
 use crate::rules::journal::Change;
 use crate::rules::state::Account;
-use crate::rules::view::{LastOfEach, RemovedItem, Setting, View};
+use crate::rules::view::{Context, LastOfEach, RemovedItem, View};
 use crate::rules::{Draft, Holder, ItemId, Name, Owner, Ruling, Viewer};
 
 #[derive(Clone, Debug)]
@@ -104,7 +104,7 @@ impl KindRules for Items {
         }
     }
 
-    fn show_changes(&self, changes: &[&Change], _: &Setting, view: &mut View) {
+    fn show_changes(&self, changes: &[&Change], _: &Context, view: &mut View) {
         // A sale shows twice: the stack leaves the player, and arrives at the vendor.
         let mut last = LastOfEach::default();
         for change in changes.iter().filter_map(|change| change.item()) {
@@ -119,8 +119,8 @@ impl KindRules for Items {
         }
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
-        for item in items::visible(rows, &Viewer::WholeAccount, setting.time_millis) {
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
+        for item in items::visible(rows, &Viewer::WholeAccount, context.time_millis) {
             if viewers.iter().any(|viewer| viewer.sees(&item.owner.holder)) {
                 show(item, view);
             }

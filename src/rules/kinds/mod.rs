@@ -1,7 +1,6 @@
 //! The kinds of state that an account has, and what the rest of the program needs of each.
 //!
-//! Nothing outside this folder, `store/tables` and `grpc/render/view.rs` lists the kinds. Add a
-//! variant to [`Kind`], and the compiler asks for the rest. CONTRIBUTING.md walks through it.
+//! CONTRIBUTING.md walks through adding one.
 
 pub mod items;
 pub mod tallies;
@@ -15,7 +14,7 @@ use super::audit::{Comparison, CountChange};
 use super::journal::Change;
 use super::limits::Usage;
 use super::state::Account;
-use super::view::{Setting, View};
+use super::view::{Context, View};
 use super::{Draft, ItemId, Name, Owner, RequestId, Ruling, Viewer};
 use items::{ContainerKey, ItemChange, ItemPage, KnownItem, TakenSlot};
 use tallies::{TallyChange, TallyKey};
@@ -53,10 +52,10 @@ pub trait KindRules {
     fn apply(&self, change: &Change, rows: &mut Rows);
 
     /// Adds where `changes` left things, for replies, history and frames.
-    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View);
+    fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View);
 
     /// Adds all that any of `viewers` sees, for snapshots and exports.
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View);
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View);
 
     /// Records the removal of all that `character` has among `rows`.
     fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling;

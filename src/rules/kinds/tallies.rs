@@ -5,7 +5,7 @@ use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::journal::Change;
 use crate::rules::pieces::usable;
 use crate::rules::state::Account;
-use crate::rules::view::{LastOfEach, Numbers, OwnedNumber, Setting, View};
+use crate::rules::view::{Context, LastOfEach, Numbers, OwnedNumber, View};
 use crate::rules::{Draft, Holder, Name, Owner, Ruling, Viewer, currency, items};
 
 /// One number kept for an owner. A tally that was never set is 0.
@@ -72,7 +72,7 @@ impl KindRules for Tallies {
         }
     }
 
-    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View) {
+    fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View) {
         let mut last = LastOfEach::default();
         for change in changes {
             if let Effect::Tally(changed) = &change.effect {
@@ -80,12 +80,12 @@ impl KindRules for Tallies {
             }
         }
         for (holder, TallyChange { tally, value, .. }) in last {
-            let number = |id: &Name, value| OwnedNumber { owner: setting.owner(holder), id: id.clone(), value };
+            let number = |id: &Name, value| OwnedNumber { owner: context.owner(holder), id: id.clone(), value };
             match tally {
                 Tally::Balance(id) => view.balances.push(number(id, *value)),
                 Tally::Cooldown(id) => view.cooldowns.push(number(id, *value)),
                 Tally::Capacity(id) => {
-                    if let Some(container) = setting.catalog.containers.get(id) {
+                    if let Some(container) = context.catalog.containers.get(id) {
                         view.capacities.push(number(id, container.capacity_given(*value).into()));
                     }
                 }
@@ -95,18 +95,18 @@ impl KindRules for Tallies {
         }
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
         let mut balances = Numbers::default();
         let mut capacities = Numbers::default();
         let mut cooldowns = Numbers::default();
         for viewer in viewers {
-            balances.merge(currency::balances(rows, viewer, setting.catalog));
-            capacities.merge(items::capacities(rows, viewer, setting.catalog));
-            cooldowns.merge(usable::running_cooldowns(rows, viewer, setting.time_millis));
+            balances.merge(currency::balances(rows, viewer, context.catalog));
+            capacities.merge(items::capacities(rows, viewer, context.catalog));
+            cooldowns.merge(usable::running_cooldowns(rows, viewer, context.time_millis));
         }
-        view.balances.extend(balances.into_list(setting.account));
-        view.capacities.extend(capacities.into_list(setting.account));
-        view.cooldowns.extend(cooldowns.into_list(setting.account));
+        view.balances.extend(balances.into_list(context.account));
+        view.capacities.extend(capacities.into_list(context.account));
+        view.cooldowns.extend(cooldowns.into_list(context.account));
     }
 
     /// The claim stays, or a game server that still hosts the character could write to it again.

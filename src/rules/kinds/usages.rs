@@ -5,7 +5,7 @@ use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::journal::Change;
 use crate::rules::limits::{self, Usage};
 use crate::rules::state::Account;
-use crate::rules::view::{LastOfEach, Setting, View};
+use crate::rules::view::{Context, LastOfEach, View};
 use crate::rules::{Draft, Holder, Owner, Ruling, TagKey, Viewer};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,23 +50,23 @@ impl KindRules for Usages {
         }
     }
 
-    fn show_changes(&self, changes: &[&Change], setting: &Setting, view: &mut View) {
+    fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View) {
         let mut standings = LastOfEach::default();
         for change in changes {
             if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect
-                && let Some(limit) = setting.catalog.limits.get(tag)
+                && let Some(limit) = context.catalog.limits.get(tag)
             {
-                let standing = usage.standing(&setting.owner(&change.holder), limit, setting.time_millis);
+                let standing = usage.standing(&context.owner(&change.holder), limit, context.time_millis);
                 standings.set((&change.holder, tag), standing);
             }
         }
         view.usages.extend(standings);
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], setting: &Setting, view: &mut View) {
+    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
         let mut standings = LastOfEach::default();
         for viewer in viewers {
-            for standing in limits::standings(rows, viewer, setting) {
+            for standing in limits::standings(rows, viewer, context) {
                 standings.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
             }
         }

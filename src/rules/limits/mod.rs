@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use super::kinds::usages::{UsageChange, UsageKey};
 use super::kinds::{Effect, Rows};
 use super::request::MAX_OPERATIONS;
-use super::view::Setting;
+use super::view::Context;
 use super::{Amount, Draft, Holder, Mistake, Player, Reason, Refusal, Ruling, Tag, TagKey, Viewer, show_time};
 
 /// A limit's row for a player, routed by the catalog's scope.
@@ -115,13 +115,13 @@ pub(super) fn set_override(
 
 /// Every limit as `viewer` sees it, used or not, ordered by tag and character. With no character,
 /// a character-scoped limit appears once for each character that has a row for it.
-pub fn standings<'a>(rows: &'a Rows, viewer: &'a Viewer, setting: &'a Setting) -> impl Iterator<Item = Standing> + 'a {
+pub fn standings<'a>(rows: &'a Rows, viewer: &'a Viewer, context: &'a Context) -> impl Iterator<Item = Standing> + 'a {
     let characters: BTreeSet<_> =
         rows.usages.keys().map(|key| &key.holder).filter(|holder| **holder != Holder::Account).collect();
-    setting.catalog.limits.iter().flat_map(move |(tag, limit)| {
+    context.catalog.limits.iter().flat_map(move |(tag, limit)| {
         let usage_of = |holder: &Holder| rows.usages.get(&UsageKey::new(holder, tag)).copied().unwrap_or_default();
         let standing_of =
-            |holder: &Holder| usage_of(holder).standing(&setting.owner(holder), limit, setting.time_millis);
+            |holder: &Holder| usage_of(holder).standing(&context.owner(holder), limit, context.time_millis);
         if let Some(holder) = viewer.holder_in(limit.scope) {
             return vec![standing_of(&holder)];
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use prost::Message;
+use strum::{EnumString, IntoStaticStr};
 
 use crate::rules::kinds::tallies::{Tally, TallyChange, TallyKey};
 use crate::rules::kinds::{Effect, Kind, Part};
@@ -67,6 +68,18 @@ impl Table for Tallies {
     }
 }
 
+/// The column `kind`, whose text is each case's name in snake case. With an enum between that text
+/// and [`Tally`], a new tally that can be written but not read does not compile.
+#[derive(EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum StoredKind {
+    Balance,
+    Cooldown,
+    Capacity,
+    Claim,
+    Reversal,
+}
+
 /// How the table and the journal say which tally they mean.
 struct StoredName<'a> {
     kind: &'a str,
@@ -75,25 +88,25 @@ struct StoredName<'a> {
 
 impl<'a> StoredName<'a> {
     fn of(tally: &'a Tally) -> Self {
-        match tally {
-            Tally::Balance(name) => Self { kind: "balance", name: name.as_str() },
-            Tally::Cooldown(name) => Self { kind: "cooldown", name: name.as_str() },
-            Tally::Capacity(name) => Self { kind: "capacity", name: name.as_str() },
-            Tally::Claim => Self { kind: "claim", name: "" },
-            Tally::Reversal(name) => Self { kind: "reversal", name: name.as_str() },
-        }
+        let (kind, name) = match tally {
+            Tally::Balance(name) => (StoredKind::Balance, name.as_str()),
+            Tally::Cooldown(name) => (StoredKind::Cooldown, name.as_str()),
+            Tally::Capacity(name) => (StoredKind::Capacity, name.as_str()),
+            Tally::Claim => (StoredKind::Claim, ""),
+            Tally::Reversal(name) => (StoredKind::Reversal, name.as_str()),
+        };
+        Self { kind: kind.into(), name }
     }
 
     /// `None` for a kind that only a newer build knows.
     fn tally(self) -> Option<Tally> {
         let name = Name::trusted(self.name);
-        Some(match self.kind {
-            "balance" => Tally::Balance(name),
-            "cooldown" => Tally::Cooldown(name),
-            "capacity" => Tally::Capacity(name),
-            "claim" => Tally::Claim,
-            "reversal" => Tally::Reversal(name),
-            _ => return None,
+        Some(match self.kind.parse().ok()? {
+            StoredKind::Balance => Tally::Balance(name),
+            StoredKind::Cooldown => Tally::Cooldown(name),
+            StoredKind::Capacity => Tally::Capacity(name),
+            StoredKind::Claim => Tally::Claim,
+            StoredKind::Reversal => Tally::Reversal(name),
         })
     }
 }
