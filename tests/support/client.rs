@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::transport::Channel;
 use tonic::{Code, Status, Streaming};
+use tonic_types::{ErrorInfo, StatusExt};
 
 use super::{PATIENCE, int, list, text};
 
@@ -34,6 +35,14 @@ pub fn to_json(message: &DynamicMessage) -> Value {
 
 pub fn to_message(descriptor: MessageDescriptor, json: &Value) -> DynamicMessage {
     DynamicMessage::deserialize(descriptor, json).unwrap_or_else(|error| panic!("{error}: {json}"))
+}
+
+/// The part of an error that programs rely on.
+#[track_caller]
+pub fn error_info(status: &Status) -> ErrorInfo {
+    let info = status.get_details_error_info().unwrap_or_else(|| panic!("there is no ErrorInfo in {status}"));
+    assert_eq!(info.domain, "tallykeep");
+    info
 }
 
 #[derive(Clone)]
@@ -147,6 +156,15 @@ impl Client {
         let status = self.attempt(rpc, body).await.expect_err(rpc);
         assert_eq!(status.code(), code, "{rpc}: {status}");
         status.message().to_owned()
+    }
+
+    /// A call that must fail with `code`, and with `reason` in its `ErrorInfo`. Returns that.
+    pub async fn fails_for(&self, code: Code, reason: &str, rpc: &str, body: Value) -> ErrorInfo {
+        let status = self.attempt(rpc, body).await.expect_err(rpc);
+        assert_eq!(status.code(), code, "{rpc}: {status}");
+        let info = error_info(&status);
+        assert_eq!(info.reason, reason, "{rpc}: {status}");
+        info
     }
 
     pub async fn watch(&self, rpc: &str, body: Value) -> Frames {

@@ -11,16 +11,19 @@ mod replica;
 
 use std::time::Duration;
 
-pub use client::{Client, DESCRIPTORS, Frames, method, player, to_json, to_message};
+pub use client::{Client, DESCRIPTORS, Frames, error_info, method, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use mirror::Mirror;
-pub use proxy::{Proxy, Trap};
+pub use proxy::{Proxy, Sprung, Trap};
 pub use replica::{App, Output, Replica, Settings, command, run, sample_catalog};
 pub use serde_json::{Value, json};
 pub use tonic::Code;
 
 /// How long a test waits for what must happen. It bounds a failure, and measures nothing.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Settings with which a replica outwaits any test, so that a slow machine cannot make it give up on a call.
+pub const NO_TIMEOUTS: [(&str, &str); 2] = [("database_timeout", "10m"), ("request_timeout", "10m")];
 
 /// Where every app's clock starts, frozen: Monday 2026-03-02, 12:00 UTC.
 pub const T0: i64 = 1_772_452_800_000;

@@ -28,7 +28,16 @@ pub enum Trap {
 }
 
 /// A sprung trap. Dropping it releases what it holds.
-pub type Sprung = oneshot::Receiver<()>;
+pub struct Sprung {
+    cut: oneshot::Sender<()>,
+}
+
+impl Sprung {
+    /// Closes the connection instead, so that what was held never arrives.
+    pub fn cut(self) {
+        self.cut.send(()).expect("this trap holds nothing");
+    }
+}
 
 struct Shared {
     target: Mutex<PathBuf>,
@@ -147,11 +156,10 @@ fn is_hint(message: &[u8]) -> bool {
 
 /// Tells the test, and says whether the connection goes on, which it does once a hold is released.
 async fn spring(trap: Trap, sprung: oneshot::Sender<Sprung>) -> bool {
-    let (mut held, holder) = oneshot::channel();
-    drop(sprung.send(holder));
-    let holds = matches!(trap, Trap::HoldBefore | Trap::HoldAfter);
-    if holds {
-        held.closed().await;
+    let (cut, was_cut) = oneshot::channel();
+    drop(sprung.send(Sprung { cut }));
+    match trap {
+        Trap::HoldBefore | Trap::HoldAfter => was_cut.await.is_err(),
+        Trap::CutBefore | Trap::CutDuring | Trap::CutAfter => false,
     }
-    holds
 }
