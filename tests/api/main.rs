@@ -21,6 +21,7 @@ mod offers;
 mod operations;
 mod overload;
 mod pieces;
+mod retry_errors;
 mod rolls;
 mod starting;
 mod stated_limits;
