@@ -4,32 +4,74 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
+/// How far a call has come when its replica is killed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Interrupted {
+    /// Postgres never gets the `COMMIT`.
+    BeforeCommit,
+    /// Postgres gets the `COMMIT` when the replica is already dead.
+    DuringCommit,
+    /// Postgres has committed, and the replica never hears of it.
+    AfterCommit,
+}
+
+fn create_sword(moment: Interrupted, number: i64) -> Value {
+    let owner = player(&format!("{moment:?}-{}", number % 10));
+    json!({"player": owner, "definition_id": "iron_sword", "count": 1, "request_id": format!("r{number}")})
+}
+
 #[tokio::test]
-async fn after_kill_nine_every_acknowledged_write_is_there_and_its_retry_is_a_replay() {
-    let mut app = App::start().await;
-    let write = |number: usize| json!({"player": player(&format!("a{}", number % 10)), "definition_id": "iron_sword", "count": 1, "request_id": format!("r{number}")});
-    let mut calls = tokio::task::JoinSet::new();
-    for number in 0..600 {
-        let client = Client::clone(&app);
-        calls.spawn(async move { (number, client.attempt("CreateItem", write(number)).await) });
-    }
-    let mut replies = Vec::new();
-    while let Some(reply) = calls.join_next().await {
-        replies.push(reply.unwrap());
-        if replies.len() == 100 {
-            app.first.kill().await;
+async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes_effect_once() {
+    let app = App::start().await;
+    let proxy = Proxy::start(&app.database).await;
+    let mut replica = Replica::serve(&proxy.url, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
+    for moment in [Interrupted::BeforeCommit, Interrupted::DuringCommit, Interrupted::AfterCommit] {
+        let count_swords = format!("select count(*) from items where account_id like '{moment:?}-%'");
+        let client = Client::clone(&replica);
+        let send = |number| {
+            let client = client.clone();
+            tokio::spawn(async move { client.attempt("CreateItem", create_sword(moment, number)).await })
+        };
+
+        // Calls 0 to 99 are acknowledged. Call 100 is held at its commit, and the rest wait behind it.
+        let acknowledged =
+            join_all((0..100).map(|number| client.must("CreateItem", create_sword(moment, number)))).await;
+        let trap = if moment == Interrupted::AfterCommit { Trap::HoldAfter } else { Trap::HoldBefore };
+        let sprung = proxy.trap("commit", trap);
+        let interrupted = send(100);
+        let held = sprung.await;
+        let waiting: Vec<_> = (101..200).map(send).collect();
+        // A read goes on meanwhile, which gives those calls time to arrive.
+        client.player("anybody").gold().await;
+        assert!(!interrupted.is_finished());
+        replica.kill().await;
+
+        assert!(interrupted.await.unwrap().is_err(), "{moment:?}: the call was not interrupted");
+        for call in waiting {
+            assert!(call.await.unwrap().is_err());
         }
-    }
-    app.first.restart().await;
-    assert!(replies.iter().filter(|(_, reply)| reply.is_ok()).count() >= 100);
-    for (number, reply) in replies {
-        let retried = app.must("CreateItem", write(number)).await;
-        if let Ok(mut first) = reply {
-            first["replayed"] = true.into();
-            assert_eq!(retried, first);
+        let stored_at_the_kill = if moment == Interrupted::AfterCommit { 101 } else { 100 };
+        assert_eq!(app.database.number(&count_swords).await, stored_at_the_kill, "{moment:?}");
+        if moment == Interrupted::DuringCommit {
+            drop(held);
+        } else {
+            held.cut();
         }
+        until("the transaction has ended", async || app.database.sessions("backend_xid is not null").await == 0).await;
+        let committed = moment != Interrupted::BeforeCommit;
+        assert_eq!(app.database.number(&count_swords).await, if committed { 101 } else { 100 }, "{moment:?}");
+
+        replica.restart().await;
+        for (number, mut first_reply) in (0..).zip(acknowledged) {
+            first_reply["replayed"] = true.into();
+            assert_eq!(replica.must("CreateItem", create_sword(moment, number)).await, first_reply);
+        }
+        like!(replica.must("CreateItem", create_sword(moment, 100)).await, {"replayed": committed});
+        for number in 101..200 {
+            like!(replica.must("CreateItem", create_sword(moment, number)).await, {"replayed": false});
+        }
+        assert_eq!(app.database.number(&count_swords).await, 200, "{moment:?}");
     }
-    assert_eq!(app.database.number("select count(*) from items").await, 600);
 }
 
 #[tokio::test]
