@@ -117,10 +117,29 @@ async fn a_player_token_reads_its_own_player_alone_and_no_hidden_piece() {
 #[tokio::test]
 async fn a_token_ends_with_its_streams_whatever_the_test_clock_says() {
     let app = guarded(&[]).await;
-    let ada = app.key(&token(&app, "ada", 3).await).player("ada");
-    let ended = ada.watch("WatchUsage", json!({})).await.end().await;
-    assert_eq!(ended.code(), Code::Unauthenticated);
-    says!(ada.fails(Code::Unauthenticated, "ListUsage", json!({})).await, "expired");
+    // Tokens run on real time. Where one is over before its stream has begun, a longer one is tried.
+    for lifetime_seconds in [2, 4, 8, 16, 32] {
+        let ada = app.key(&token(&app, "ada", lifetime_seconds).await).player("ada");
+        let mut stream = match open_with_snapshot(&ada).await {
+            Ok(stream) => stream,
+            Err(status) => {
+                assert_eq!(error_info(&status).reason, "TOKEN_EXPIRED");
+                continue;
+            }
+        };
+        let ended = tokio::time::timeout(PATIENCE, stream.end()).await.expect("the stream outlived its token");
+        assert_eq!(ended.code(), Code::Unauthenticated);
+        assert_eq!(error_info(&ended).reason, "TOKEN_EXPIRED");
+        says!(ada.fails(Code::Unauthenticated, "ListUsage", json!({})).await, "expired");
+        return;
+    }
+    panic!("no token lasted until its stream had begun");
+}
+
+async fn open_with_snapshot(player: &Client) -> Result<Frames, tonic::Status> {
+    let mut stream = player.open("WatchUsage", json!({})).await?;
+    like!(stream.0.message().await?.expect("the stream ended with no error"), {"snapshot": true});
+    Ok(stream)
 }
 
 #[tokio::test]
