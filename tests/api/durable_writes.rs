@@ -4,18 +4,18 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
-/// How far a call has come when its replica is killed.
+/// When the replica is killed, for the call that this interrupts.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Interrupted {
+enum Kill {
     /// Postgres never gets the `COMMIT`.
     BeforeCommit,
     /// Postgres gets the `COMMIT` when the replica is already dead.
-    DuringCommit,
+    WithCommitOnItsWay,
     /// Postgres has committed, and the replica never hears of it.
     AfterCommit,
 }
 
-fn create_sword(moment: Interrupted, number: i64) -> Value {
+fn create_sword(moment: Kill, number: i64) -> Value {
     let owner = player(&format!("{moment:?}-{}", number % 10));
     json!({"player": owner, "definition_id": "iron_sword", "count": 1, "request_id": format!("r{number}")})
 }
@@ -25,7 +25,7 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
     let app = App::start().await;
     let proxy = Proxy::start(&app.database).await;
     let mut replica = Replica::serve(&proxy.url, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
-    for moment in [Interrupted::BeforeCommit, Interrupted::DuringCommit, Interrupted::AfterCommit] {
+    for moment in [Kill::BeforeCommit, Kill::WithCommitOnItsWay, Kill::AfterCommit] {
         let count_swords = format!("select count(*) from items where account_id like '{moment:?}-%'");
         let client = Client::clone(&replica);
         let send = |number| {
@@ -36,7 +36,7 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
         // Calls 0 to 99 are acknowledged. Call 100 is held at its commit, and the rest wait behind it.
         let acknowledged =
             join_all((0..100).map(|number| client.must("CreateItem", create_sword(moment, number)))).await;
-        let trap = if moment == Interrupted::AfterCommit { Trap::HoldAfter } else { Trap::HoldBefore };
+        let trap = if moment == Kill::AfterCommit { Trap::HoldAfter } else { Trap::HoldBefore };
         let sprung = proxy.trap("commit", trap);
         let interrupted = send(100);
         let held = sprung.await;
@@ -50,15 +50,15 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
         for call in waiting {
             assert!(call.await.unwrap().is_err());
         }
-        let stored_at_the_kill = if moment == Interrupted::AfterCommit { 101 } else { 100 };
+        let stored_at_the_kill = if moment == Kill::AfterCommit { 101 } else { 100 };
         assert_eq!(app.database.number(&count_swords).await, stored_at_the_kill, "{moment:?}");
-        if moment == Interrupted::DuringCommit {
+        if moment == Kill::WithCommitOnItsWay {
             drop(held);
         } else {
             held.cut();
         }
         until("the transaction has ended", async || app.database.sessions("backend_xid is not null").await == 0).await;
-        let committed = moment != Interrupted::BeforeCommit;
+        let committed = moment != Kill::BeforeCommit;
         assert_eq!(app.database.number(&count_swords).await, if committed { 101 } else { 100 }, "{moment:?}");
 
         replica.restart().await;
