@@ -1,4 +1,4 @@
-//! Game servers: they write, and on an error retry, settle or give up.
+//! Game servers: they write, and on an error retry, settle or give up. Now and then they read.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,10 +7,18 @@ use std::time::Duration;
 use rand::prelude::*;
 use tokio::time::{sleep, timeout};
 
-use crate::history::{Call, Told};
+use crate::history::{Call, Read, Refusal, Told};
+use crate::shared::Shared;
 use crate::support::*;
+use crate::time::{Moment, Span};
 use crate::workload::{Plan, anybody};
-use crate::world::Shared;
+
+/// What a caller did, and was told.
+#[derive(Default)]
+pub struct Log {
+    pub calls: Vec<Call>,
+    pub reads: Vec<Read>,
+}
 
 struct Caller {
     shared: Arc<Shared>,
@@ -24,20 +32,38 @@ enum Answer {
     Doubt,
 }
 
-pub async fn run(shared: Arc<Shared>, seed: u64) -> Vec<Call> {
-    let (mut caller, mut calls) = (Caller { shared, dice: StdRng::seed_from_u64(seed) }, Vec::new());
-    while caller.shared.writing.load(Relaxed) {
-        let id = format!("{seed}-{}", calls.len());
-        let plan =
-            caller.shared.knowledge.lock().unwrap().plan(&mut caller.dice, caller.shared.now_millis.load(Relaxed));
-        calls.push(caller.write(&id, plan).await);
+pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
+    let mut caller = Caller { shared: Arc::clone(&shared), dice: StdRng::seed_from_u64(seed) };
+    let mut log = Log::default();
+    let mut day = shared.day.load(Relaxed);
+    let mut first_call_of_day = 0;
+    while shared.writing.load(Relaxed) {
+        let today = shared.day.load(Relaxed);
+        if today != day {
+            if let Some(call) = log.calls[first_call_of_day..].iter_mut().find(|call| call.acknowledged.is_some()) {
+                caller.send_again(call).await;
+                call.retried_next_day = true;
+            }
+            day = today;
+            first_call_of_day = log.calls.len();
+        }
+        shared.callers_days.lock().unwrap().insert(seed, day);
+
+        let id = format!("{seed}-{}", log.calls.len());
+        let plan = shared.knowledge.lock().unwrap().plan(&mut caller.dice, shared.now_millis());
+        log.calls.push(caller.write(&id, plan).await);
         match caller.dice.random_range(0..200) {
             0 => caller.erase_somebody(&id).await,
-            1..10 => caller.look_around().await,
+            1..28 => log.reads.extend(caller.read().await),
             _ => {}
         }
     }
-    calls
+    log
+}
+
+fn request(call: &Call) -> Value {
+    let operations: Value = call.operations.iter().map(|it| json!({&it.name: it.fields})).collect();
+    json!({"operations": operations, "request_id": call.id})
 }
 
 impl Caller {
@@ -72,20 +98,25 @@ impl Caller {
 
     async fn write(&mut self, id: &str, plan: Plan) -> Call {
         let mut call = Call::new(id, &plan);
-        let request = json!({"operations": plan.operations, "request_id": id});
         loop {
-            match self.send("Execute", request.clone()).await {
+            let sent = Moment::now();
+            match self.send("Execute", request(&call)).await {
                 Answer::Reply(reply) if reply["allowed"] == true => {
+                    call.acknowledge(&reply);
                     self.shared.committed(&plan, &reply);
-                    call.told.push(Told::allowed(&reply));
                     if self.dice.random_ratio(1, 30) {
-                        let again = self.insist("Execute", request).await;
-                        call.told.push(if again["allowed"] == true { Told::allowed(&again) } else { Told::Never });
+                        self.send_again(&mut call).await;
                     }
                     return call;
                 }
-                // A refusal does not speak for an earlier attempt, which may still be on its way.
-                Answer::Reply(_) | Answer::Mistake if call.doubted => break,
+                Answer::Reply(reply) => {
+                    let during = Span::since(sent);
+                    call.refusals = list(&reply["refusals"]).iter().map(|it| Refusal::new(it, during)).collect();
+                    assert!(!call.refusals.is_empty(), "{id} was refused for no reason");
+                    self.shared.knowledge.lock().unwrap().learn(&plan, &reply);
+                    break;
+                }
+                Answer::Mistake => break,
                 Answer::Doubt => {
                     call.doubted = true;
                     match self.dice.random_range(0..10) {
@@ -94,26 +125,51 @@ impl Caller {
                         _ => {}
                     }
                 }
-                refused => {
-                    if let Answer::Reply(reply) = refused {
-                        self.shared.knowledge.lock().unwrap().learn(&plan, &reply);
-                    }
-                    call.told.push(Told::Never);
-                    return call;
-                }
             }
         }
-        let through = json!({"account_id": call.accounts.iter().choose(&mut self.dice)});
-        let settled = self.insist("SettleRequest", json!({"player": through, "request_id": id})).await;
-        call.told.push(if settled["committed"] == true { Told::allowed(&settled["transaction"]) } else { Told::Never });
+        // A refusal does not speak for an earlier attempt, which may still be on its way.
+        if call.doubted {
+            self.settle(&mut call).await;
+        } else {
+            call.told.push(Told::Never);
+        }
         call
     }
 
-    async fn look_around(&mut self) {
+    async fn settle(&mut self, call: &mut Call) {
+        let through = json!({"account_id": call.accounts.iter().choose(&mut self.dice)});
+        let settled = self.insist("SettleRequest", json!({"player": through, "request_id": call.id})).await;
+        if settled["committed"] == true {
+            call.acknowledge(&settled["transaction"]);
+        } else {
+            call.told.push(Told::Never);
+        }
+    }
+
+    /// Repeats a call that was acknowledged.
+    async fn send_again(&mut self, call: &mut Call) {
+        let reply = self.insist("Execute", request(call)).await;
+        if reply["allowed"] == true {
+            call.acknowledge(&reply);
+        } else {
+            call.told.push(Told::Never);
+        }
+    }
+
+    async fn read(&mut self) -> Option<Read> {
         let who = anybody(&mut self.dice);
-        if let Answer::Reply(reply) = self.send("ListItems", json!({"player": who})).await {
+        let rpc = *Read::RPCS.choose(&mut self.dice).unwrap();
+        let sent = Moment::now();
+        let reply = match self.send(rpc, json!({"player": who})).await {
+            Answer::Reply(reply) => reply,
+            Answer::Mistake => panic!("{rpc} was taken for a mistake"),
+            Answer::Doubt => return None,
+        };
+        let read = Read::new(rpc, &who, &reply, Span::since(sent));
+        if rpc == "ListItems" {
             self.shared.knowledge.lock().unwrap().see(list(&reply["items"]));
         }
+        Some(read)
     }
 
     /// An erasure takes the journal with it, so it gets an account of its own and is checked here.

@@ -1,4 +1,4 @@
-//! What goes wrong. A restore from backup ends each round, and is in `world`.
+//! What goes wrong. A restore from backup ends each round, and is in `world/ending.rs`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -8,8 +8,8 @@ use rand::prelude::*;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
+use crate::game::Catalog;
 use crate::support::*;
-use crate::workload::CATALOG;
 use crate::world::World;
 
 /// Longer than the replicas' `database_timeout`.
@@ -107,15 +107,14 @@ impl Fault {
             Self::CancelCalls => for_a_while(&world.shared.cancelling).await,
             // They stay lost, so that this replica's watchers end the round on its own checks alone.
             Self::LoseHints => proxy.lose_hints(true),
-            Self::StepClock { millis } => world.shift_clock(millis, false).await,
+            Self::StepClock { millis } => world.set_clock(world.shared.now_millis() + millis).await,
             Self::ChangeCatalog => {
                 // A new maximum reaches watchers as a delta, and a new item as a snapshot.
-                let retuned = CATALOG.replace("max_uses = 2", "max_uses = 4");
-                for catalog in [retuned.clone(), retuned + "[items.new]"] {
-                    world.publish(&catalog).await;
+                for has_new_item in [false, true] {
+                    world.publish(Catalog { tuned_max_uses: 4, has_new_item }).await;
                     world.progress(50, "under a new catalog").await;
                 }
-                like!(world.insist("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
+                world.roll_back_to_first_catalog().await;
             }
             Self::StallReaders => for_a_while(&world.shared.stalling).await,
         }

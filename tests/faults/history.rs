@@ -1,46 +1,110 @@
-//! All that a run leaves for the checker, as it came over the wire.
+//! All that a run leaves for the checker: what clients sent, what they were told, and when.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
+use crate::game::Catalog;
+use crate::journal::{Account, Item, digest};
 use crate::support::*;
+use crate::time::{Change, Clock, Moment, Span};
 use crate::workload::{Nets, Plan};
-
-const SHOWN: [&str; 6] = ["usages", "items", "removed_items", "balances", "cooldowns", "containers"];
 
 #[derive(Clone)]
 pub struct History {
     pub calls: Vec<Call>,
+    pub reads: Vec<Read>,
     pub accounts: Vec<Account>,
     pub watches: Vec<Watch>,
+    pub catalogs: Vec<Change<Catalog>>,
+    pub clocks: Vec<Change<Clock>>,
+    pub journal_extents: Vec<JournalExtent>,
+    /// Set if this history goes on from a backup of another.
+    pub restore: Option<Restore>,
 }
 
+/// One write, with all of its attempts.
 #[derive(Clone)]
 pub struct Call {
     pub id: String,
-    pub operations: u64,
+    pub operations: Arc<[Operation]>,
     pub accounts: BTreeSet<String>,
     pub nets: Option<Nets>,
     pub reverses: Option<String>,
+    pub first_sent: Moment,
+    /// When the caller first heard that it had taken effect.
+    pub acknowledged: Option<Moment>,
     /// Whether any attempt went unanswered.
     pub doubted: bool,
+    /// Whether it was sent again on the game's next day, with half of the retention gone.
+    pub retried_next_day: bool,
     /// Empty if the caller gave up.
     pub told: Vec<Told>,
+    pub refusals: Vec<Refusal>,
 }
 
 impl Call {
     pub fn new(id: &str, plan: &Plan) -> Self {
-        let fields = plan.operations.iter().flat_map(|operation| operation.as_object().unwrap().values());
-        let named = fields.flat_map(|it| ["player", "recipient"].map(|who| it[who]["account_id"].as_str()));
+        let operations: Arc<[Operation]> = plan.operations.iter().map(Operation::new).collect();
+        let mut accounts = BTreeSet::new();
+        for operation in operations.iter() {
+            accounts.insert(operation.player().account);
+            accounts.extend(operation.recipient().map(|recipient| recipient.account));
+        }
         Self {
             id: id.to_owned(),
-            operations: plan.operations.len() as u64,
-            accounts: named.flatten().map(str::to_owned).collect(),
+            operations,
+            accounts,
             nets: plan.nets.clone(),
             reverses: plan.reverses.clone(),
+            first_sent: Moment::now(),
+            acknowledged: None,
             doubted: false,
+            retried_next_day: false,
             told: Vec::new(),
+            refusals: Vec::new(),
         }
+    }
+
+    /// Notes a reply that allows it, or the transaction that settling found.
+    pub fn acknowledge(&mut self, reply: &Value) {
+        let part = |it: &Value| (text(&it["account_id"]), (int(&it["sequence"]), digest(reply, &it["account_id"])));
+        let parts = list(&reply["sequences"]).iter().map(part).collect();
+        self.told.push(Told::Allowed { replayed: reply["replayed"] != false, parts });
+        self.acknowledged.get_or_insert_with(Moment::now);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Player {
+    pub account: String,
+    pub character: String,
+}
+
+impl Player {
+    pub fn new(player: &Value) -> Self {
+        Self { account: text(&player["account_id"]), character: text(&player["character_id"]) }
+    }
+}
+
+/// One operation of an `Execute`, as it was sent.
+#[derive(Debug)]
+pub struct Operation {
+    pub name: String,
+    pub fields: Value,
+}
+
+impl Operation {
+    fn new(operation: &Value) -> Self {
+        let (name, fields) = operation.as_object().unwrap().iter().next().unwrap();
+        Self { name: name.clone(), fields: fields.clone() }
+    }
+
+    pub fn player(&self) -> Player {
+        Player::new(&self.fields["player"])
+    }
+
+    pub fn recipient(&self) -> Option<Player> {
+        self.fields.get("recipient").map(Player::new)
     }
 }
 
@@ -52,131 +116,97 @@ pub enum Told {
     Never,
 }
 
-impl Told {
-    /// From a reply, or from the transaction that settling found.
-    pub fn allowed(reply: &Value) -> Self {
-        let part = |it: &Value| (text(&it["account_id"]), (int(&it["sequence"]), digest(reply, &it["account_id"])));
-        Self::Allowed {
-            replayed: reply["replayed"] != false,
-            parts: list(&reply["sequences"]).iter().map(part).collect(),
-        }
-    }
-}
-
-fn members<'a>(reply: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
-    list(&reply["results"]).iter().flat_map(move |result| list(&result[name]))
-}
-
-fn digest(reply: &Value, account: &Value) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let all = SHOWN.into_iter().chain(["sold_items"]).flat_map(|name| members(reply, name));
-    all.filter(|it| it["owner"]["account_id"] == *account).for_each(|it| it.hash(&mut hasher));
-    hasher.finish()
-}
-
-fn owner(member: &Value) -> String {
-    text(&member["owner"]["character_id"])
-}
-
-#[derive(Clone)]
-pub struct Entry {
-    pub sequence: i64,
-    pub request_id: String,
-    pub time_millis: i64,
-    pub voided: bool,
-    pub digest: u64,
-    pub steps: Vec<Step>,
-    /// Each item that it leaves in the account, with its version.
-    pub versions: BTreeSet<(String, i64)>,
-    /// Whose things it changed, and whether each is a limit.
-    pub shown: BTreeSet<(String, bool)>,
-}
-
-#[derive(Clone)]
-pub struct Step {
-    pub operation: String,
-    pub character: String,
-    pub movements: Vec<Movement>,
-}
-
-#[derive(Clone)]
-pub struct Movement {
-    pub character: String,
-    /// A tag, a currency or a definition.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// Of the attempt that was refused.
+    pub during: Span,
+    /// Without its prefix, like `LIMIT_REACHED`.
+    pub reason: String,
+    pub operation_index: usize,
+    pub blamed_account: String,
     pub subject: String,
-    /// Empty unless it is an item's.
     pub item: String,
-    pub cause: String,
-    pub delta: i64,
+    pub missing: i64,
 }
 
-impl Entry {
-    fn new(transaction: &Value) -> Self {
-        let movement = |it: &Value| Movement {
-            character: owner(it),
-            subject: ["action_tag", "currency_id", "definition_id"].map(|field| text(&it[field])).concat(),
-            item: text(&it["item_id"]),
-            cause: text(&it["cause"]).replace("ITEM_CAUSE_", ""),
-            delta: int(&it["delta"]),
-        };
-        let step = |it: &Value| Step {
-            operation: text(&it["operation"]),
-            character: it["player"]["character_id"].as_str().unwrap_or_default().to_owned(),
-            movements: list(&it["movements"]).iter().map(movement).collect(),
-        };
-        let (place, kept) =
-            (&transaction["sequences"][0], members(transaction, "items").chain(members(transaction, "sold_items")));
+impl Refusal {
+    pub fn new(refusal: &Value, during: Span) -> Self {
         Self {
-            sequence: int(&place["sequence"]),
-            request_id: text(&transaction["request_id"]),
-            time_millis: int(&transaction["time_unix_millis"]),
-            voided: transaction["voided"] == true,
-            digest: digest(transaction, &place["account_id"]),
-            steps: list(&transaction["results"]).iter().map(step).collect(),
-            versions: kept.map(|item| (text(&item["item_id"]), int(&item["version"]))).collect(),
-            shown: SHOWN
-                .iter()
-                .flat_map(|name| members(transaction, name).map(|it| (owner(it), *name == "usages")))
-                .collect(),
+            during,
+            reason: text(&refusal["reason"]).replace("REFUSAL_REASON_", ""),
+            operation_index: int(&refusal["operation_index"]) as usize,
+            blamed_account: text(&refusal["player"]["account_id"]),
+            subject: text(&refusal["subject_id"]),
+            item: text(&refusal["item_id"]),
+            missing: int(&refusal["missing"]),
         }
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Account {
-    pub id: String,
-    /// Oldest first.
-    pub journal: Vec<Entry>,
-    /// What it ends with, by character and by currency, item id or the tag that never resets.
-    pub holdings: BTreeMap<(String, String), i64>,
-    /// Each item's id, and its slot unless it is sold.
-    pub items: Vec<(String, Option<String>)>,
+/// One answer to one of [`Read::RPCS`].
+#[derive(Clone)]
+pub struct Read {
+    pub player: Player,
+    pub during: Span,
+    pub sequence: i64,
+    pub listing: Listing,
 }
 
-impl Account {
-    pub async fn export(replica: &Client, id: &str) -> Self {
-        let mut account = Self { id: id.to_owned(), ..Self::default() };
-        let mut parts = replica.watch("ExportAccount", json!({"account_id": id})).await;
-        while let Some(part) = parts.0.message().await.unwrap() {
-            account.journal.extend(list(&part["transactions"]).iter().map(Entry::new));
-            for (name, key, amount) in [
-                ("balances", "currency_id", "amount"),
-                ("items", "item_id", "count"),
-                ("usages", "action_tag", "used_count"),
-            ] {
-                let held = list(&part[name]).iter().filter(|it| name != "usages" || it[key] == "Lifetime");
-                account.holdings.extend(held.map(|it| ((owner(it), text(&it[key])), int(&it[amount]))));
-            }
-            account.items.extend(list(&part["items"]).iter().map(|it| {
-                (
-                    text(&it["item_id"]),
-                    (it["slot"] != 0).then(|| format!("{} {} {}", it["owner"], it["container_id"], it["slot"])),
-                )
-            }));
-        }
-        account.journal.reverse();
-        account
+#[derive(Clone, Debug, PartialEq)]
+pub enum Listing {
+    Items(Vec<Item>),
+    Gold(i64),
+    Usages(Vec<Usage>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Usage {
+    pub tag: String,
+    pub used: i64,
+    pub max_uses: i64,
+    pub remaining: i64,
+}
+
+impl Read {
+    pub const RPCS: [&str; 3] = ["ListItems", "ListBalances", "ListUsage"];
+
+    pub fn new(rpc: &str, player: &Value, reply: &Value, during: Span) -> Self {
+        assert_eq!(reply["next_page_token"], "", "all that a player has fits on one page");
+        let usage = |usage: &Value| Usage {
+            tag: text(&usage["action_tag"]),
+            used: int(&usage["used_count"]),
+            max_uses: int(&usage["max_uses"]),
+            remaining: int(&usage["remaining"]),
+        };
+        let listing = match rpc {
+            "ListItems" => Listing::Items(list(&reply["items"]).iter().map(Item::new).collect()),
+            "ListBalances" => Listing::Gold(int(&reply["balances"][0]["amount"])),
+            "ListUsage" => Listing::Usages(list(&reply["usages"]).iter().map(usage).collect()),
+            other => panic!("{other} is not a read that the checker knows"),
+        };
+        Self { player: Player::new(player), during, sequence: int(&reply["sequence"]), listing }
     }
+}
+
+/// What Postgres held of an account's journal at one instant.
+#[derive(Clone)]
+pub struct JournalExtent {
+    pub account: String,
+    pub seen_by: Moment,
+    /// With no entries left, the sequence that the next will get.
+    pub oldest_sequence: i64,
+    /// The account's sequence.
+    pub newest_sequence: i64,
+    pub entries: i64,
+}
+
+#[derive(Clone)]
+pub struct Restore {
+    /// The history that the backup was taken in, to its end.
+    pub before: Arc<History>,
+    pub backup_began: Moment,
+    /// Each account's sequence in the backup.
+    pub sequences: BTreeMap<String, i64>,
 }
 
 #[derive(Clone, Default)]
@@ -186,6 +216,8 @@ pub struct Watch {
     pub character: &'static str,
     /// The lists that are compared.
     pub lists: Vec<&'static str>,
+    /// Whether it leaves after each update, and stays away until retention has passed its cursor.
+    pub oversleeps: bool,
     /// The snapshots and transactions that it was sent.
     pub frames: Vec<Frame>,
     pub folded: Mirror,
@@ -198,6 +230,11 @@ impl Watch {
         folded.held.retain(|(_, list, _), _| self.lists.contains(list));
         folded.difference(&self.listed)
     }
+
+    /// The sequence of the account's last frame.
+    pub fn reached(&self, account: &str) -> Option<i64> {
+        self.frames.iter().rfind(|frame| frame.account == account).map(|frame| frame.sequence)
+    }
 }
 
 #[derive(Clone)]
@@ -206,4 +243,6 @@ pub struct Frame {
     pub snapshot: bool,
     pub sequence: i64,
     pub request_id: String,
+    /// Whether it is the first after a resume from an entry that was known to be pruned.
+    pub follows_pruned_cursor: bool,
 }

@@ -11,34 +11,68 @@ mod support;
 mod callers;
 mod checker;
 mod faults;
+mod game;
 mod history;
+mod journal;
+mod shared;
+mod spoiled;
+mod time;
 mod watchers;
 mod workload;
 mod world;
 
+use std::sync::Arc;
+
 use rand::prelude::*;
 
-use checker::check;
-use faults::FAULTS;
-use history::{History, Told};
+use checker::{Judged, check};
+use faults::{FAULTS, Fault};
+use history::History;
 use world::World;
 
 /// A run wants the machine to itself.
 static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
+const FAULTS_PER_DAY: usize = 3;
+
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
+/// Asserts that the checker finds nothing wrong, and that it had reads, refusals and uses to judge.
 #[track_caller]
-fn assert_sound(seed: u64, history: &History) {
-    let violations = check(history);
+fn assert_sound(seed: u64, history: &History) -> Judged {
+    let checker::Findings { violations, judged } = check(history);
     assert!(
         violations.is_empty(),
         "seed {seed}: {} violations\n{}",
         violations.len(),
         violations[..violations.len().min(20)].join("\n")
     );
+    assert!(judged.reads > 0 && !judged.refusals_by_reason.is_empty(), "{judged:?}");
+    assert!(judged.uses_under_a_catalog > 0 && judged.uses_under_an_override > 0, "{judged:?}");
+    judged
+}
+
+/// A round's two histories, both found sound.
+struct Round {
+    before_restore: Arc<History>,
+    after_restore: History,
+}
+
+/// Judges what has happened, restores a backup, writes on, and judges that too.
+async fn end_round(seed: u64, mut world: World) -> Round {
+    let backup = world.back_up().await;
+    let before_restore = Arc::new(world.settle().await);
+    let judged = assert_sound(seed, &before_restore);
+    println!("seed {seed}: {judged:?}");
+    assert!(judged.pruned_entries > 0, "{judged:?}");
+    assert!(judged.retries_on_the_next_day > 0 && judged.resumes_from_a_pruned_cursor > 0, "{judged:?}");
+
+    let after_restore = world.restore(backup, Arc::clone(&before_restore)).await;
+    let judged = assert_sound(seed, &after_restore);
+    assert!(judged.entries_lost_in_the_restore > 0, "{judged:?}");
+    Round { before_restore, after_restore }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -50,20 +84,25 @@ async fn nothing_is_duplicated_or_lost_under_faults() {
     while operations < least_operations || injected < least_faults {
         let (mut world, mut dice, mut faults) = (World::start(seed).await, StdRng::seed_from_u64(seed), FAULTS);
         faults.shuffle(&mut dice);
-        for fault in faults {
+        for (number, fault) in faults.into_iter().enumerate() {
+            if number > 0 && number % FAULTS_PER_DAY == 0 {
+                world.progress(50, "at the end of a day").await;
+                world.leap_to_next_day().await;
+            }
             world.progress(writes_between_faults, &format!("before {fault:?}")).await;
             fault.inject(&mut world, &mut dice).await;
         }
-        let backup = tokio::task::block_in_place(|| world.primary.back_up(false));
-        world.progress(100, "after the backup").await;
-        let history = world.settle().await;
-        assert_sound(seed, &history);
-        world.restore(backup).await;
+        let round = end_round(seed, world).await;
 
-        let allowed = history.calls.iter().filter(|call| matches!(call.told.first(), Some(Told::Allowed { .. })));
-        committed += allowed.map(|call| call.operations).sum::<u64>();
-        operations += history.calls.iter().map(|call| call.operations).sum::<u64>();
-        doubts += history.calls.iter().filter(|call| call.doubted).count();
+        for call in &round.before_restore.calls {
+            operations += call.operations.len() as u64;
+            if call.acknowledged.is_some() {
+                committed += call.operations.len();
+            }
+            if call.doubted {
+                doubts += 1;
+            }
+        }
         injected += faults.len() as u64 + 1;
         println!(
             "through seed {seed}: {operations} operations, {committed} committed, {doubts} calls in doubt, {injected} faults, no violation"
@@ -77,48 +116,20 @@ async fn nothing_is_duplicated_or_lost_under_faults() {
 async fn random_operations_conserve_everything_and_the_checker_would_notice_if_not() {
     let _turn = TURN.lock().await;
     let mut world = World::start(0).await;
-    world.progress(1000, "with no faults").await;
+    world.progress(700, "with no faults").await;
+    for _ in 0..3 {
+        world.leap_to_next_day().await;
+        world.progress(100, "on a new day").await;
+    }
+    Fault::ChangeCatalog.inject(&mut world, &mut StdRng::seed_from_u64(0)).await;
     world.commit_every_kind().await;
-    let sound = world.settle().await;
-    assert_sound(0, &sound);
+    let round = end_round(0, world).await;
 
-    let caught = |expected: &str, spoil: &dyn Fn(&mut History)| {
-        let mut history = sound.clone();
-        spoil(&mut history);
-        says!(check(&history).join("\n"), expected);
-    };
-    // An acknowledged gain of gold, in the middle of the first account's journal.
-    let is_told = |id: &str| sound.calls.iter().any(|call| call.id == id && !call.told.is_empty());
-    let earned = |entry: &history::Entry| {
-        entry.steps.first().is_some_and(|it| it.operation == "adjust_balance") && is_told(&entry.request_id)
-    };
-    let place = sound.accounts[0].journal.iter().position(earned).unwrap();
-    let entry = &sound.accounts[0].journal[place];
-    let call = sound.calls.iter().position(|call| call.id == entry.request_id).unwrap();
-
-    caught("was acknowledged, and is not in", &|it| drop(it.accounts[0].journal.remove(place)));
-    caught("took effect twice", &|it| it.accounts[0].journal.push(entry.clone()));
-    caught("was refused or voided, and took effect", &|it| it.calls[call].told = vec![Told::Never]);
-    caught("was to move", &|it| it.accounts[0].journal[place].steps[0].movements[0].delta += 1);
-    caught("is in two places", &|it| {
-        let holder = it.accounts.iter().position(|account| !account.items.is_empty()).unwrap();
-        let (item, next) = (it.accounts[holder].items[0].clone(), (holder + 1) % it.accounts.len());
-        it.accounts[next].items.push(item);
-    });
-    caught("and its journal adds up to", &|it| *it.accounts[0].holdings.values_mut().next().unwrap() += 1);
-    caught("passes its limit", &|it| {
-        let movements =
-            it.accounts[0].journal.iter_mut().flat_map(|entry| &mut entry.steps).flat_map(|step| &mut step.movements);
-        movements.filter(|it| it.subject == "Fixed").for_each(|it| it.delta *= 100);
-    });
-    caught("skipped", &|it| {
-        let frames = &mut it.watches[0].frames;
-        frames.remove(
-            frames
-                .windows(2)
-                .position(|pair| pair.iter().all(|it| !it.snapshot && it.account == pair[0].account))
-                .unwrap(),
-        );
-    });
-    caught("differs from a listing", &|it| drop(it.watches[0].folded.held.pop_first()));
+    spoiled::writes_and_goods(&round.before_restore);
+    spoiled::streams(&round.before_restore);
+    spoiled::limits(&round.before_restore);
+    spoiled::reads(&round.before_restore);
+    spoiled::refusals(&round.before_restore);
+    spoiled::retention(&round.before_restore);
+    spoiled::restore(&round.after_restore);
 }

@@ -8,14 +8,14 @@ use rand::prelude::*;
 use tokio::time::{sleep, timeout};
 use tonic::transport::Channel;
 
+use crate::game::ACCOUNTS;
 use crate::history::{Frame, Watch};
+use crate::shared::Shared;
 use crate::support::*;
-use crate::workload::ACCOUNTS;
-use crate::world::Shared;
 
 const SILENCE: Duration = Duration::from_secs(2);
 
-/// One stream of every account, and one of each narrower kind.
+/// One stream of every account, one of each narrower kind, and one that oversleeps.
 pub fn kinds() -> Vec<Watch> {
     let watch = |rpc, accounts: &[&'static str], character, lists: &[&'static str]| Watch {
         rpc,
@@ -31,6 +31,7 @@ pub fn kinds() -> Vec<Watch> {
         watch("WatchUsage", &ACCOUNTS[1..2], "c1", &all[..1]),
         watch("WatchInventory", &ACCOUNTS[2..3], "c1", &all[1..]),
         watch("WatchInventory", &ACCOUNTS[3..4], "", &all[1..2]),
+        Watch { oversleeps: true, ..watch("WatchPlayers", &ACCOUNTS[4..5], "c0", &all) },
     ]
 }
 
@@ -40,9 +41,14 @@ pub async fn run(shared: Arc<Shared>, watch: Arc<Mutex<Watch>>, seed: u64) {
     let mut request =
         if kind.rpc == "WatchPlayers" { json!({"players": players}) } else { json!({"player": players[0]}) };
     let is_away = || shared.watchers_away.load(Relaxed) && seed.is_multiple_of(2);
+    let is_sleepy = || kind.oversleeps && !shared.sleeper_woken.load(Relaxed);
+    // Known only while the watcher leaves after each update, since heartbeats move a cursor too.
+    let mut sequence_of_cursor = None;
     loop {
         sleep(Duration::from_millis(30)).await;
-        if is_away() {
+        let may_sleep = is_sleepy() && sequence_of_cursor.is_some();
+        let cursor_is_pruned = sequence_of_cursor.is_some_and(|it| shared.is_pruned(kind.accounts[0], it + 1));
+        if is_away() || (may_sleep && !cursor_is_pruned) {
             continue;
         }
         // With a small window, a reader that stalls is soon felt by the server.
@@ -54,11 +60,16 @@ pub async fn run(shared: Arc<Shared>, watch: Arc<Mutex<Watch>>, seed: u64) {
             if frame["cursor"] != "" {
                 request["cursor"] = frame["cursor"].clone();
             }
-            shared.now_millis.store(int(&frame["server_time_unix_millis"]), Relaxed);
             let more = frame["more"] == true;
             parts.push(frame);
             if !more {
-                note(&mut watch.lock().unwrap(), &std::mem::take(&mut parts));
+                let update = std::mem::take(&mut parts);
+                let follows_pruned_cursor = sequence_of_cursor.take().is_some() && cursor_is_pruned;
+                note(&mut watch.lock().unwrap(), &update, follows_pruned_cursor);
+                if is_sleepy() {
+                    sequence_of_cursor = Some(int(&update[0]["sequence"]));
+                    break;
+                }
             }
             while shared.stalling.load(Relaxed) {
                 sleep(Duration::from_millis(30)).await;
@@ -70,7 +81,7 @@ pub async fn run(shared: Arc<Shared>, watch: Arc<Mutex<Watch>>, seed: u64) {
     }
 }
 
-fn note(watch: &mut Watch, parts: &[Value]) {
+fn note(watch: &mut Watch, parts: &[Value], follows_pruned_cursor: bool) {
     parts.iter().for_each(|part| watch.folded.fold(part));
     let first = &parts[0];
     if first["snapshot"] == true || first["request_id"] != "" {
@@ -79,6 +90,7 @@ fn note(watch: &mut Watch, parts: &[Value]) {
             snapshot: first["snapshot"] == true,
             sequence: int(&first["sequence"]),
             request_id: text(&first["request_id"]),
+            follows_pruned_cursor,
         });
     }
 }

@@ -1,42 +1,11 @@
-//! The game that is played, and what each write should do to players' goods by the caller's own reckoning.
+//! The writes that callers send, and what each should do to players' goods by the caller's own reckoning.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use rand::prelude::*;
 
+use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, Limit};
 use crate::support::*;
-
-pub const ACCOUNTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
-const CHARACTERS: [&str; 2] = ["c0", "c1"];
-
-/// Each limit's window in milliseconds, and the most that any catalog or override allows.
-pub const LIMITS: [(&str, i64, i64); 3] =
-    [("Fixed", 2000, 6), ("Tuned", 3000, 5), ("Lifetime", i64::MAX, 1_000_000_000)];
-
-pub const CATALOG: &str = r#"
-    limits.Fixed = { max_uses = 6, reset = "2s", scope = "account" }
-    limits.Tuned = { max_uses = 2, reset = "3s" }
-    limits.Lifetime = { max_uses = 1_000_000_000, reset = "never" }
-    currencies.gold = {}
-    containers.bag = { capacity = 12 }
-    containers.bank = { capacity = 8, scope = "account" }
-    containers.mailbox = { capacity = 4, kind = "overflow" }
-    containers.worn = { kind = "equipment", gear_slots = ["hand"] }
-    stats.attack = {}
-    pieces.note = {}
-    pieces.glow = { lasts = "2s" }
-    pieces.fresh = { temporary = true }
-    vendors.shop = { buyback = "3s" }
-    fees = { repair_per_point = { gold = 1 }, enhance = { gold = 3 }, reforge = { gold = 4 }, sell_price = { gold = 2 } }
-    offers.snack = { limits = ["Fixed"], cost = { gold = 5 }, grants = { apple = 1 } }
-    offers.entry = { limits = ["Lifetime"], cost = { gold = 10 } }
-    items.apple = { stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
-    items.potion = { stackable = { max = 20 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
-    [items.sword]
-    durability = { max = 50 }
-    equipment = { gear_slot = "hand", pool = [{ stat = "attack", min = 1, max = 99 }] }
-    enhance.levels = [{ chance = 0.5, on_failure = "destroy" }, { chance = 0.5, on_failure = "drop" }, { chance = 0 }]
-"#;
 
 /// How much of each currency and item definition each account gains.
 pub type Nets = BTreeMap<(String, String), i64>;
@@ -113,7 +82,7 @@ impl Knowledge {
                 plan.operations.push(json!({*name: fields}));
             }
             (4..62, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
-            _ => without_an_item(&mut plan, dice),
+            _ => without_an_item(&mut plan, dice, now_millis),
         }
         plan
     }
@@ -181,9 +150,9 @@ fn stranger(to: &Value, dice: &mut StdRng) -> Value {
         .unwrap()
 }
 
-fn without_an_item(plan: &mut Plan, dice: &mut StdRng) {
+fn without_an_item(plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
     let who = &anybody(dice);
-    let (other, amount, tag) = (&stranger(who, dice), dice.random_range(1..4), LIMITS.choose(dice).unwrap().0);
+    let (other, amount, tag) = (&stranger(who, dice), dice.random_range(1..4), Limit::ALL.choose(dice).unwrap().tag());
     let (kind, count) = *[("sword", 1), ("potion", amount), ("apple", amount)].choose(dice).unwrap();
     let (consume, entry) = (json!({"action_tag": tag, "amount": amount}), json!({"offer_id": "entry", "quantity": 1}));
     match dice.random_range(0..100) {
@@ -209,12 +178,19 @@ fn without_an_item(plan: &mut Plan, dice: &mut StdRng) {
             who,
             json!({"include_costs": true}),
         ),
-        85..88 => plan.add("reset_usage", who, json!({"action_tag": "Tuned"})),
-        88..91 => plan.add("set_limit_override", who, json!({"action_tag": "Tuned", "max_uses": 2 + amount})),
-        91..93 => plan.add("set_limit_override", who, json!({"action_tag": "Tuned", "clear": true})),
+        85..87 => plan.add("reset_usage", who, json!({"action_tag": "Tuned"})),
+        87..92 => {
+            // Below the catalog's maximum or above it, and for good or for a while.
+            let mut fields = json!({"action_tag": "Tuned", "max_uses": dice.random_range(1..=5)});
+            if dice.random() {
+                fields["expires_unix_millis"] = json!(now_millis + 2 * SECOND);
+            }
+            plan.add("set_limit_override", who, fields)
+        }
+        92 => plan.add("set_limit_override", who, json!({"action_tag": "Tuned", "clear": true})),
         93..95 => plan.add("claim_character", who, json!({})),
         95..97 => plan.add("clear_cooldown", who, json!({"cooldown_group_id": "potion"})),
-        97..99 => plan.add("resize_container", who, json!({"capacity": 12 + amount})),
+        97..99 => plan.add("resize_container", who, json!({"capacity": BAG_SLOTS + amount - 1})),
         _ => {
             plan.nets = None;
             plan.add("delete_character", who, json!({}))

@@ -1,0 +1,30 @@
+//! No use takes a count past the live maximum: that of the override in force, or else of the live catalog.
+
+use super::Findings;
+use super::timeline::Timeline;
+use crate::game::Limit;
+use crate::time::possibly_in_force;
+
+pub fn judge(timeline: &Timeline, findings: &mut Findings) {
+    for (entry, stage) in timeline.account.journal.iter().zip(&timeline.stages[1..]) {
+        for movement in entry.movements() {
+            let Some(limit) = Limit::with_tag(&movement.subject) else { continue };
+            let count = stage.state.count(&movement.character, limit);
+            let (used, place) = (count.used, format!("{} at {}", timeline.account.id, entry.sequence));
+            require!(findings, used >= 0, "{place} has {used} uses of {limit:?}");
+            if movement.delta <= 0 {
+                continue;
+            }
+            if let Some(max_uses) = count.overridden_max_uses(entry.time_millis) {
+                findings.judged.uses_under_an_override += 1;
+                require!(findings, used <= max_uses, "{place} passes its override of {limit:?}: {used} of {max_uses}");
+            } else {
+                findings.judged.uses_under_a_catalog += 1;
+                // There are two only for a write that was on its way during a publish.
+                let catalogs = possibly_in_force(&timeline.history.catalogs, stage.committed);
+                let fits = catalogs.iter().any(|catalog| used <= catalog.max_uses(limit));
+                require!(findings, fits, "{place} passes the live catalog's limit {limit:?}: {used}");
+            }
+        }
+    }
+}

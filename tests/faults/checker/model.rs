@@ -1,0 +1,198 @@
+//! An account's state, folded from its journal.
+//!
+//! Gold and counts are added up from the movements, and overrides come from the requests that set them.
+//! Items, cooldowns and bag sizes are taken as each entry shows them.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use crate::game::{BAG_SLOTS, Catalog, Limit, WHOLE_ACCOUNT};
+use crate::history::{Call, Operation, Usage};
+use crate::journal::{Entry, Item, Movement, Step};
+use crate::support::*;
+
+/// Its maps are by character.
+#[derive(Clone, Default)]
+pub struct State {
+    /// In order of id. Those past a deadline stay until an entry removes them.
+    items: Vec<Arc<Item>>,
+    gold: BTreeMap<String, i64>,
+    counts: BTreeMap<(String, Limit), Count>,
+    cooldown_ends_millis: BTreeMap<String, i64>,
+    bag_slots: BTreeMap<String, i64>,
+}
+
+/// One owner's uses of one limit.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub used: i64,
+    /// The window of the uses. A clock that steps back stays in it, until a reset.
+    window: i64,
+    /// The sequence of the first of the uses.
+    pub began_at_sequence: i64,
+    own_maximum: Option<Override>,
+}
+
+#[derive(Clone, Copy)]
+struct Override {
+    max_uses: i64,
+    expires_millis: Option<i64>,
+}
+
+fn has_passed(deadline_millis: Option<i64>, now_millis: i64) -> bool {
+    deadline_millis.is_some_and(|deadline_millis| deadline_millis <= now_millis)
+}
+
+impl Count {
+    /// The maximum of the override that is in force, if one is.
+    pub fn overridden_max_uses(&self, now_millis: i64) -> Option<i64> {
+        let in_force = self.own_maximum.filter(|it| !has_passed(it.expires_millis, now_millis))?;
+        Some(in_force.max_uses)
+    }
+
+    fn used_at(&self, limit: Limit, now_millis: i64) -> i64 {
+        if limit.window(now_millis) > self.window { 0 } else { self.used }
+    }
+}
+
+impl State {
+    pub fn count(&self, character: &str, limit: Limit) -> Count {
+        self.counts.get(&(limit.owner(character).to_owned(), limit)).copied().unwrap_or_default()
+    }
+
+    fn count_mut(&mut self, character: &str, limit: Limit) -> &mut Count {
+        self.counts.entry((limit.owner(character).to_owned(), limit)).or_default()
+    }
+
+    /// `call` is the one that made the entry, unless the sweeper did.
+    pub fn apply(&mut self, entry: &Entry, call: Option<&Call>) {
+        if entry.voided {
+            return;
+        }
+        for step in &entry.steps {
+            self.apply_to_items(step);
+            self.cooldown_ends_millis.extend(step.cooldown_ends_millis.clone());
+            self.bag_slots.extend(step.bag_slots.clone());
+            for movement in &step.movements {
+                self.apply_movement(entry, movement);
+            }
+            if let Some(operation) = call.and_then(|call| call.operations.get(step.operation_index)) {
+                self.apply_to_limits(entry, operation);
+            }
+        }
+    }
+
+    fn apply_to_items(&mut self, step: &Step) {
+        self.items.retain(|item| !step.removed_item_ids.contains(&item.id));
+        // The end of a stack that a vendor holds shows in the movements alone.
+        for movement in &step.movements {
+            if ["BUYBACK_LAPSED", "CHARACTER_DELETED"].contains(&&*movement.cause) {
+                self.items.retain(|item| item.id != movement.item);
+            }
+        }
+        for item in &step.items {
+            match self.items.binary_search_by(|held| held.id.cmp(&item.id)) {
+                Ok(place) => self.items[place] = Arc::clone(item),
+                Err(place) => self.items.insert(place, Arc::clone(item)),
+            }
+        }
+    }
+
+    fn apply_movement(&mut self, entry: &Entry, movement: &Movement) {
+        if movement.subject == "gold" {
+            *self.gold.entry(movement.character.clone()).or_default() += movement.delta;
+        }
+        if let Some(limit) = Limit::with_tag(&movement.subject) {
+            let count = self.count_mut(&movement.character, limit);
+            if movement.delta > 0 && count.used_at(limit, entry.time_millis) == 0 {
+                count.used = 0;
+                count.window = count.window.max(limit.window(entry.time_millis));
+                count.began_at_sequence = entry.sequence;
+            }
+            count.used += movement.delta;
+        }
+    }
+
+    /// What an operation does to limits, beyond its movements.
+    fn apply_to_limits(&mut self, entry: &Entry, operation: &Operation) {
+        let (character, fields) = (operation.player().character, &operation.fields);
+        let limit = fields["action_tag"].as_str().and_then(Limit::with_tag);
+        match (&*operation.name, limit) {
+            ("delete_character", _) => self.counts.retain(|(owner, _), _| *owner != character),
+            ("reset_usage", Some(limit)) => {
+                let count = self.count_mut(&character, limit);
+                count.used = 0;
+                count.window = count.window.min(limit.window(entry.time_millis));
+            }
+            ("set_limit_override", Some(limit)) => {
+                let expires_millis = fields["expires_unix_millis"].as_i64();
+                let own_maximum = fields["max_uses"].as_i64().map(|max_uses| Override { max_uses, expires_millis });
+                self.count_mut(&character, limit).own_maximum = own_maximum;
+            }
+            _ => {}
+        }
+    }
+
+    /// Enough instants of `range` to meet every way that this state looks within it.
+    pub fn telling_instants_millis(&self, range: RangeInclusive<i64>) -> Vec<i64> {
+        let mut instants = vec![*range.start()];
+        // Windows end on whole seconds, and just after one a new apple gets a later deadline.
+        for second in range.start() / SECOND..=range.end() / SECOND {
+            instants.extend([second * SECOND, second * SECOND + 1]);
+        }
+        for item in &self.items {
+            instants.extend(item.expires_millis);
+            instants.extend(item.buyback_ends_millis);
+            instants.extend(item.custom_pieces.iter().filter_map(|piece| piece.expires_millis));
+        }
+        instants.extend(self.cooldown_ends_millis.values());
+        instants.extend(self.counts.values().filter_map(|count| count.own_maximum?.expires_millis));
+        instants.retain(|instant| range.contains(instant));
+        instants
+    }
+}
+
+/// All that an answer may rest on: an account's state, the game's time, and the live catalog.
+pub struct Situation<'a> {
+    pub sequence: i64,
+    pub state: &'a State,
+    pub now_millis: i64,
+    pub catalog: Catalog,
+}
+
+impl Situation<'_> {
+    pub fn gold(&self, character: &str) -> i64 {
+        self.state.gold.get(character).copied().unwrap_or(0)
+    }
+
+    pub fn usage(&self, character: &str, limit: Limit) -> Usage {
+        let count = self.state.count(character, limit);
+        let used = count.used_at(limit, self.now_millis);
+        let max_uses = count.overridden_max_uses(self.now_millis).unwrap_or(self.catalog.max_uses(limit));
+        Usage { tag: limit.tag().to_owned(), used, max_uses, remaining: (max_uses - used).max(0) }
+    }
+
+    pub fn is_on_cooldown(&self, character: &str) -> bool {
+        self.state.cooldown_ends_millis.get(character).is_some_and(|ends_millis| self.now_millis < *ends_millis)
+    }
+
+    pub fn bag_slots(&self, character: &str) -> i64 {
+        self.state.bag_slots.get(character).copied().unwrap_or(BAG_SLOTS)
+    }
+
+    /// The items of the character and of the whole account, sold ones included, as time has left them.
+    pub fn items(&self, character: &str) -> Vec<Item> {
+        let mut items = Vec::new();
+        for item in &self.state.items {
+            let is_gone = has_passed(item.expires_millis, self.now_millis)
+                || has_passed(item.buyback_ends_millis, self.now_millis);
+            if !is_gone && (item.character == character || item.character == WHOLE_ACCOUNT) {
+                let mut item = Item::clone(item);
+                item.custom_pieces.retain(|piece| !has_passed(piece.expires_millis, self.now_millis));
+                items.push(item);
+            }
+        }
+        items
+    }
+}

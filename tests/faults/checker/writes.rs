@@ -1,0 +1,100 @@
+//! Every request took effect once or not at all, as its caller asked and as its caller was told.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::Findings;
+use crate::game::Limit;
+use crate::history::{Call, History, Told};
+use crate::journal::Entry;
+use crate::workload::Nets;
+
+/// One request's entries, by account.
+type Effects<'a> = BTreeMap<&'a str, &'a Entry>;
+
+pub fn judge(history: &History, findings: &mut Findings) {
+    let mut effects_by_request = effects_by_request(history, findings);
+    let mut reversed = HashSet::new();
+    for call in &history.calls {
+        let effects = effects_by_request.remove(&*call.id).unwrap_or_default();
+        replies(call, &effects, findings);
+        if effects.is_empty() {
+            continue;
+        }
+        conservation(&call.id, call.nets.as_ref(), &effects, findings);
+        if let Some(original) = &call.reverses {
+            require!(findings, reversed.insert(original), "{original} was reversed twice");
+        }
+    }
+    for (id, effects) in effects_by_request {
+        let swept = effects.values().flat_map(|entry| &entry.steps).all(|step| step.operation == "sweep");
+        require!(findings, swept, "{id} took effect, and nobody sent it");
+        conservation(id, Some(&Nets::new()), &effects, findings);
+    }
+}
+
+/// Gathers the entries of each request. A journal has no gaps, and no request twice.
+fn effects_by_request<'a>(history: &'a History, findings: &mut Findings) -> HashMap<&'a str, Effects<'a>> {
+    let mut effects = HashMap::<&str, Effects>::new();
+    for account in &history.accounts {
+        for (place, entry) in (1..).zip(&account.journal) {
+            let sequence = entry.sequence;
+            require!(findings, sequence == place, "{} has sequence {sequence} in place {place}", account.id);
+            if !entry.voided {
+                let earlier = effects.entry(&entry.request_id).or_default().insert(&account.id, entry);
+                require!(findings, earlier.is_none(), "{} took effect twice in {}", entry.request_id, account.id);
+            }
+        }
+    }
+    effects
+}
+
+/// Every acknowledged write once and as it was told, no refused one, and none in part.
+fn replies(call: &Call, effects: &Effects, findings: &mut Findings) {
+    let id = &call.id;
+    require!(
+        findings,
+        effects.is_empty() || effects.keys().eq(&call.accounts),
+        "{id} took effect in some of its accounts"
+    );
+    for (attempt, told) in call.told.iter().enumerate() {
+        let Told::Allowed { replayed, parts } = told else {
+            require!(findings, effects.is_empty(), "{id} was refused or voided, and took effect");
+            continue;
+        };
+        require!(
+            findings,
+            *replayed == (attempt > 0) || (attempt == 0 && call.doubted),
+            "{id} was wrong about being a replay"
+        );
+        for account in &call.accounts {
+            let stored = effects.get(&**account).map(|entry| (entry.sequence, entry.digest));
+            require!(findings, stored.is_some(), "{id} was acknowledged, and is not in the journal of {account}");
+            require!(
+                findings,
+                stored.as_ref() == parts.get(account),
+                "{id} was told something else than {account} has"
+            );
+        }
+    }
+}
+
+/// A request moves the goods that its caller asked for, apart from what time and dice take away.
+fn conservation(id: &str, expected: Option<&Nets>, effects: &Effects, findings: &mut Findings) {
+    let mut moved = Nets::new();
+    for (account, step) in
+        effects.iter().flat_map(|(account, entry)| entry.steps.iter().map(move |step| (account, step)))
+    {
+        for it in step.movements.iter().filter(|it| Limit::with_tag(&it.subject).is_none()) {
+            let lost = matches!(
+                (&*it.cause, &*step.operation),
+                ("EXPIRED" | "BUYBACK_LAPSED", _) | ("SHATTERED", "enhance_item")
+            );
+            *moved.entry((account.to_string(), it.subject.clone())).or_default() +=
+                if lost { it.delta.max(0) } else { it.delta };
+        }
+    }
+    let nonzero = |nets: &Nets| Nets::from_iter(nets.clone().into_iter().filter(|(_, net)| *net != 0));
+    let as_asked =
+        expected.map_or(moved.values().all(|net| *net <= 0), |expected| nonzero(expected) == nonzero(&moved));
+    require!(findings, as_asked, "{id} was to move {expected:?}, and moved {moved:?}");
+}

@@ -1,0 +1,126 @@
+//! The game that is played: its players, its catalog, and the catalog's numbers again for the checker.
+
+use crate::support::*;
+
+pub const ACCOUNTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
+pub const CHARACTERS: [&str; 2] = ["c0", "c1"];
+/// As on the wire, this stands in place of a character for what the whole account shares.
+pub const WHOLE_ACCOUNT: &str = "";
+
+/// The replicas' `journal_retention`.
+pub const RETENTION_MILLIS: i64 = 2 * DAY;
+
+/// Containers and stacks of potions are small, so that even a short round fills them.
+const CATALOG: &str = r#"
+    limits.Fixed = { max_uses = 6, reset = "2s", scope = "account" }
+    limits.Lifetime = { max_uses = 1_000_000_000, reset = "never" }
+    currencies.gold = {}
+    containers.bag = { capacity = 5 }
+    containers.bank = { capacity = 3, scope = "account" }
+    containers.mailbox = { capacity = 2, kind = "overflow" }
+    containers.worn = { kind = "equipment", gear_slots = ["hand"] }
+    stats.attack = {}
+    pieces.note = {}
+    pieces.glow = { lasts = "2s" }
+    pieces.fresh = { temporary = true }
+    vendors.shop = { buyback = "3s" }
+    fees = { repair_per_point = { gold = 1 }, enhance = { gold = 3 }, reforge = { gold = 4 }, sell_price = { gold = 2 } }
+    offers.snack = { limits = ["Fixed"], cost = { gold = 5 }, grants = { apple = 1 } }
+    offers.entry = { limits = ["Lifetime"], cost = { gold = 10 } }
+    items.apple = { stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
+    items.potion = { stackable = { max = 4 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
+    [items.sword]
+    durability = { max = 50 }
+    equipment = { gear_slot = "hand", pool = [{ stat = "attack", min = 1, max = 99 }] }
+    enhance.levels = [{ chance = 0.5, on_failure = "destroy" }, { chance = 0.5, on_failure = "drop" }, { chance = 0 }]
+"#;
+
+pub const BAG_SLOTS: i64 = 5;
+pub const BANK_SLOTS: i64 = 3;
+pub const MAILBOX_SLOTS: i64 = 2;
+
+pub const ENHANCE_FEE: i64 = 3;
+pub const REFORGE_FEE: i64 = 4;
+pub const SELL_PRICE: i64 = 2;
+pub const SNACK_PRICE: i64 = 5;
+pub const ENTRY_PRICE: i64 = 10;
+
+pub fn max_stack(definition: &str) -> i64 {
+    match definition {
+        "apple" => 99,
+        "potion" => 4,
+        _ => 1,
+    }
+}
+
+/// When an item that is made now will expire, if it will.
+pub fn expiry_of_new_item_millis(definition: &str, now_millis: i64) -> Option<i64> {
+    let rounded_up = (now_millis + 4 * SECOND + 999) / SECOND * SECOND;
+    (definition == "apple").then_some(rounded_up)
+}
+
+/// What differs between the catalogs that a run publishes.
+#[derive(Clone, Copy)]
+pub struct Catalog {
+    pub tuned_max_uses: i64,
+    pub has_new_item: bool,
+}
+
+impl Catalog {
+    pub const FIRST: Self = Self { tuned_max_uses: 2, has_new_item: false };
+
+    pub fn toml(self) -> String {
+        let tuned = format!(r#"limits.Tuned = {{ max_uses = {}, reset = "3s" }}"#, self.tuned_max_uses);
+        let new_item = if self.has_new_item { "[items.new]" } else { "" };
+        format!("{tuned}{CATALOG}{new_item}")
+    }
+
+    pub fn max_uses(self, limit: Limit) -> i64 {
+        match limit {
+            Limit::Fixed => 6,
+            Limit::Lifetime => 1_000_000_000,
+            Limit::Tuned => self.tuned_max_uses,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    /// Shared by the account.
+    Fixed,
+    /// Never resets.
+    Lifetime,
+    /// Catalogs and overrides change its maximum.
+    Tuned,
+}
+
+impl Limit {
+    /// In the order of their tags.
+    pub const ALL: [Self; 3] = [Self::Fixed, Self::Lifetime, Self::Tuned];
+
+    pub fn tag(self) -> &'static str {
+        match self {
+            Self::Fixed => "Fixed",
+            Self::Lifetime => "Lifetime",
+            Self::Tuned => "Tuned",
+        }
+    }
+
+    pub fn with_tag(tag: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|limit| limit.tag() == tag)
+    }
+
+    /// The number of the window that holds this time.
+    pub fn window(self, time_millis: i64) -> i64 {
+        match self {
+            Self::Fixed => time_millis / (2 * SECOND),
+            Self::Lifetime => 0,
+            Self::Tuned => time_millis / (3 * SECOND),
+        }
+    }
+
+    /// Whose count a character's uses go into.
+    pub fn owner(self, character: &str) -> &str {
+        if self == Self::Fixed { WHOLE_ACCOUNT } else { character }
+    }
+}
