@@ -67,7 +67,7 @@ fn empty_entry(request: &Request, draft: &Draft, own: &Link, links: &[Link], sta
         caller: request.caller.clone(),
         reason: request.reason.clone(),
         others: links.iter().filter(|link| link.account != own.account).cloned().collect(),
-        steps: Vec::new(),
+        steps: Vec::with_capacity(1),
     }
 }
 

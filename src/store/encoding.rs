@@ -85,12 +85,16 @@ pub fn encode(entry: &Entry) -> Result<Vec<u8>> {
 }
 
 fn encode_step(step: &Step) -> Result<StoredStep> {
+    let mut changes = Vec::with_capacity(step.changes.len());
+    for change in &step.changes {
+        changes.push(encode_change(change)?);
+    }
     Ok(StoredStep {
         index: step.index as u64,
         operation: step.operation.as_str().into(),
         character: step.character.as_ref().map_or("", CharacterId::as_str).into(),
         is_counterparty: step.side == Side::Counterparty,
-        changes: step.changes.iter().map(encode_change).collect::<Result<_>>()?,
+        changes,
         offer: step.note.offer.as_ref().map(Name::to_string),
         refundable: step.note.refundable,
         ungranted: step.note.ungranted,

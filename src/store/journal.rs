@@ -39,35 +39,39 @@ impl LoadedRow for JournalRow {
     }
 }
 
+const LOAD_BY_REQUEST: &str = "
+    select found.journal from unnest(?::text[], ?::text[]) wanted (account_id, request_id), lateral (
+        select journal from journal where account_id = wanted.account_id and request_id = wanted.request_id offset 0
+    ) found";
+
+/// At most 256 entries and about a megabyte, but always one past the first. The run's end is found
+/// from the bodies' lengths alone, so that no body beyond it is read.
+const LOAD_RUN: &str = "
+    select found.journal from unnest(?::text[], ?::bigint[]) wanted (account_id, start), lateral (
+        select journal from journal
+        where account_id = wanted.account_id and sequence >= start and sequence <= (
+            select max(sequence) from (
+                select sequence, sum(length(body)) over (order by sequence rows unbounded preceding) as bytes
+                from journal where account_id = wanted.account_id and sequence >= start
+                order by sequence limit 256
+            ) run
+            where bytes < 1000000 or sequence - 1 <= start
+        ) offset 0
+    ) found";
+
+/// Writes need the first query, watches the second and most reads neither. So, unlike those of a
+/// kind of state, each is left out when it has nothing to ask.
 pub(super) fn load(load: &mut Load) {
     let wanted = load.take(|part| if let Part::Entry(request) = part { Some(request) } else { None });
-    load.query::<JournalRow>(
-        "select found.journal from unnest(?::text[], ?::text[]) wanted (account_id, request_id), lateral (
-             select journal from journal
-             where account_id = wanted.account_id and request_id = wanted.request_id offset 0
-         ) found",
-    )
-    .column(&wanted, |it| it.account)
-    .column(&wanted, |it| it.part.as_str());
-
-    // At most 256 entries and about a megabyte, but always one past the first. The run's end is
-    // found from the bodies' lengths alone, so that no body beyond it is read.
+    if !wanted.is_empty() {
+        load.query::<JournalRow>(LOAD_BY_REQUEST)
+            .column(&wanted, |it| it.account)
+            .column(&wanted, |it| it.part.as_str());
+    }
     let wanted = load.take(|part| if let Part::EntriesFrom(sequence) = part { Some(*sequence) } else { None });
-    load.query::<JournalRow>(
-        "select found.journal from unnest(?::text[], ?::bigint[]) wanted (account_id, start), lateral (
-             select journal from journal
-             where account_id = wanted.account_id and sequence >= start and sequence <= (
-                 select max(sequence) from (
-                     select sequence, sum(length(body)) over (order by sequence rows unbounded preceding) as bytes
-                     from journal where account_id = wanted.account_id and sequence >= start
-                     order by sequence limit 256
-                 ) run
-                 where bytes < 1000000 or sequence - 1 <= start
-             ) offset 0
-         ) found",
-    )
-    .column(&wanted, |it| it.account)
-    .column(&wanted, |it| it.part);
+    if !wanted.is_empty() {
+        load.query::<JournalRow>(LOAD_RUN).column(&wanted, |it| it.account).column(&wanted, |it| it.part);
+    }
 }
 
 pub(super) fn save(entries: &[Arc<Entry>], write: &mut Write) -> Result<()> {

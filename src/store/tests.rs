@@ -18,7 +18,7 @@ fn subsets<T: Clone>(all: &[T]) -> impl Iterator<Item = Vec<T>> {
 }
 
 #[tokio::test]
-async fn any_mix_of_loads_and_writes_needs_two_prepared_statements_for_each_kind() {
+async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
     let database = TestDatabase::start().await;
     let mut connection = database.store.connection();
     let mut game = Game::new();
@@ -60,8 +60,10 @@ async fn any_mix_of_loads_and_writes_needs_two_prepared_statements_for_each_kind
         connection.write(&entries).await.unwrap();
     }
 
-    // One more of each has no kind at all.
+    // Five for each kind, and five for statements with no kind. A lane has a few others too.
+    let most = 5 * (Kind::all().count() + 1);
+    assert!(most <= 90, "{most} statements would crowd the cache of 100");
     let mut count = Statement::new("select count(*) from pg_prepared_statements where statement like 'with %'");
     let prepared: Vec<(i64,)> = count.fetch(&mut connection).await.unwrap();
-    assert!((2..=2 * (Kind::all().count() + 1)).contains(&(prepared[0].0 as usize)), "{prepared:?}");
+    assert!((2..=most).contains(&(prepared[0].0 as usize)), "{prepared:?}");
 }

@@ -1,6 +1,5 @@
 //! Journal entries as the results of operations.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::common::{owner, small};
@@ -19,24 +18,29 @@ struct Share<'a> {
     step: &'a Step,
 }
 
-/// For each operation in order, its steps in all of the entries, with the actor's first.
-fn by_operation<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<Vec<Share<'a>>> {
-    let mut operations = BTreeMap::<usize, Vec<Share>>::new();
+/// Makes the result of each operation, in order, from its steps in all of the entries. The actor's step comes first.
+fn for_each_operation(
+    entries: &[Arc<Entry>],
+    catalog: &Catalog,
+    result: fn(&[Share]) -> Option<v1::OperationResult>,
+) -> Vec<v1::OperationResult> {
+    let mut shares = Vec::new();
     for entry in entries {
         for step in &entry.steps {
             let context = Context { account: &entry.account, catalog, time_millis: entry.time_millis };
-            operations.entry(step.index).or_default().push(Share { context, step });
+            shares.push(Share { context, step });
         }
     }
-    for shares in operations.values_mut() {
-        shares.sort_by_key(|share| share.step.side);
-    }
-    operations.into_values().collect()
+    shares.sort_by_key(|share| (share.step.index, share.step.side));
+    // A result is large, and most requests have one operation.
+    let mut results = Vec::with_capacity(1);
+    results.extend(shares.chunk_by(|a, b| a.step.index == b.step.index).filter_map(result));
+    results
 }
 
 /// One result for each operation in the entries of one request, under the catalog of its time.
 pub fn results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::OperationResult> {
-    by_operation(entries, catalog).iter().filter_map(|shares| result(shares)).collect()
+    for_each_operation(entries, catalog, result)
 }
 
 fn result(shares: &[Share]) -> Option<v1::OperationResult> {
@@ -84,7 +88,7 @@ pub fn transaction(entries: &[Arc<Entry>], catalog: &Catalog) -> v1::Transaction
         time_unix_millis: first.time_millis,
         caller: first.caller.to_string(),
         reason: first.reason.clone(),
-        results: by_operation(entries, catalog).iter().filter_map(|shares| result_with_movements(shares)).collect(),
+        results: for_each_operation(entries, catalog, result_with_movements),
         sequences: sequences(entries),
         other_account_ids: unshown.map(ToString::to_string).collect(),
         voided: first.purpose == Purpose::Void,
