@@ -197,3 +197,11 @@ async fn no_json_however_strange_gets_an_internal_error() {
     assert!(answered > fuzz_cases(1000) / 10 && !app.log().contains("panicked"));
     app.audit().await.ok();
 }
+
+#[tokio::test]
+async fn a_call_that_is_translated_takes_one_place_among_those_in_flight() {
+    let app = App::with("", &[("max_in_flight", "1"), ("allowed_origins", "https://game.example")]).await;
+    for headers in [&[JSON][..], &[JSON, ("origin", "https://game.example")]] {
+        like!(send(&app.address, "POST", CONSUME, headers, consume(1)).await.line().await, {"allowed": true});
+    }
+}

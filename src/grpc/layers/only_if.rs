@@ -6,7 +6,6 @@ use std::task::{Context, Poll};
 use futures_util::future::{BoxFuture, Either, FutureExt};
 use http::Request;
 use tonic::body::Body;
-use tower::util::Oneshot;
 use tower::{Layer, Service, ServiceExt};
 
 type Condition = fn(&Request<Body>) -> bool;
@@ -40,24 +39,25 @@ pub struct OnlyIf<Layered, Plain> {
 
 impl<Layered, Plain> Service<Request<Body>> for OnlyIf<Layered, Plain>
 where
-    Plain: Service<Request<Body>> + Clone,
+    Plain: Service<Request<Body>>,
     Layered: Service<Request<Body>, Response = Plain::Response, Error = Plain::Error> + Clone + Send + 'static,
     Layered::Future: Send,
 {
     type Response = Plain::Response;
     type Error = Plain::Error;
-    type Future = Either<BoxFuture<'static, Result<Self::Response, Self::Error>>, Oneshot<Plain, Request<Body>>>;
+    type Future = Either<BoxFuture<'static, Result<Self::Response, Self::Error>>, Plain::Future>;
 
-    /// It does not ask below, since being ready there takes a place among the calls in flight.
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
-        Poll::Ready(Ok(()))
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        self.plain.poll_ready(context)
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         if (self.condition)(&request) {
+            // What `poll_ready` reserved goes back when this request's clone of the stack is dropped, which
+            // is before this future first runs.
             Either::Left(Layered::clone(&self.layered).oneshot(request).boxed())
         } else {
-            Either::Right(self.plain.clone().oneshot(request))
+            Either::Right(self.plain.call(request))
         }
     }
 }
