@@ -18,6 +18,7 @@ mod catalog;
 mod cli;
 mod engine;
 mod grpc;
+mod invisible;
 mod rules;
 mod server;
 mod settings;

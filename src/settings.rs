@@ -1,6 +1,6 @@
 //! Settings, layered as defaults, file, `TALLYKEEP_*` variables and flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use config::{Config, ConfigError, Environment, File, FileFormat, Source, Value};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::grpc::auth::Role;
+use crate::invisible::{check_visible, trimmed};
 use crate::rules::Name;
 
 const DEFAULTS: &str = include_str!("defaults.toml");
@@ -18,6 +19,7 @@ const PREFIX: &str = "TALLYKEEP_";
 #[derive(Deserialize)]
 pub struct Settings {
     pub(crate) database_url: String,
+    pub(crate) database_schema: String,
     #[serde(deserialize_with = "duration")]
     pub(crate) database_timeout: Duration,
     #[serde(deserialize_with = "duration")]
@@ -40,6 +42,10 @@ pub struct Settings {
     pub(crate) lanes: usize,
     pub(crate) queue_length: usize,
     pub(crate) max_in_flight: usize,
+    pub(crate) max_streams: usize,
+    pub(crate) max_connections: usize,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) idle_timeout: Duration,
     #[serde(deserialize_with = "duration")]
     pub(crate) request_timeout: Duration,
     #[serde(deserialize_with = "duration")]
@@ -56,9 +62,9 @@ pub struct Settings {
     pub(crate) log_format: String,
     pub(crate) test_clock: bool,
     pub(crate) test_dice_seed: u64,
-    /// Variables with our prefix that name no setting. They are no error, since Kubernetes makes some.
+    /// To be logged, once logging has been set up by these settings.
     #[serde(skip)]
-    pub(crate) ignored_variables: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -70,7 +76,7 @@ pub(crate) struct Key {
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text)
+    humantime::parse_duration(trimmed(&text))
         .map_err(|_| de::Error::custom(format!("{text:?} is not a duration like \"30s\" or \"1h 30m\"")))
 }
 
@@ -119,24 +125,35 @@ impl Settings {
                 .with_context(|| path.display().to_string())?;
             builder = builder.add_source(source);
         }
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let (known, ignored): (Vec<_>, Vec<_>) =
-            variables.filter(|(name, _)| name.starts_with(PREFIX)).partition(|(name, _)| {
-                names.iter().any(|known| {
-                    name[PREFIX.len()..].split("__").next().is_some_and(|it| it.eq_ignore_ascii_case(known))
-                })
-            });
+        let Variables { known, ignored } = variables(&names)?;
         let environment = Environment::with_prefix("TALLYKEEP").prefix_separator("_").separator("__");
-        builder = builder.add_source(environment.source(Some(known.into_iter().collect())));
+        builder = builder.add_source(environment.source(Some(known)));
         for (name, value) in overrides {
             must_exist(name)?;
-            builder = builder.set_override(*name, Value::from(*value))?;
+            builder = builder.set_override(*name, Value::from(tidy(name, value)))?;
         }
         let mut settings: Self = builder.build()?.try_deserialize().context("a setting is wrong")?;
-        settings.ignored_variables = ignored.into_iter().map(|(name, _)| name).collect();
+        settings.trim();
+        settings
+            .warnings
+            .extend(ignored.iter().map(|name| format!("the variable {name:?} names no setting, and is ignored")));
         settings.check().context("a setting is wrong")?;
         Ok(settings)
+    }
+
+    /// Takes invisible characters off the ends of what the file gave.
+    fn trim(&mut self) {
+        let texts = [&mut self.database_url, &mut self.database_schema, &mut self.listen, &mut self.metrics_listen];
+        let others = [&mut self.log, &mut self.log_format].into_iter().chain(&mut self.allowed_origins);
+        for text in texts.into_iter().chain(others).chain(self.keys.values_mut().map(|key| &mut key.secret)) {
+            *text = trimmed(text).to_owned();
+        }
+        // Game servers sign with these too, so they stay as they are.
+        for secret in &self.token_secrets {
+            if let Err(found) = check_visible("one of token_secrets", secret) {
+                self.warnings.push(format!("{found}; it counts as part of the secret"));
+            }
+        }
     }
 
     fn check(&self) -> anyhow::Result<()> {
@@ -144,6 +161,8 @@ impl Settings {
             ("lanes", self.lanes, 64),
             ("queue_length", self.queue_length, 1_000_000),
             ("max_in_flight", self.max_in_flight, 1_000_000),
+            ("max_streams", self.max_streams, 100_000_000),
+            ("max_connections", self.max_connections, 10_000_000),
             ("player_streams", self.player_streams, 10_000),
             ("player_requests_per_second", self.player_requests_per_second as usize, 1_000_000),
         ] {
@@ -153,6 +172,7 @@ impl Settings {
             ("database_timeout", self.database_timeout, 100),
             ("database_wait", self.database_wait, 0),
             ("request_timeout", self.request_timeout, 10),
+            ("idle_timeout", self.idle_timeout, 100),
             ("drain_timeout", self.drain_timeout, 0),
             ("heartbeat", self.heartbeat, 10),
             ("sweep_interval", self.sweep_interval, 0),
@@ -160,10 +180,17 @@ impl Settings {
         ] {
             ensure!(
                 (least_millis..=86_400_000).contains(&value.as_millis()),
-                "{name} must be from {least_millis}ms to 24h"
+                "{name} must be from {least_millis}ms to 24h, not {}",
+                humantime::format_duration(value)
             );
         }
-        ensure!(["text", "json"].contains(&self.log_format.as_str()), "log_format must be \"text\" or \"json\"");
+        ensure!(
+            ["text", "json"].contains(&self.log_format.as_str()),
+            "log_format must be \"text\" or \"json\", not {:?}",
+            self.log_format
+        );
+        let schema_bytes = self.database_schema.len();
+        ensure!(schema_bytes <= 63, "database_schema is {schema_bytes} bytes long; Postgres allows 63");
         ensure!(
             self.tls_certificate.as_os_str().is_empty() == self.tls_key.as_os_str().is_empty(),
             "tls_certificate and tls_key go together"
@@ -172,10 +199,18 @@ impl Settings {
             self.test_dice_seed == 0 || self.test_clock,
             "test_dice_seed makes rolls predictable, so it needs test_clock too"
         );
-        ensure!(
-            self.token_secrets.iter().all(|secret| secret.len() >= 32),
-            "each of token_secrets must be at least 32 bytes"
-        );
+        for secret in &self.token_secrets {
+            ensure!(
+                secret.len() >= 32,
+                "each of token_secrets must be at least 32 bytes, and one has {}",
+                secret.len()
+            );
+        }
+        let texts =
+            [("database_url", &self.database_url), ("database_schema", &self.database_schema), ("log", &self.log)];
+        for (name, text) in texts.into_iter().chain(self.allowed_origins.iter().map(|it| ("allowed_origins", it))) {
+            check_visible(name, text)?;
+        }
         for origin in &self.allowed_origins {
             let host = origin.split_once("://").map(|(_, host)| host);
             ensure!(
@@ -186,14 +221,50 @@ impl Settings {
         let mut names_by_secret = BTreeMap::new();
         for (name, Key { secret, .. }) in &self.keys {
             Name::parse("a key's name", name)?;
-            let sendable = secret.len() >= 16 && secret.bytes().all(|byte| byte.is_ascii_graphic());
-            ensure!(sendable, "the secret of key {name:?} must be at least 16 ASCII characters, with no spaces");
+            check_secret(&format!("the secret of key {name:?}"), secret)?;
             if let Some(other) = names_by_secret.insert(secret, name) {
                 bail!("the keys {other:?} and {name:?} have the same secret");
             }
         }
         Ok(())
     }
+}
+
+fn check_secret(what: &str, secret: &str) -> anyhow::Result<()> {
+    check_visible(what, secret)?;
+    if let Some(before) = secret.chars().position(|c| !c.is_ascii_graphic()) {
+        bail!("{what} must be ASCII with no spaces, and its character {} is not", before + 1);
+    }
+    ensure!(secret.len() >= 16, "{what} must be at least 16 characters, and has {}", secret.len());
+    Ok(())
+}
+
+/// A variable's or a flag's value without invisible characters at its ends.
+fn tidy<'a>(name: &str, value: &'a str) -> &'a str {
+    if name.to_lowercase().ends_with("token_secrets") { value } else { trimmed(value) }
+}
+
+/// The variables that have our prefix.
+#[derive(Default)]
+struct Variables {
+    known: HashMap<String, String>,
+    /// Those that name no setting. They are no error, since Kubernetes makes some.
+    ignored: Vec<String>,
+}
+
+fn variables(settings: &[String]) -> anyhow::Result<Variables> {
+    let mut variables = Variables::default();
+    for (name, value) in std::env::vars_os() {
+        let name = name.to_string_lossy().into_owned();
+        let Some(setting) = name.strip_prefix(PREFIX).and_then(|rest| rest.split("__").next()) else { continue };
+        if settings.iter().any(|known| known.eq_ignore_ascii_case(setting)) {
+            let value = value.to_str().with_context(|| format!("the variable {name:?} is not UTF-8"))?;
+            variables.known.insert(name.clone(), tidy(&name, value).to_owned());
+        } else if !["ENDPOINT", "KEY"].contains(&setting) {
+            variables.ignored.push(name);
+        }
+    }
+    Ok(variables)
 }
 
 fn read(path: &Path) -> anyhow::Result<impl Source + Send + Sync + use<>> {

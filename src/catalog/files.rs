@@ -5,14 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::MAX_DEPTH;
 use super::findings::Findings;
+use crate::rules::catalog::Source;
 
 pub const MAX_CATALOG_BYTES: usize = 32 << 20;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Source {
-    pub name: String,
-    pub bytes: Vec<u8>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {

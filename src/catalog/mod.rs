@@ -3,16 +3,19 @@
 mod files;
 mod findings;
 mod ini;
+mod names;
 #[cfg(test)]
 pub mod tests;
 mod toml;
 
 use std::collections::BTreeMap;
 
-pub use files::{MAX_CATALOG_BYTES, Source, read, sample};
+pub use files::{MAX_CATALOG_BYTES, read, sample};
 pub use findings::{Finding, Severity};
+pub use names::with_portable_names;
 
 use crate::rules::catalog::Catalog;
+pub use crate::rules::catalog::Source;
 use crate::rules::limits::Limit;
 use crate::rules::{Tag, TagKey};
 use files::Format;

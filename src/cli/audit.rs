@@ -1,7 +1,6 @@
 //! `tallykeep audit`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
@@ -9,8 +8,6 @@ use super::output::{inert, progress, say};
 use crate::engine::audit::{self, Event};
 use crate::{Settings, server};
 
-/// The search for items in two places reads a whole table in one statement.
-const TIMEOUT: Duration = Duration::from_secs(3600);
 /// Where there is no terminal, progress is a line for this many accounts.
 const ACCOUNTS_PER_LINE: u64 = 100_000;
 
@@ -19,14 +16,15 @@ pub struct Args {
     /// The database, which may be a standby. It is only read
     #[arg(long, value_name = "URL")]
     database_url: Option<String>,
-    /// A TOML file of settings, for its database_url
+    /// A TOML file of settings, for its database_url and database_schema
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let flags = Vec::from_iter(args.database_url.as_deref().map(|url| ("database_url", url)));
-    let store = server::store(&Settings::load(args.config.as_deref(), &flags)?, TIMEOUT)?;
+    let store = server::store_to_audit(&Settings::load(args.config.as_deref(), &flags)?)?;
+    store.url_notices().iter().for_each(|notice| eprintln!("warning: database_url: {}", inert(notice)));
     let bar = progress("accounts checked:", None);
     let (mut total_entries, mut findings) = (0, 0u64);
     let audited = audit::run(&store, |event| match event {

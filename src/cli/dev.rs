@@ -13,8 +13,7 @@ use super::serve::{Common, Signals, announce, until_stopped};
 use crate::catalog::{self, Source};
 use crate::engine::Engine;
 use crate::rules::show_time;
-use crate::rules::succession::IfMissing;
-use crate::server::{self, Server};
+use crate::server::{self, CheckedFiles, Purpose, Server};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -44,7 +43,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut signals = Signals::listen()?;
     let paths = settings.catalog.clone();
     let sources = if paths.is_empty() { catalog::sample() } else { catalog::read(&paths)? };
-    let catalog = server::checked(&sources)?;
+    let files = CheckedFiles::new(sources.clone())?;
     let listener = server::bind(&settings).await?;
     let data_dir = args.data_dir.or_else(default_data_dir).context("there is no home folder; pass --data-dir")?;
 
@@ -53,8 +52,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if settings.token_secrets.is_empty() {
         settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
     }
-    // A developer who points `dev` at another catalog should not be stopped by the old one's items.
-    let server = Server::start_on(listener, settings, Some(catalog), IfMissing::Retire).await;
+    let server = Server::start_on(listener, settings, Some(files), Purpose::Dev).await;
     let server = server.with_context(|| format!("cannot start on the data in {}", data_dir.display()))?;
     say(format!("Postgres keeps its data in {}, and is at {}", data_dir.display(), postgres.url("postgres")))?;
     let (now_millis, kept) = server.engine.read(|state, catalog| Ok((state.now_millis, catalog.kept.clone()))).await?;
@@ -99,7 +97,7 @@ async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: V
             continue;
         }
         published = before;
-        let publish = async { server::publish_files(engine, server::checked(&published)?, IfMissing::Retire).await };
+        let publish = async { CheckedFiles::new(published.clone())?.publish(engine, Purpose::Dev).await };
         if let Err(error) = publish.await {
             tracing::error!("the live catalog stays as it is, because {}", explain(&error));
         }

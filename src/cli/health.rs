@@ -7,7 +7,7 @@ use crate::grpc::client;
 pub async fn run(remote: &Remote) -> anyhow::Result<()> {
     anyhow::ensure!(
         client::is_serving(remote.connect().await?).await?,
-        "{} is not serving: it is stopping, or its database is away",
+        "{} is not serving: it is stopping, or its database is away or takes no writes",
         remote.endpoint
     );
     Ok(say("serving")?)

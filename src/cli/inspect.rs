@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use super::output::{joined, say, table};
 use super::remote::Remote;
 use crate::grpc::client;
-use crate::rules::show_time;
+use crate::rules::{quoted, show_time};
 use crate::v1::{self, ItemCause, custom_field::Value, support_service_client::SupportServiceClient};
 
 #[derive(clap::Args)]
@@ -30,11 +30,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         client.export_account(v1::ExportAccountRequest { account_id: args.account.clone() }).await?.into_inner();
     // The state comes first, so once there is enough history there is everything.
     let mut all = v1::ExportAccountResponse::default();
-    while all.transactions.len() < args.history.max(1)
+    while all.transactions.len() <= args.history
         && let Some(part) = export.message().await?
     {
         prost::Message::merge(&mut all, prost::Message::encode_to_vec(&part).as_slice())?;
     }
+    let has_older = all.transactions.len() > args.history;
     all.transactions.truncate(args.history);
     if args.json {
         let json = client::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
@@ -52,7 +53,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         (false, sequence) => format!("is at sequence {sequence}"),
     };
     say(format!("Account {} {state}.\n\n", args.account))?;
-    Ok(print(all)?)
+    print(all)?;
+    if has_older {
+        say(format!("There are older transactions than these {}; --history shows more.", args.history))?;
+    }
+    Ok(())
 }
 
 fn owner(player: &Option<v1::Player>) -> String {
@@ -99,14 +104,24 @@ fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
             it.caller.clone(),
             joined(operations),
             movements(it),
-            joined(it.other_account_ids.iter().take(5)),
+            first_few(it.other_account_ids.iter(), 5),
             it.reason.clone(),
         ]
     });
     table(["sequence", "time", "request", "caller", "operations", "movements", "with", "reason"], rows)
 }
 
+fn first_few(all: impl ExactSizeIterator<Item = impl ToString>, most: usize) -> String {
+    match all.len().saturating_sub(most) {
+        0 => joined(all),
+        more => format!("{} and {more} more", joined(all.take(most))),
+    }
+}
+
 fn operation(result: &v1::OperationResult) -> String {
+    if result.operation == "sweep" {
+        return "expired".to_owned();
+    }
     match result.enhance_outcome() {
         v1::EnhanceOutcome::Unspecified => format!("{} {}", result.operation, result.offer_id).trim_end().to_owned(),
         outcome => format!("{} {outcome:?}", result.operation).to_lowercase(),
@@ -135,13 +150,14 @@ fn movements(transaction: &v1::Transaction) -> String {
         0 => subject.trim_end().to_owned(),
         _ => format!("{sum:+} {}", subject.trim_end()),
     });
-    joined(shown.take(12))
+    let rest = if transaction.omitted.is_some() { " (continued below)" } else { "" };
+    first_few(shown, 12) + rest
 }
 
 fn custom(piece: &v1::CustomPiece) -> String {
     let fields = piece.fields.iter().map(|field| match &field.value {
         Some(Value::Integer(integer)) => format!(" {}={integer}", field.name),
-        Some(Value::Text(text)) => format!(" {}={:?}", field.name, format!("{text:.40}")),
+        Some(Value::Text(text)) => format!(" {}={}", field.name, quoted(text)),
         Some(Value::Flag(flag)) => format!(" {}={flag}", field.name),
         None => String::new(),
     });

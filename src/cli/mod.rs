@@ -11,6 +11,7 @@ mod output;
 pub(crate) mod postgres;
 mod remote;
 mod serve;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -35,13 +36,16 @@ enum Command {
     /// Check catalog files, or change the live catalog
     #[command(subcommand)]
     Catalog(catalog::Command),
+    /// Finish an upgrade from an older release. Needs an admin key
+    #[command(subcommand)]
+    Upgrade(upgrade::Command),
     /// Show a player's limits, items, balances and latest history. Needs a support or admin key
     Inspect(inspect::Args),
     /// Check a live database's state against its journal
     Audit(audit::Args),
     /// Measure a server over real gRPC. This writes to accounts named bench-*
     Bench(bench::Args),
-    /// Exit with 0 if a server and its database are up
+    /// Exit with 0 if a server is ready: its database is up, and takes writes
     Health(remote::Remote),
 }
 
@@ -74,6 +78,7 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Serve(args) => serve::run(args).await,
             Command::Init(args) => init::run(&args),
             Command::Catalog(command) => catalog::run(command).await,
+            Command::Upgrade(command) => upgrade::run(command).await,
             Command::Inspect(args) => inspect::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Bench(args) => bench::run(args).await,

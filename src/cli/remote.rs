@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use crate::grpc::client::{self, Connection};
+use crate::invisible::{check_visible, trimmed};
 
 #[derive(Clone, clap::Args)]
 pub struct Remote {
@@ -27,7 +28,9 @@ impl Remote {
     pub async fn connect_to(&self, endpoint: &str) -> anyhow::Result<Connection> {
         let authority =
             self.ca_certificate.as_ref().map(|path| std::fs::read(path).with_context(|| path.display().to_string()));
-        let connected = client::connect(endpoint, self.key.as_deref(), authority.transpose()?).await;
+        let key = self.key.as_deref().map(trimmed);
+        key.map_or(Ok(()), |key| check_visible("the key", key))?;
+        let connected = client::connect(trimmed(endpoint), key, authority.transpose()?).await;
         connected.map_err(anyhow::Error::from_boxed).with_context(|| format!("cannot reach {endpoint}"))
     }
 }

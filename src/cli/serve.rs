@@ -65,12 +65,10 @@ impl Common {
             "json" => logs.json().flatten_event(true).init(),
             _ => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         }
-        for name in settings
-            .ignored_variables
-            .iter()
-            .filter(|name| !["TALLYKEEP_ENDPOINT", "TALLYKEEP_KEY"].contains(&name.as_str()))
-        {
-            tracing::warn!(name, "this variable names no setting, and is ignored");
+        settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        // Each connection is a file, and the usual limit of 1,024 is one that a program may raise for itself.
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!(%error, "the limit on open files could not be raised");
         }
         Ok(settings)
     }

@@ -24,8 +24,8 @@ pub async fn run(store: &Store, mut report: impl FnMut(Event)) -> Result<()> {
             break;
         }
         let mut snapshot = connection.begin_snapshot().await?;
-        check(&mut snapshot, &accounts, &mut report).await?;
-        snapshot.commit().await?;
+        let checked = check(&mut snapshot, &accounts, &mut report).await;
+        snapshot.end(checked).await?;
         after = accounts.pop();
     }
     for item in connection.items_held_twice().await? {

@@ -3,63 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::sync::mpsc;
 
+use super::Shared;
+use super::job::{Job, accounts_of};
 use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
-use super::{Error, Result, Shared};
+use crate::rules::AccountId;
+use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
 use crate::rules::journal::Entry;
-use crate::rules::request::{Request, check_accounts};
 use crate::rules::state::{Need, State};
-use crate::rules::{AccountId, Seed};
+use crate::rules::weight::HEAVY;
 use crate::store::{self, Connection};
 
+/// Long enough for another replica's batch to commit, and short enough not to be noticed much.
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// Once a batch has made this many changes, its other requests wait for the next.
 const MAX_CHANGES: usize = 20_000;
-
-/// A request on its way through a lane.
-pub(super) struct Job {
-    pub request: Request,
-    /// The accounts to lock, sorted: those that the request names, and those that its rules have asked for.
-    pub accounts: Vec<AccountId>,
-    pub queued: Instant,
-    seed: Seed,
-    reply: oneshot::Sender<Result<Verdict>>,
-}
-
-impl Job {
-    pub fn new(request: Request, seed: Seed, reply: oneshot::Sender<Result<Verdict>>) -> Self {
-        Self { accounts: request.accounts.clone(), request, queued: Instant::now(), seed, reply }
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.reply.is_closed()
-    }
-
-    pub fn fail(self, error: impl Into<Error>) {
-        let _caller_may_be_gone = self.reply.send(Err(error.into()));
-    }
-
-    /// Answers the caller if `progress` is final. Otherwise returns the job, for the next transaction.
-    fn advance(mut self, progress: Progress) -> Option<Self> {
-        match progress {
-            Progress::Undecided => return Some(self),
-            Progress::Decided(verdict) => drop(self.reply.send(Ok(verdict))),
-            Progress::WantsLocks(more) => {
-                self.accounts.extend(more);
-                self.accounts.sort_unstable();
-                self.accounts.dedup();
-                // Each restart adds an account, so this bounds the restarts too.
-                match check_accounts(self.accounts.len()) {
-                    Ok(()) => return Some(self),
-                    Err(mistake) => self.fail(mistake),
-                }
-            }
-        }
-        None
-    }
-}
 
 /// How far one transaction got with a job.
 #[derive(Clone)]
@@ -69,6 +29,8 @@ enum Progress {
     /// Its rules asked for these accounts, which the job has not locked. Locking them now would be
     /// out of order and could deadlock, so the job starts again in the next transaction.
     WantsLocks(Vec<AccountId>),
+    /// It would hold up the rest of the batch, and goes to the slow lane.
+    TooHeavy,
 }
 
 /// What a batch has decided.
@@ -76,25 +38,25 @@ struct Decisions {
     /// For each job, in order.
     progress: Vec<Progress>,
     entries: Vec<Arc<Entry>>,
-}
-
-/// Every account that the jobs lock, sorted, each once.
-pub(super) fn accounts_of(jobs: &[Job]) -> Vec<&AccountId> {
-    let mut accounts: Vec<_> = jobs.iter().flat_map(|job| &job.accounts).collect();
-    accounts.sort_unstable();
-    accounts.dedup();
-    accounts
+    /// A live catalog that this replica has yet to fetch, which it does not do while it holds locks.
+    missing_catalog: Option<CatalogId>,
 }
 
 /// A lane's means of committing.
 pub(super) struct Committer {
     shared: Arc<Shared>,
     pub connection: Connection,
+    /// Where heavy jobs go. `None` in the slow lane itself.
+    slow_lane: Option<mpsc::Sender<Job>>,
 }
 
 impl Committer {
-    pub fn new(shared: &Arc<Shared>) -> Self {
-        Self { shared: Arc::clone(shared), connection: shared.store.connection() }
+    pub fn of_light_jobs(shared: &Arc<Shared>, slow_lane: &mpsc::Sender<Job>) -> Self {
+        Self { shared: Arc::clone(shared), connection: shared.store.connection(), slow_lane: Some(slow_lane.clone()) }
+    }
+
+    pub fn of_heavy_jobs(shared: &Arc<Shared>) -> Self {
+        Self { shared: Arc::clone(shared), connection: shared.store.patient_connection(), slow_lane: None }
     }
 
     /// Runs one transaction, and answers the jobs that it decides. The others stay in `jobs`, as all do on an error.
@@ -105,68 +67,111 @@ impl Committer {
             return Ok(());
         }
         metrics::histogram!("tallykeep_batch_size").record(jobs.len() as f64);
-        let progress = self.commit(jobs, lock_timeout).await?;
+        let batch = Batch { jobs, shared: &self.shared, takes_heavy_jobs: self.slow_lane.is_none() };
+        let mut transaction = self.connection.begin(Some(lock_timeout)).await?;
+        let written = batch.write(&mut transaction).await;
+        let Decisions { progress, entries, missing_catalog } = transaction.end(written).await?;
+
+        self.shared.hub.committed(entries.iter().map(|entry| &entry.account));
         for (job, progress) in std::mem::take(jobs).into_iter().zip(progress) {
-            jobs.extend(job.advance(progress));
+            match (progress, &self.slow_lane) {
+                (Progress::Decided(verdict), _) => job.answer(verdict),
+                (Progress::WantsLocks(more), _) => jobs.extend(job.locking_also(more)),
+                (Progress::TooHeavy, Some(slow_lane)) => job.join(slow_lane),
+                (Progress::Undecided | Progress::TooHeavy, _) => jobs.push(job),
+            }
+        }
+        if let Some(id) = missing_catalog {
+            self.shared.catalogs.live(id, &mut self.connection).await?;
         }
         Ok(())
     }
-
-    async fn commit(&mut self, jobs: &[Job], lock_timeout: Duration) -> store::Result<Vec<Progress>> {
-        let mut transaction = self.connection.begin(Some(lock_timeout)).await?;
-        transaction.lock(&accounts_of(jobs)).await?;
-        let Decisions { progress, entries } = decide_all(jobs, &self.shared, &mut transaction).await?;
-        transaction.write(&entries).await?;
-        transaction.commit().await?;
-        self.shared.hub.committed(entries.iter().map(|entry| &entry.account));
-        Ok(progress)
-    }
 }
 
-/// Decides each job on the state that those before it left. One that needs more loaded falls
-/// behind the others, which is fair: they were all in flight together.
-async fn decide_all(jobs: &[Job], shared: &Shared, transaction: &mut Connection) -> store::Result<Decisions> {
-    // The first round runs on nothing, to learn what to load, so any catalog will do for it.
-    let mut state = State::default();
-    let mut catalog = shared.catalogs.latest();
-    let mut decisions = Decisions { progress: vec![Progress::Undecided; jobs.len()], entries: Vec::new() };
-    let mut changes = 0;
-    for round in 0..MAX_ROUNDS {
-        let mut needs = Vec::new();
-        for (job, progress) in jobs.iter().zip(&mut decisions.progress) {
-            if !matches!(progress, Progress::Undecided) || changes >= MAX_CHANGES {
-                continue;
-            }
-            match decide(&job.request, &state, &catalog, Some(&job.seed)) {
-                Ok(verdict) => {
-                    if let Verdict::Allowed(entries) = &verdict {
-                        for entry in entries {
-                            state.apply(entry);
-                            changes += entry.changes().count();
-                            decisions.entries.push(Arc::clone(entry));
-                        }
-                    }
-                    *progress = Progress::Decided(verdict);
-                }
-                Err(wanted) => {
-                    // The state only ever holds accounts that are locked, so no rule can write to another.
-                    let unlocked = not_locked_by(job, &wanted);
-                    if unlocked.is_empty() {
-                        needs.extend(wanted);
-                        needs.extend(extra_needs(&job.accounts, round));
-                    } else {
-                        *progress = Progress::WantsLocks(unlocked);
-                    }
-                }
-            }
-        }
-        if needs.is_empty() || changes >= MAX_CHANGES {
-            return Ok(decisions);
-        }
-        transaction.load(&mut state, needs).await?;
-        catalog = shared.catalogs.live(state.catalog, transaction).await?;
+struct Batch<'a> {
+    jobs: &'a [Job],
+    shared: &'a Shared,
+    takes_heavy_jobs: bool,
+}
+
+impl Batch<'_> {
+    async fn write(&self, transaction: &mut Connection) -> store::Result<Decisions> {
+        transaction.lock(&accounts_of(self.jobs)).await?;
+        let decisions = self.decide_all(transaction).await?;
+        transaction.write(&decisions.entries).await?;
+        Ok(decisions)
     }
-    Err(too_many_rounds())
+
+    /// Decides each job on the state that those before it left. One that needs more loaded falls
+    /// behind the others, which is fair: they were all in flight together.
+    async fn decide_all(&self, transaction: &mut Connection) -> store::Result<Decisions> {
+        // The first round runs on nothing, to learn what to load, so any catalog will do for it.
+        let mut state = State::default();
+        let mut catalog = self.shared.catalogs.latest();
+        let progress = vec![Progress::Undecided; self.jobs.len()];
+        let mut decisions = Decisions { progress, entries: Vec::new(), missing_catalog: None };
+        let mut changes = 0;
+        for round in 0..MAX_ROUNDS {
+            let mut needs = Vec::new();
+            for (job, progress) in self.jobs.iter().zip(&mut decisions.progress) {
+                if !matches!(progress, Progress::Undecided) || changes >= MAX_CHANGES {
+                    continue;
+                }
+                *progress = self.try_job(job, &state, &catalog, round, &mut needs);
+                if let Progress::Decided(Verdict::Allowed(entries)) = progress {
+                    for entry in entries {
+                        state.apply(entry);
+                        changes += entry.changes().count();
+                        decisions.entries.push(Arc::clone(entry));
+                    }
+                }
+            }
+            if needs.is_empty() || changes >= MAX_CHANGES {
+                return Ok(decisions);
+            }
+            transaction.load(&mut state, needs).await?;
+            self.set_heavy_jobs_aside(&state, &mut decisions.progress);
+            if round == 0 {
+                let Some(live) = self.shared.catalogs.cached_live(state.catalog) else {
+                    return Ok(Decisions { missing_catalog: Some(state.catalog), ..decisions });
+                };
+                catalog = live;
+            }
+        }
+        Err(too_many_rounds())
+    }
+
+    /// If the job stays undecided, what it waits for is added to `needs`.
+    fn try_job(&self, job: &Job, state: &State, catalog: &Catalog, round: usize, needs: &mut Vec<Need>) -> Progress {
+        let mut wanted = match decide(&job.request, state, catalog, Some(&job.seed)) {
+            Ok(verdict) => return Progress::Decided(verdict),
+            Err(wanted) => wanted,
+        };
+        // The state only ever holds accounts that are locked, so no rule can write to another.
+        let unlocked = not_locked_by(job, &wanted);
+        if !unlocked.is_empty() {
+            return Progress::WantsLocks(unlocked);
+        }
+        wanted.extend(extra_needs(&job.accounts, round));
+        if !self.takes_heavy_jobs && self.shared.large_accounts.would_be_heavy(&wanted) {
+            return Progress::TooHeavy;
+        }
+        needs.extend(wanted);
+        Progress::Undecided
+    }
+
+    fn set_heavy_jobs_aside(&self, state: &State, progress: &mut [Progress]) {
+        let mut heavy = accounts_of(self.jobs);
+        heavy.retain(|account| self.shared.large_accounts.weigh([*account], state) > HEAVY);
+        if heavy.is_empty() || self.takes_heavy_jobs {
+            return;
+        }
+        for (job, progress) in self.jobs.iter().zip(progress) {
+            if matches!(progress, Progress::Undecided) && job.accounts.iter().any(|account| heavy.contains(&account)) {
+                *progress = Progress::TooHeavy;
+            }
+        }
+    }
 }
 
 fn not_locked_by(job: &Job, needs: &[Need]) -> Vec<AccountId> {

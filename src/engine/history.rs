@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Engine, Result};
+use super::{Engine, Result, aside};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::{Effect, Part};
 use crate::rules::{AccountId, Mistake, Name, Player, RequestId, Stop, TagKey};
@@ -11,9 +11,8 @@ use crate::store::journal::Search;
 
 /// The most entries that one statement looks through.
 pub(super) const SCAN_ENTRIES: i64 = 100_000;
-/// A page takes no more entries once its changes, at a guess of their size, have reached this.
-const PAGE_BYTES: usize = 2_000_000;
-const CHANGE_BYTES: usize = 300;
+/// A page takes no more entries once they weigh this much.
+const PAGE_WEIGHT: usize = 10_000;
 
 pub struct Filter {
     pub player: Player,
@@ -56,6 +55,12 @@ impl Engine {
         .await
     }
 
+    pub(super) async fn search(&self, search: Search<'_>) -> Result<Vec<Arc<Entry>>> {
+        let _turn = self.searches.acquire().await;
+        let mut connection = self.pool.get().await?;
+        Ok(aside::throughout(connection.search(search)).await?)
+    }
+
     /// Every account's part of a request, found through one of them.
     pub async fn transaction(&self, account: &AccountId, request: &RequestId) -> Result<Vec<Arc<Entry>>> {
         self.read(|state, _| {
@@ -78,10 +83,9 @@ impl Engine {
         let mentions = filter.tag.as_ref().map(TagKey::as_str).or(filter.definition.as_ref().map(Name::as_str));
         let mentions = mentions.unwrap_or_default().as_bytes();
 
-        let mut connection = self.pool.get().await?;
         let mut found = Vec::new();
-        let mut bytes = 0;
-        while end > start && found.len() < limit && bytes < PAGE_BYTES {
+        let mut weight = 0;
+        while end > start && found.len() < limit && weight < PAGE_WEIGHT {
             let search = Search {
                 account,
                 sequences: start..end,
@@ -89,10 +93,10 @@ impl Engine {
                 mentions,
                 limit: limit - found.len(),
             };
-            let entries = connection.search(search).await?;
+            let entries = self.search(search).await?;
             end = entries.last().map_or(start, |entry| entry.position.sequence);
             for entry in entries.into_iter().filter(|entry| filter.matches(entry)) {
-                bytes += entry.changes().count() * CHANGE_BYTES;
+                weight += entry.weight();
                 found.push(entry);
             }
         }

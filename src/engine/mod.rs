@@ -1,14 +1,18 @@
 //! Runs the rules against the store: the write path, batched reads, watches and upkeep.
 
+pub mod aside;
 pub mod audit;
 mod batch;
 mod catalog_cache;
 pub mod history;
+mod job;
 mod lanes;
+mod large_accounts;
 pub mod publishing;
 mod reads;
 mod rounds;
 mod side_lane;
+mod slow_lane;
 #[cfg(test)]
 mod tests;
 pub mod trail;
@@ -20,20 +24,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rand::SeedableRng;
-use tokio::sync::watch as signal;
+use tokio::sync::{Semaphore, watch as signal};
 use tokio::task::JoinSet;
 
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
 use crate::rules::request::Request;
-use crate::rules::state::State;
 use crate::rules::{AccountId, Dice, Mistake, RequestId, Seed, Stop};
 pub use crate::store::service::TestClock;
 use crate::store::{self, Pool, Store};
 use catalog_cache::CatalogCache;
 use lanes::Lanes;
+use large_accounts::LargeAccounts;
 use reads::Readers;
-use watch::Hub;
+pub use reads::{Effort, Question};
+use watch::{Comparisons, Hub};
+
+const POOL_CONNECTIONS: usize = 4;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -43,6 +50,8 @@ pub enum Error {
     Overloaded,
     #[error("an account in this request has been locked for too long; nothing was written")]
     AccountBusy,
+    #[error("another database session, such as a backup, is using the tables; nothing was changed, so try again later")]
+    UpgradeBlocked,
     #[error("the server is shutting down")]
     Stopping,
     /// Something that the code should never do. Nothing was written.
@@ -72,7 +81,15 @@ struct Shared {
     store: Store,
     options: Options,
     catalogs: CatalogCache,
+    large_accounts: LargeAccounts,
     hub: Hub,
+}
+
+/// What the database did when it was last asked.
+#[derive(Clone, Copy)]
+pub struct Health {
+    pub answers: bool,
+    pub takes_writes: bool,
 }
 
 pub struct Engine {
@@ -81,15 +98,25 @@ pub struct Engine {
     calls: Readers,
     /// Watches have readers of their own, so that no crowd of them can hold up calls.
     watches: Readers,
-    /// For history, exports and publishing.
+    comparisons: Comparisons,
+    /// For history, exports, publishing, past catalogs and purges.
     pool: Pool,
+    /// Searches of the journal leave one of the pool's connections to the rest.
+    searches: Semaphore,
     /// Where seeds come from when a test wants them repeatable.
     test_seeds: Option<Mutex<Dice>>,
-    healthy: signal::Sender<bool>,
+    health: signal::Sender<Health>,
 }
 
 pub fn new_request_id() -> RequestId {
     RequestId::trusted(uuid::Uuid::now_v7().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()))
+}
+
+/// The most that a replica holds.
+pub fn database_connections(lanes: usize) -> usize {
+    // The side lane, the slow lane, the heavy reader, the monitor, health, hints both ways, the sweeper and retention.
+    const TASKS: usize = 9;
+    3 * lanes + TASKS + POOL_CONNECTIONS
 }
 
 /// The one place that chooses a lane.
@@ -101,14 +128,18 @@ impl Engine {
     /// Starts the engine's tasks, which run until the set is dropped.
     pub fn start(store: Store, options: Options) -> (Arc<Self>, JoinSet<()>) {
         let mut tasks = JoinSet::new();
-        let shared = Arc::new(Shared { store, options, catalogs: CatalogCache::default(), hub: Hub::default() });
+        let (catalogs, large_accounts, hub) = Default::default();
+        let shared = Arc::new(Shared { store, options, catalogs, large_accounts, hub });
+        let heavy_reads = reads::start_heavy_reader(&shared, &mut tasks);
         let engine = Arc::new(Self {
             lanes: Lanes::start(&shared, &mut tasks),
-            calls: Readers::start(&shared, &mut tasks),
-            watches: Readers::start(&shared, &mut tasks),
-            pool: Pool::new(&shared.store),
+            calls: Readers::start(&shared, &heavy_reads, &mut tasks),
+            watches: Readers::start(&shared, &heavy_reads, &mut tasks),
+            comparisons: Comparisons::default(),
+            pool: Pool::new(&shared.store, POOL_CONNECTIONS),
+            searches: Semaphore::new(POOL_CONNECTIONS - 1),
             test_seeds: shared.options.test_dice_seed.map(|seed| Mutex::new(Dice::seed_from_u64(seed))),
-            healthy: signal::Sender::new(true),
+            health: signal::Sender::new(Health { answers: true, takes_writes: true }),
             shared,
         });
         upkeep::start(&engine, &mut tasks);
@@ -117,7 +148,8 @@ impl Engine {
 
     /// Commits the request, or refuses it. Dropping the future does not interrupt a commit.
     pub async fn write(&self, request: Request) -> Result<Verdict> {
-        self.lanes.submit(request, self.draw_seed()).await
+        let weight = request.weight(&self.latest_catalog());
+        self.lanes.submit(request, weight, self.draw_seed()).await
     }
 
     fn draw_seed(&self) -> Seed {
@@ -129,22 +161,43 @@ impl Engine {
 
     /// Decides the request as a write would, with no lock, no dice and no commit.
     pub async fn preview(&self, request: &Request) -> Result<Verdict> {
-        self.read(|state, catalog| decide(request, state, catalog, None).map_err(Stop::Needs)).await
+        let effort = Effort { beyond_loads: request.weight(&self.latest_catalog()), charge: &|_| {} };
+        self.read_with(effort, |state, catalog| decide(request, state, catalog, None).map_err(Stop::Needs)).await
     }
 
     /// Answers `question` from state as it stood at one instant, loading what it asks for.
-    pub async fn read<T>(&self, question: impl Fn(&State, &Catalog) -> Result<T, Stop>) -> Result<T> {
-        self.calls.answer(&self.shared, question).await
+    pub async fn read<T>(&self, question: impl Question<T>) -> Result<T> {
+        self.read_with(Effort { beyond_loads: 0, charge: &|_| {} }, question).await
     }
 
-    /// Whether the database answered when it was last asked.
-    pub fn health(&self) -> signal::Receiver<bool> {
-        self.healthy.subscribe()
+    pub async fn read_with<T>(&self, effort: Effort<'_>, question: impl Question<T>) -> Result<T> {
+        self.calls.answer(effort, question).await
+    }
+
+    pub fn health(&self) -> signal::Receiver<Health> {
+        self.health.subscribe()
+    }
+
+    /// The catalog that was last seen live. It may be stale, so it serves only to weigh work.
+    pub fn latest_catalog(&self) -> Arc<Catalog> {
+        self.shared.catalogs.latest()
+    }
+
+    pub async fn upgrade_is_finished(&self) -> Result<bool> {
+        self.read(|state, _| Ok(state.upgrade_is_finished)).await
+    }
+
+    /// Locks older releases out of the database. Returns whether there was anything to do.
+    pub async fn finish_upgrade(&self) -> Result<bool> {
+        match self.pool.get().await?.finish_upgrade().await {
+            Err(store::Error::Locked) => Err(Error::UpgradeBlocked),
+            finished => Ok(finished?),
+        }
     }
 
     /// The catalog that a journal entry was written under.
     pub async fn catalog(&self, id: CatalogId) -> Result<Arc<Catalog>> {
-        if let Some(catalog) = self.shared.catalogs.cached(id) {
+        if let Some(catalog) = self.shared.catalogs.cached_past(id) {
             return Ok(catalog);
         }
         // Boxed, or every write's future would have room for opening a connection.

@@ -1,35 +1,52 @@
-//! Publishing a catalog, and listing those that were published.
+//! Publishing a catalog, and reading those that were published.
 
 use std::sync::Arc;
 
-use super::{Engine, Result};
-use crate::rules::catalog::{Catalog, CatalogId};
-use crate::rules::catalog_diff::differences;
+use super::catalog_cache::Cached;
+use super::{Engine, Result, aside};
+use crate::rules::catalog::{Catalog, CatalogId, Source};
+use crate::rules::catalog_diff::{differences, shortened};
+use crate::rules::request::Fingerprint;
 use crate::rules::succession::{IfMissing, next_catalog};
-use crate::rules::{Mistake, Tag};
+use crate::rules::{Mistake, RequestId, Tag};
 use crate::store::Connection;
-use crate::store::catalogs::{Publication, Version};
+use crate::store::catalog_files::{Digest, Seen};
+use crate::store::catalogs::{Publication, StoredCatalog, Version};
+use crate::store::publish_requests::PublishRecord;
 
 pub struct Proposal<'a> {
     pub catalog: Catalog,
+    /// What `catalog` was made from, under names that differ. Empty if that is not known.
+    pub files: Vec<Source>,
     pub missing: IfMissing,
     pub resets: &'a [Tag],
     pub caller: &'a str,
     pub reason: &'a str,
     pub mode: Mode,
+    pub conditions: Conditions,
+}
+
+#[derive(Default)]
+pub struct Conditions {
+    /// The version that must be live.
+    pub expected_version: Option<i64>,
+    /// What makes a retry safe.
+    pub request: Option<(RequestId, Fingerprint)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     Preview,
     Publish,
-    /// Publish only if it differs from the files last published this way, so that a restart does
-    /// not undo a live change.
-    Files,
+    /// Publish unless any replica has ever started with these files. So no restart undoes a live
+    /// change, even while replicas with older and newer files take turns.
+    AtStart,
+    /// Publish unless these were the last files seen, so that a developer can undo an edit.
+    OnSave,
 }
 
 pub struct Published {
-    /// The version that is live now, or 0 if none is.
+    /// The version that is live now, or 0 if none is. In a replay, that of the first reply.
     pub version: i64,
     pub judgement: Judgement,
 }
@@ -38,10 +55,30 @@ pub enum Judgement {
     Accepted {
         changes: Vec<String>,
     },
+    /// This request id was accepted before.
+    Replayed {
+        changes: Vec<String>,
+    },
+    /// A replica started with these files before, and another with other files since.
+    Superseded,
     /// The catalog cannot follow the live one.
     Rejected {
         problems: Vec<String>,
     },
+}
+
+/// The live version, or 0 and [`CatalogId::EMPTY`].
+#[derive(Clone, Copy, PartialEq)]
+struct Live {
+    version: i64,
+    id: CatalogId,
+}
+
+/// What publishing would do to one live catalog.
+struct Plan {
+    changes: Vec<String>,
+    /// `None` if nothing changes.
+    next: Option<(Arc<Catalog>, StoredCatalog)>,
 }
 
 impl Engine {
@@ -55,50 +92,157 @@ impl Engine {
         Ok(self.pool.get().await?.live_version().await?.map(|live| live.version))
     }
 
-    pub async fn catalog_of_version(&self, version: i64) -> Result<Arc<Catalog>> {
+    pub async fn published_version(&self, version: i64) -> Result<Version> {
         let found = self.catalog_versions(version, 1).await?.pop().filter(|found| found.version == version);
-        self.catalog(found.ok_or_else(|| Mistake::unknown("catalog version", &version))?.id).await
+        Ok(found.ok_or_else(|| Mistake::unknown("catalog version", &version))?)
+    }
+
+    /// There are none for a version that the first release published.
+    pub async fn catalog_files(&self, version: i64) -> Result<Vec<Source>> {
+        Ok(self.pool.get().await?.catalog_files(version).await?)
     }
 
     pub async fn publish(&self, proposal: Proposal<'_>) -> Result<Published> {
-        let is_files = proposal.mode == Mode::Files;
-        let digest = is_files.then(|| blake3::hash(serde_json::json!(proposal.catalog).to_string().as_bytes()));
-        let files_digest = digest.as_ref().map(|digest| digest.as_slice());
-        let mut connection = self.pool.get().await?;
-        let mut transaction = connection.begin(None).await?;
-        let published = self.publish_within(&mut transaction, proposal, files_digest).await?;
-        transaction.commit().await?;
-        Ok(published)
+        aside::throughout(async { self.publish_on(&mut *self.pool.get().await?, &proposal).await }).await
     }
 
-    async fn publish_within(
+    /// The long work is done with no lock, and done again if somebody else publishes meanwhile.
+    async fn publish_on(&self, connection: &mut Connection, proposal: &Proposal<'_>) -> Result<Published> {
+        let digests = startup_digests(connection, proposal).await?;
+        loop {
+            let live = live(connection).await?;
+            if let Some(published) = already_settled(connection, proposal, &digests, live).await? {
+                return Ok(published);
+            }
+            let answer = |judgement| Ok(Published { version: live.version, judgement });
+            let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
+            let next = next_catalog(
+                &live_catalog,
+                proposal.catalog.clone(),
+                live.version + 1,
+                proposal.missing,
+                proposal.resets,
+            );
+            let plan = match next {
+                Ok(next) => Plan::new(&live_catalog, next)?,
+                Err(problems) => return answer(Judgement::Rejected { problems }),
+            };
+            if proposal.mode == Mode::Preview {
+                return answer(Judgement::Accepted { changes: plan.changes });
+            }
+            let mut transaction = connection.begin(None).await?;
+            let written = self.write_plan(&mut transaction, proposal, &digests, live, plan).await;
+            if let Some(published) = transaction.end(written).await? {
+                return Ok(published);
+            }
+        }
+    }
+
+    /// `None` if the plan was made for a catalog that is no longer live.
+    async fn write_plan(
         &self,
         transaction: &mut Connection,
-        proposal: Proposal<'_>,
-        files_digest: Option<&[u8]>,
-    ) -> Result<Published> {
-        let Proposal { catalog, missing, resets, caller, reason, mode } = proposal;
+        proposal: &Proposal<'_>,
+        digests: &[Digest],
+        planned_on: Live,
+        Plan { changes, next }: Plan,
+    ) -> Result<Option<Published>> {
         transaction.lock_catalogs().await?;
-        let (mut version, live_id) = match transaction.live_version().await? {
-            Some(live) => (live.version, live.id),
-            None => (0, CatalogId::EMPTY),
-        };
-        if files_digest.is_some() && transaction.last_files_digest().await?.as_deref() == files_digest {
-            return Ok(Published { version, judgement: Judgement::Accepted { changes: Vec::new() } });
+        if live(transaction).await? != planned_on {
+            return Ok(None);
         }
-        let live = self.shared.catalogs.live(live_id, transaction).await?;
-        let next = match next_catalog(&live, catalog, version + 1, missing, resets) {
-            Ok(next) => next,
-            Err(problems) => return Ok(Published { version, judgement: Judgement::Rejected { problems } }),
-        };
-        let changes = differences(&live, &next);
-        if mode != Mode::Preview && next != *live {
-            version += 1;
+        if let Some(published) = already_settled(transaction, proposal, digests, planned_on).await? {
+            return Ok(Some(published));
+        }
+        let mut version = planned_on.version;
+        if let Some((catalog, stored)) = next {
+            version = catalog.version;
             let id = CatalogId(rand::random_range(1..=i64::MAX));
-            transaction.publish(Publication { version, id, catalog: &next, caller, reason, files_digest }).await?;
-        } else if let Some(digest) = files_digest {
-            transaction.set_files_digest(version, digest).await?;
+            let Proposal { caller, reason, .. } = proposal;
+            transaction.publish(Publication { id, catalog: &stored, caller, reason }).await?;
+            self.shared.catalogs.expect(Cached { id, catalog, stored_bytes: stored.bytes() });
         }
-        Ok(Published { version, judgement: Judgement::Accepted { changes } })
+        // Files that change nothing may still have new comments, which `catalog pull` should give back.
+        if !proposal.files.is_empty() {
+            transaction.save_catalog_files(version, &proposal.files).await?;
+        }
+        if !digests.is_empty() {
+            transaction.note_startup_files(digests).await?;
+        }
+        if let Some((id, fingerprint)) = &proposal.conditions.request {
+            let record = PublishRecord { fingerprint: *fingerprint, version, changes: changes.clone() };
+            transaction.save_publish_record(id, &record).await?;
+        }
+        Ok(Some(Published { version, judgement: Judgement::Accepted { changes } }))
     }
+}
+
+impl Plan {
+    fn new(live: &Catalog, next: Catalog) -> Result<Self> {
+        let renumbered = Catalog { version: live.version, ..next };
+        if renumbered == *live {
+            return Ok(Self { changes: Vec::new(), next: None });
+        }
+        let next = Catalog { version: live.version + 1, ..renumbered };
+        let stored = StoredCatalog::of(&next)?;
+        Ok(Self { changes: shortened(differences(live, &next)), next: Some((Arc::new(next), stored)) })
+    }
+}
+
+async fn live(connection: &mut Connection) -> Result<Live> {
+    Ok(match connection.live_version().await? {
+        Some(Version { version, id, .. }) => Live { version, id },
+        None => Live { version: 0, id: CatalogId::EMPTY },
+    })
+}
+
+/// The answer, if it follows from what was published before, whatever the proposal's catalog holds.
+async fn already_settled(
+    connection: &mut Connection,
+    proposal: &Proposal<'_>,
+    digests: &[Digest],
+    live: Live,
+) -> Result<Option<Published>> {
+    if let Some((id, fingerprint)) = &proposal.conditions.request
+        && let Some(record) = connection.publish_record(id).await?
+    {
+        if record.fingerprint != *fingerprint {
+            return Err(Mistake::RequestIdReused(id.clone()).into());
+        }
+        return Ok(Some(Published {
+            version: record.version,
+            judgement: Judgement::Replayed { changes: record.changes },
+        }));
+    }
+    let seen = if digests.is_empty() { Seen::Never } else { connection.startup_files_seen(digests).await? };
+    let judgement = match (seen, proposal.conditions.expected_version) {
+        (Seen::Last, _) => Judgement::Accepted { changes: Vec::new() },
+        (Seen::Earlier, _) if proposal.mode == Mode::AtStart => Judgement::Superseded,
+        (_, Some(expected)) if expected != live.version => {
+            let live = live.version;
+            let problem =
+                format!("version {live} is live, not the expected {expected}; pull it, and make your edit there");
+            Judgement::Rejected { problems: vec![problem] }
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Published { version: live.version, judgement }))
+}
+
+/// What a replica's own files are recognised by. There are none for any other proposal.
+///
+/// The digest of their bytes holds whatever a later build makes of them. The digest of their catalog
+/// holds through new comments and line endings, and is the only one that the first release kept.
+async fn startup_digests(connection: &mut Connection, proposal: &Proposal<'_>) -> Result<Vec<Digest>> {
+    if matches!(proposal.mode, Mode::Preview | Mode::Publish) {
+        return Ok(Vec::new());
+    }
+    let mut of_each: Vec<Digest> = proposal.files.iter().map(|file| blake3::hash(&file.bytes).into()).collect();
+    of_each.sort_unstable();
+    let mut digests = vec![blake3::hash(of_each.as_flattened()).into()];
+    // The second takes far longer to make.
+    if connection.startup_files_seen(&digests).await? != Seen::Last {
+        digests.push(blake3::hash(serde_json::json!(proposal.catalog).to_string().as_bytes()).into());
+    }
+    Ok(digests)
 }

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
-use super::{Error, Result, Shared, lane_of};
+use super::{Error, Result, Shared, aside, lane_of};
 use crate::rules::Stop;
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::{Kind, Part};
 use crate::rules::state::{Need, State};
+use crate::rules::weight::HEAVY;
 use crate::store::{self, Connection};
 
-const MAX_BATCH_WEIGHT: usize = 1024;
+const MAX_BATCH_ROWS: usize = 1024;
 
 /// State as of one instant, with the catalog that was live then. It holds other callers' accounts too.
 pub(super) struct Loaded {
@@ -27,57 +29,86 @@ struct Job {
 }
 
 impl Job {
-    /// A guess at how many rows it reads.
-    fn weight(&self) -> usize {
-        let weight = |need: &Need| match need.part {
+    fn likely_rows(&self) -> usize {
+        let rows = |need: &Need| match need.part {
             Part::All(Kind::Items, _) | Part::ItemPage(_) => 32,
             Part::All(..) | Part::Slots(_) | Part::EntriesFrom(_) => 4,
             _ => 1,
         };
-        self.needs.iter().map(weight).sum::<usize>().max(1)
+        self.needs.iter().map(rows).sum::<usize>().max(1)
     }
 }
 
-pub(super) struct Readers(Vec<mpsc::Sender<Job>>);
+/// A read: what it makes of the state and the catalog, or what it needs loaded first.
+pub trait Question<T>: Fn(&State, &Catalog) -> Result<T, Stop> {}
+
+impl<T, F: Fn(&State, &Catalog) -> Result<T, Stop>> Question<T> for F {}
+
+pub struct Effort<'a> {
+    /// The weight of what the question goes through beside the rows that it loads.
+    pub beyond_loads: usize,
+    /// Is told the weight of each round.
+    pub charge: &'a (dyn Fn(usize) + Sync),
+}
+
+pub(super) struct Readers {
+    shared: Arc<Shared>,
+    queues: Vec<mpsc::Sender<Job>>,
+    heavy: HeavyReader,
+}
+
+/// Makes one heavy load at a time, so that it shares its statement with nobody.
+#[derive(Clone)]
+pub(super) struct HeavyReader(mpsc::Sender<Job>);
+
+pub(super) fn start_heavy_reader(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) -> HeavyReader {
+    let (sender, queue) = mpsc::channel(shared.options.queue_length);
+    tasks.spawn(aside::throughout(run(Arc::clone(shared), shared.store.patient_connection(), queue, 1)));
+    HeavyReader(sender)
+}
 
 impl Readers {
-    pub fn start(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) -> Self {
+    pub fn start(shared: &Arc<Shared>, heavy: &HeavyReader, tasks: &mut JoinSet<()>) -> Self {
         let queues = (0..shared.options.lanes).map(|_| {
             let (sender, queue) = mpsc::channel(shared.options.queue_length);
-            tasks.spawn(run(Arc::clone(shared), queue));
+            tasks.spawn(run(Arc::clone(shared), shared.store.connection(), queue, MAX_BATCH_ROWS));
             sender
         });
-        Self(queues.collect())
+        Self { shared: Arc::clone(shared), queues: queues.collect(), heavy: heavy.clone() }
     }
 
     pub async fn load(&self, needs: Vec<Need>) -> Result<Arc<Loaded>> {
-        let queue = &self.0[needs.first().map_or(0, |need| lane_of(&need.account, self.0.len()))];
+        let queue = if needs.len() > HEAVY || self.shared.large_accounts.would_be_heavy(&needs) {
+            &self.heavy.0
+        } else {
+            &self.queues[needs.first().map_or(0, |need| lane_of(&need.account, self.queues.len()))]
+        };
         let (reply, answer) = oneshot::channel();
         queue.try_send(Job { needs, reply }).map_err(|_| Error::Overloaded)?;
         Ok(answer.await.map_err(|_| Error::Stopping)??)
     }
 
     /// Each round loads all that has been asked for so far, so that the answer rests on one instant.
-    pub async fn answer<T>(
-        &self,
-        shared: &Shared,
-        question: impl Fn(&State, &Catalog) -> Result<T, Stop>,
-    ) -> Result<T> {
+    pub async fn answer<T>(&self, effort: Effort<'_>, question: impl Question<T>) -> Result<T> {
         // Asked of nothing, under a catalog that may be stale, the question only tells what to load.
-        let mut needs = match question(&State::default(), &shared.catalogs.latest()) {
+        let first_try = || match question(&State::default(), &self.shared.catalogs.latest()) {
             Err(Stop::Needs(needs)) => needs,
             _ => Vec::new(),
         };
+        let mut needs = aside::compute(effort.beyond_loads, first_try).await;
         for round in 1..MAX_ROUNDS {
+            needs.sort_unstable();
+            needs.dedup();
             let loaded = self.load(needs.clone()).await?;
-            match question(&loaded.state, &loaded.catalog) {
+            let accounts = needs.iter().map(|need| &need.account).dedup();
+            let weight = self.shared.large_accounts.weigh(accounts, &loaded.state).saturating_add(effort.beyond_loads);
+            (effort.charge)(weight);
+            match aside::compute(weight, || question(&loaded.state, &loaded.catalog)).await {
                 Ok(answer) => return Ok(answer),
                 Err(Stop::Needs(more)) => {
                     needs.extend(more);
                     let accounts = Vec::from_iter(needs.iter().map(|need| need.account.clone()));
                     needs.extend(extra_needs(&accounts, round));
-                    needs.sort_unstable();
-                    needs.dedup();
                 }
                 Err(Stop::Mistake(mistake)) => return Err(mistake.into()),
                 Err(Stop::Refused(refusal)) => {
@@ -89,15 +120,14 @@ impl Readers {
     }
 }
 
-async fn run(shared: Arc<Shared>, mut queue: mpsc::Receiver<Job>) {
-    let mut connection = shared.store.connection();
+async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::Receiver<Job>, max_rows: usize) {
     while let Some(first) = queue.recv().await {
-        let mut weight = first.weight();
+        let mut rows = first.likely_rows();
         let mut jobs = vec![first];
-        while weight < MAX_BATCH_WEIGHT
+        while rows < max_rows
             && let Ok(job) = queue.try_recv()
         {
-            weight += job.weight();
+            rows += job.likely_rows();
             jobs.push(job);
         }
         jobs.retain(|job| !job.reply.is_closed());
@@ -106,10 +136,11 @@ async fn run(shared: Arc<Shared>, mut queue: mpsc::Receiver<Job>) {
         if was_open && matches!(loaded, Err(store::Error::Away(_))) {
             loaded = load(&shared, &mut connection, &jobs).await;
         }
-        if let Err(store::Error::Away(_)) = loaded {
+        let is_outage = loaded.as_ref().is_err_and(store::Error::is_outage);
+        if is_outage {
             jobs.extend((0..queue.len()).map_while(|_| queue.try_recv().ok()));
         }
-        let retry_alone = jobs.len() > 1 && matches!(loaded, Err(store::Error::Failed(_)));
+        let retry_alone = jobs.len() > 1 && loaded.is_err() && !is_outage;
         for job in jobs {
             // One unreadable row must not fail everybody who shared its statement.
             let own = if retry_alone {

@@ -1,117 +1,94 @@
 //! Where failed batches go, so that a bad request or a stuck account costs only its own callers.
 //!
-//! A job whose accounts somebody else has locked is parked here until they come free. Meanwhile the
-//! lanes send further jobs for those accounts straight here. Any other failed batch is split in two
-//! and each half tried again, until the request that fails is alone and only it gets the error.
+//! A job whose accounts somebody else has locked is parked here, and the parked jobs take turns in
+//! Postgres's queue for their locks. Meanwhile the lanes send further jobs for those accounts straight
+//! here. Any other failed batch is split in two and each half tried again, until the request that
+//! fails is alone and only it gets the error.
 
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashSet;
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 
 use super::Error;
-use super::batch::{Committer, Job, accounts_of};
-use crate::rules::AccountId;
-use crate::store;
+use super::batch::{Committer, LOCK_TIMEOUT};
+use super::job::{BusyAccounts, Job, accounts_of, give_up_on_overdue};
+use crate::store::{self, Connection};
 
-const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
+pub const MAX_PARKED: usize = 2048;
+/// For accounts that were free a moment ago.
+const SHORT_LOCK_TIMEOUT: Duration = Duration::from_millis(25);
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
-/// Longer than a frozen replica keeps its locks, with the default database timeout.
-const PATIENCE: Duration = Duration::from_secs(8);
-const MAX_PARKED: usize = 2048;
+const KEEP_OPEN_INTERVAL: Duration = Duration::from_secs(5);
 
-#[derive(Clone)]
-pub(super) struct SideLane {
-    queue: mpsc::Sender<Job>,
-    stuck: Arc<Mutex<HashSet<AccountId>>>,
-}
-
-impl SideLane {
-    pub fn start(committer: Committer, tasks: &mut JoinSet<()>) -> Self {
-        let (queue, arrivals) = mpsc::channel(MAX_PARKED);
-        let lane = Self { queue, stuck: Arc::default() };
-        tasks.spawn(run(committer, arrivals, Arc::clone(&lane.stuck)));
-        lane
-    }
-
-    /// Takes out of a batch the jobs that name an account known to be stuck.
-    pub fn take_stuck(&self, jobs: &mut Vec<Job>) {
-        let stuck = self.stuck.lock().unwrap_or_else(PoisonError::into_inner);
-        for job in jobs.extract_if(.., |job| names_any(job, &stuck)) {
-            if let Err(full) = self.queue.try_send(job) {
-                full.into_inner().fail(Error::Overloaded);
-            }
-        }
-    }
-
-    pub async fn take_failed(&self, jobs: Vec<Job>) {
-        for job in jobs {
-            let _stopping = self.queue.send(job).await;
-        }
-    }
-
-    pub fn queued(&self) -> usize {
-        self.queue.max_capacity() - self.queue.capacity()
-    }
-}
-
-fn names_any(job: &Job, accounts: &HashSet<AccountId>) -> bool {
-    !accounts.is_empty() && job.accounts.iter().any(|account| accounts.contains(account))
-}
-
-async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, stuck: Arc<Mutex<HashSet<AccountId>>>) {
+pub async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, stuck: BusyAccounts) {
     let mut jobs = Vec::new();
     loop {
         if jobs.is_empty() {
-            jobs.extend(arrivals.recv().await);
-            if jobs.is_empty() {
-                return;
-            }
+            stuck.set(HashSet::default());
+            let Some(first) = next_arrival(&mut arrivals, &mut committer.connection).await else { return };
+            jobs.push(first);
         } else {
-            tokio::time::sleep(RETRY_INTERVAL).await;
+            sleep(RETRY_INTERVAL).await;
         }
         jobs.extend((0..arrivals.len()).map_while(|_| arrivals.try_recv().ok()));
 
         // If this fails, the commit that follows meets the same trouble and reports it.
-        let mut locked =
-            HashSet::from_iter(committer.connection.locked_among(&accounts_of(&jobs)).await.unwrap_or_default());
-        let free = jobs.extract_if(.., |job| !names_any(job, &locked)).collect();
-        for job in isolate(&mut committer, free).await {
+        let locked = committer.connection.locked_among(&accounts_of(&jobs)).await.unwrap_or_default();
+        let mut locked = HashSet::from_iter(locked);
+        let free = jobs.extract_if(.., |job| !job.names_any(&locked)).collect();
+        for job in isolate(&mut committer, free, SHORT_LOCK_TIMEOUT).await {
             locked.extend(job.accounts.iter().cloned());
             jobs.push(job);
         }
+        // Other replicas may hand an account from one to the next, so that it is never seen free.
+        if let Some(accounts) = jobs.first().map(|job| job.accounts.clone()) {
+            let in_turn = jobs.extract_if(.., |job| job.accounts == accounts).collect();
+            locked.extend(accounts);
+            stuck.set(locked);
+            jobs.extend(isolate(&mut committer, in_turn, LOCK_TIMEOUT).await);
+        }
         jobs.retain(|job| !job.is_abandoned());
-        jobs.extract_if(.., |job| job.queued.elapsed() > PATIENCE).for_each(|job| job.fail(Error::AccountBusy));
+        give_up_on_overdue(&mut jobs);
         jobs.drain(jobs.len().min(MAX_PARKED)..).for_each(|job| job.fail(Error::Overloaded));
-        *stuck.lock().unwrap_or_else(PoisonError::into_inner) =
-            if jobs.is_empty() { HashSet::default() } else { locked };
+    }
+}
+
+/// Waits with a session ready. When one is needed, Postgres may have no more to give.
+pub async fn next_arrival(arrivals: &mut mpsc::Receiver<Job>, connection: &mut Connection) -> Option<Job> {
+    loop {
+        if arrivals.is_empty() && !connection.is_open() {
+            connection.keep_open().await;
+        }
+        match timeout(KEEP_OPEN_INTERVAL, arrivals.recv()).await {
+            Ok(arrival) => return arrival,
+            Err(_) => connection.close_if_dead().await,
+        }
     }
 }
 
 /// Commits all that can be committed, and returns the jobs that wait for a lock.
-async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>) -> Vec<Job> {
+pub async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>, lock_timeout: Duration) -> Vec<Job> {
     jobs.sort_by(|a, b| a.accounts.cmp(&b.accounts));
     let (mut batches, mut waiting) = (vec![jobs], Vec::new());
     while let Some(mut jobs) = batches.pop() {
-        let Err(error) = committer.run(&mut jobs, LOCK_TIMEOUT).await else {
+        let Err(error) = committer.run(&mut jobs, lock_timeout).await else {
             if !jobs.is_empty() {
                 batches.push(jobs);
             }
             continue;
         };
         let same_accounts = jobs.windows(2).all(|pair| pair[0].accounts == pair[1].accounts);
-        match error {
-            store::Error::Locked if same_accounts => waiting.extend(jobs),
-            store::Error::Locked | store::Error::Failed(_) if jobs.len() > 1 => {
-                batches.push(jobs.split_off(jobs.len() / 2));
-                batches.push(jobs);
-            }
-            store::Error::Locked | store::Error::Failed(_) => jobs.into_iter().for_each(|job| job.fail(error.clone())),
-            store::Error::Away(_) | store::Error::Denied(_) => {
-                jobs.into_iter().chain(batches.drain(..).flatten()).for_each(|job| job.fail(error.clone()));
-            }
+        if error.is_outage() {
+            jobs.into_iter().chain(batches.drain(..).flatten()).for_each(|job| job.fail(error.clone()));
+        } else if matches!(error, store::Error::Locked) && same_accounts {
+            waiting.extend(jobs);
+        } else if jobs.len() > 1 {
+            batches.push(jobs.split_off(jobs.len() / 2));
+            batches.push(jobs);
+        } else {
+            jobs.into_iter().for_each(|job| job.fail(error.clone()));
         }
     }
     waiting

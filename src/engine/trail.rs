@@ -12,6 +12,12 @@ use crate::rules::{AccountId, ItemId};
 use crate::store::journal::Search;
 
 const MAX_TRAIL_ENTRIES: usize = 2000;
+/// A trail is held in memory whole, and one entry may be very large.
+const MAX_TRAIL_WEIGHT: usize = 200_000;
+
+fn is_too_long<'a>(entries: impl ExactSizeIterator<Item = &'a Arc<Entry>>) -> bool {
+    entries.len() > MAX_TRAIL_ENTRIES || entries.map(|entry| entry.weight()).sum::<usize>() > MAX_TRAIL_WEIGHT
+}
 
 pub struct Trail {
     /// Oldest first.
@@ -43,7 +49,7 @@ impl Engine {
         let mut seen = BTreeSet::from([first.clone()]);
         let mut leads = VecDeque::from([first]);
         let mut found = BTreeMap::new();
-        while found.len() <= MAX_TRAIL_ENTRIES
+        while !is_too_long(found.values())
             && let Some(lead) = leads.pop_front()
         {
             for entry in self.entries_of(&lead).await? {
@@ -55,7 +61,7 @@ impl Engine {
                 found.insert((entry.account.clone(), entry.position.sequence), entry);
             }
         }
-        let truncated = found.len() > MAX_TRAIL_ENTRIES;
+        let truncated = is_too_long(found.values());
         let mut entries: Vec<_> = found.into_values().take(MAX_TRAIL_ENTRIES).collect();
         entries.sort_by_cached_key(|entry| {
             // Under a frozen test clock, the item's own version still gives the order.
@@ -71,11 +77,10 @@ impl Engine {
         let Range { start, mut end } = match lead.way {
             Way::Both => kept,
             Way::Before(sequence) => kept.start..sequence + 1,
-            Way::After(sequence) => sequence..kept.end,
+            Way::After(sequence) => kept.start.max(sequence)..kept.end,
         };
-        let mut connection = self.pool.get().await?;
         let mut found = Vec::new();
-        while end > start && found.len() <= MAX_TRAIL_ENTRIES {
+        while end > start && !is_too_long(found.iter()) {
             let from = start.max(end - SCAN_ENTRIES);
             let search = Search {
                 account: &lead.account,
@@ -84,7 +89,7 @@ impl Engine {
                 mentions: lead.item.0.as_bytes(),
                 limit: 500,
             };
-            let entries = connection.search(search).await?;
+            let entries = self.search(search).await?;
             end = entries.last().map_or(from, |entry| entry.position.sequence);
             found.extend(entries.into_iter().filter(|entry| changes_of(entry, lead.item).next().is_some()));
         }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use super::auth::{self, Access, Caller};
+use super::auth::{self, Access, Caller, Work};
 use super::parse;
 use super::proto::v1;
-use crate::engine::Engine;
+use crate::engine::{Effort, Engine, Health};
 use crate::rules::{Draft, Player, Ruling};
 
 pub(super) type Reply<T> = Result<Response<T>, Status>;
@@ -20,12 +21,37 @@ pub struct Api {
     pub test_clock: bool,
     /// Cancelled when the server begins to drain, which ends the streams.
     pub stopping: CancellationToken,
+    /// Checking and publishing a catalog takes much memory, so one is done at a time.
+    pub publishing: Arc<Mutex<()>>,
 }
 
 impl Api {
+    /// Why the replica should be sent no calls, if it should not.
+    pub(super) fn obstacle(&self) -> Option<&'static str> {
+        match *self.engine.health().borrow() {
+            _ if self.stopping.is_cancelled() => Some("the replica is stopping"),
+            Health { answers: false, .. } => Some("the database is away"),
+            Health { takes_writes: false, .. } => Some("the database takes no writes"),
+            _ => None,
+        }
+    }
+
     /// Replies with what `question` makes of the state at one instant.
-    pub(super) async fn answer<T>(&self, question: impl Fn(&Draft) -> Ruling<T>) -> Reply<T> {
-        Ok(Response::new(self.engine.read(|state, catalog| question(&Draft::new(state, catalog, None))).await?))
+    pub(super) async fn answer<T>(&self, caller: &Caller, question: impl Fn(&Draft) -> Ruling<T>) -> Reply<T> {
+        self.answer_listing(caller, 0, question).await
+    }
+
+    /// The same, for a question that also goes through a part of the catalog, of this weight.
+    pub(super) async fn answer_listing<T>(
+        &self,
+        caller: &Caller,
+        weight: usize,
+        question: impl Fn(&Draft) -> Ruling<T>,
+    ) -> Reply<T> {
+        let _turn = caller.turn_to_read().await;
+        let effort = Effort { beyond_loads: weight, charge: &|weight| caller.charge(Work::Read { weight }) };
+        let answer = self.engine.read_with(effort, |state, catalog| question(&Draft::new(state, catalog, None)));
+        Ok(Response::new(answer.await?))
     }
 }
 

@@ -34,7 +34,7 @@ impl Interceptor for Bearer {
 pub async fn connect(url: &str, key: Option<&str>, authority: Option<Vec<u8>>) -> Result<Connection, BoxError> {
     let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
     let mut endpoint =
-        Endpoint::from_shared(url.clone())?.connect_timeout(Duration::from_secs(5)).timeout(Duration::from_secs(60));
+        Endpoint::from_shared(url.clone())?.connect_timeout(Duration::from_secs(5)).timeout(Duration::from_secs(150));
     if url.starts_with("https://") {
         let tls = ClientTlsConfig::new();
         endpoint = endpoint.tls_config(match authority {
@@ -45,8 +45,14 @@ pub async fn connect(url: &str, key: Option<&str>, authority: Option<Vec<u8>>) -
     let bearer = key
         .map(|key| format!("Bearer {key}").parse())
         .transpose()
-        .map_err(|_| "the key holds characters that no key has")?;
+        .map_err(|_| "the key holds a control character, which no key has")?;
     Ok(InterceptedService::new(endpoint.connect().await?, Bearer(bearer)))
+}
+
+/// Whether a write that failed so may have taken effect.
+pub fn leaves_doubt(status: &Status) -> bool {
+    use tonic::Code::{Cancelled, DeadlineExceeded, Internal, Unavailable, Unknown};
+    matches!(status.code(), Cancelled | DeadlineExceeded | Internal | Unavailable | Unknown)
 }
 
 pub async fn is_serving(connection: Connection) -> Result<bool, Status> {

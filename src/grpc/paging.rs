@@ -1,16 +1,18 @@
 //! Page tokens. Each names its list and the last key returned, so a listing that changes between
 //! pages neither skips nor repeats what stayed.
 
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::parse::{self, Parsed};
-use crate::rules::Mistake;
+use super::render::Room;
+use crate::rules::{Mistake, Name};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: i64 = 1000;
-/// Clients refuse messages above 4 MiB by default.
-const MAX_PAGE_BYTES: usize = 3 << 20;
 
 pub struct Page {
     list: &'static str,
@@ -24,12 +26,6 @@ pub struct Paged<T> {
     pub entries: Vec<T>,
     /// As the API has it: empty on the last page.
     pub next_page_token: String,
-}
-
-impl<T> Paged<T> {
-    pub fn map<M>(self, message: impl FnMut(T) -> M) -> Paged<M> {
-        Paged { entries: self.entries.into_iter().map(message).collect(), next_page_token: self.next_page_token }
-    }
 }
 
 fn foreign() -> Mistake {
@@ -66,18 +62,29 @@ impl Page {
         Paged { entries, next_page_token: next_token.unwrap_or_default() }
     }
 
-    /// Ends a page early rather than make it too large to receive, but never before its first entry.
-    /// `key` is given an entry and its index.
-    pub fn fit<M: prost::Message>(&self, mut page: Paged<M>, key: impl Fn(usize, &M) -> String) -> Paged<M> {
-        let mut bytes = 0;
-        for (index, entry) in page.entries.iter().enumerate() {
-            bytes += entry.encoded_len();
-            if bytes > MAX_PAGE_BYTES && index > 0 {
-                page.next_page_token = self.token(key(index - 1, &page.entries[index - 1]));
-                page.entries.truncate(index);
-                break;
-            }
+    /// The part of a sorted map that follows the previous page.
+    pub fn rest_of<'a, T>(&self, all: &'a BTreeMap<Name, T>) -> impl Iterator<Item = (&'a Name, &'a T)> + use<'a, T> {
+        let start = self.after.as_deref().map_or(Bound::Unbounded, |after| Bound::Excluded(Name::trusted(after)));
+        all.range((start, Bound::Unbounded))
+    }
+
+    /// Renders a page, and ends it early rather than make it too large to receive.
+    pub fn fit<T, M: prost::Message>(
+        &self,
+        page: Paged<T>,
+        key: impl Fn(&T) -> String,
+        render: impl FnMut(&T) -> M,
+    ) -> Paged<M> {
+        let mut entries = Vec::new();
+        Room::of_page().fill(&mut entries, &page.entries, render);
+        Paged { next_page_token: self.token_after(entries.len(), page, key), entries }
+    }
+
+    /// The token that goes on after the first `count` of the page's entries.
+    pub fn token_after<T>(&self, count: usize, page: Paged<T>, key: impl Fn(&T) -> String) -> String {
+        match page.entries.get(..count).and_then(<[T]>::last) {
+            Some(last) if count < page.entries.len() => self.token(key(last)),
+            _ => page.next_page_token,
         }
-        page
     }
 }

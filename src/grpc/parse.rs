@@ -55,7 +55,7 @@ pub fn up_to<T: Copy + Into<i64>>(field: &str, value: T, max: i64) -> Parsed<Opt
     match value.into() {
         0 => Ok(None),
         number if (1..=max).contains(&number) => Ok(Some(value)),
-        ..0 => Err(Mistake::invalid(field, "must not be negative")),
+        number @ ..0 => Err(Mistake::invalid(field, format!("must not be negative, and is {number}"))),
         number => Err(Mistake::invalid(field, format!("is {number}; the limit is {max}"))),
     }
 }

@@ -16,5 +16,8 @@ pub mod generated {
 
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
+pub const MAX_PLAYER_REQUEST_BYTES: usize = 128 << 10;
+/// For health and reflection.
+pub const MAX_OPEN_REQUEST_BYTES: usize = 4 << 10;
 /// A whole catalog, and the rest of its request.
 pub const MAX_ADMIN_REQUEST_BYTES: usize = crate::catalog::MAX_CATALOG_BYTES + MAX_REQUEST_BYTES;

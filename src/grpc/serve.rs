@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
+use tonic::body::Body;
+use tonic::codec::CompressionEncoding::Gzip;
 use tonic::service::Routes;
-use tonic::transport::Server;
-use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 use tower::BoxError;
@@ -15,19 +15,15 @@ use tower::BoxError;
 use super::api::Api;
 use super::layers;
 pub use super::layers::Options;
+pub use super::listener::Listener;
 use super::proto::generated::{
     action_limit_service_server, admin_service_server, auth_service_server, inventory_service_server,
     support_service_server, transaction_service_server,
 };
-use super::proto::{DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES};
+use super::proto::{DESCRIPTORS, MAX_OPEN_REQUEST_BYTES};
 pub use super::tls::Tls;
 
-/// Per connection. A game server may keep this many calls and watches open on one.
-const MAX_STREAMS: u32 = 4096;
-/// Per connection. `h2` lets small frames that wait to be read cost half of this, at up to 256 bytes
-/// each. So there is room for one on every stream, however many calls arrive together.
-const CONNECTION_WINDOW_BYTES: u32 = 2 * 256 * MAX_STREAMS;
-const KEEPALIVE: Duration = Duration::from_secs(30);
+pub const METRICS_CONNECTIONS: usize = 16;
 /// The names that health answers for. Empty is the server as a whole.
 const SERVICES: [&str; 7] = [
     "",
@@ -41,68 +37,35 @@ const SERVICES: [&str; 7] = [
 
 /// Prepares to serve. The future runs until `api.stopping` is cancelled and the connections have
 /// drained; the caller bounds that wait.
-pub fn serve(
-    api: Api,
-    listener: TcpListener,
-    tls: Option<Tls>,
-    options: Options,
-) -> Result<impl Future<Output = Result<(), BoxError>>, BoxError> {
+pub fn serve(api: Api, listener: Listener, options: Options) -> Result<impl Future<Output = ()>, BoxError> {
     let (reporter, health) = tonic_health::server::health_reporter();
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
+    // The middleware has read and limited every request but reflection's.
     let routes = Routes::new(health)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?)
+        .add_service(reflection().build_v1()?.max_decoding_message_size(MAX_OPEN_REQUEST_BYTES).accept_compressed(Gzip))
         .add_service(
-            action_limit_service_server::ActionLimitServiceServer::new(api.clone())
-                .max_decoding_message_size(MAX_REQUEST_BYTES),
+            reflection().build_v1alpha()?.max_decoding_message_size(MAX_OPEN_REQUEST_BYTES).accept_compressed(Gzip),
         )
-        .add_service(
-            inventory_service_server::InventoryServiceServer::new(api.clone())
-                .max_decoding_message_size(MAX_REQUEST_BYTES),
-        )
-        .add_service(
-            transaction_service_server::TransactionServiceServer::new(api.clone())
-                .max_decoding_message_size(MAX_REQUEST_BYTES),
-        )
-        .add_service(
-            support_service_server::SupportServiceServer::new(api.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
-        )
-        .add_service(
-            auth_service_server::AuthServiceServer::new(api.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
-        )
-        .add_service(
-            admin_service_server::AdminServiceServer::new(api.clone())
-                .max_decoding_message_size(MAX_ADMIN_REQUEST_BYTES),
-        );
-    let stack = layers::stack(routes, api.access.clone(), options)?;
-
-    let server = Server::builder()
-        .accept_http1(true)
-        .max_concurrent_streams(MAX_STREAMS)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .http2_keepalive_interval(Some(KEEPALIVE))
-        .http2_max_pending_accept_reset_streams(Some(MAX_STREAMS as usize))
-        .http2_max_local_error_reset_streams(Some(MAX_STREAMS as usize));
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE));
-    let drain = report_health(api, reporter);
-    Ok(async move {
-        match tls {
-            Some(tls) => server.serve_with_incoming_shutdown(stack, tls.accept(incoming), drain).await?,
-            None => server.serve_with_incoming_shutdown(stack, incoming, drain).await?,
-        }
-        Ok(())
-    })
+        .add_service(action_limit_service_server::ActionLimitServiceServer::new(api.clone()))
+        .add_service(inventory_service_server::InventoryServiceServer::new(api.clone()))
+        .add_service(transaction_service_server::TransactionServiceServer::new(api.clone()))
+        .add_service(support_service_server::SupportServiceServer::new(api.clone()))
+        .add_service(auth_service_server::AuthServiceServer::new(api.clone()))
+        .add_service(admin_service_server::AdminServiceServer::new(api.clone()).max_decoding_message_size(usize::MAX));
+    let stack = layers::stack(routes, &api, options)?;
+    Ok(listener.serve(stack, report_health(api, reporter)))
 }
 
 /// Makes health follow the database until the server stops, and then ends health's own streams.
 async fn report_health(api: Api, mut reporter: HealthReporter) {
     let mut healthy = api.engine.health();
     loop {
-        let serving = *healthy.borrow_and_update() && !api.stopping.is_cancelled();
+        healthy.mark_unchanged();
+        let serving = api.obstacle().is_none();
         for service in SERVICES {
             reporter
                 .set_service_status(service, if serving { ServingStatus::Serving } else { ServingStatus::NotServing })
@@ -119,12 +82,13 @@ async fn report_health(api: Api, mut reporter: HealthReporter) {
 }
 
 /// Answers every request on `listener` with the metrics, in Prometheus's text format.
-pub async fn serve_metrics(listener: TcpListener, metrics: PrometheusHandle) -> Result<(), BoxError> {
+pub async fn serve_metrics(socket: TcpListener, metrics: PrometheusHandle, idle_timeout: Duration) {
     let page = tower::service_fn(move |_| {
         let response = http::Response::builder()
             .header(http::header::CONTENT_TYPE, "text/plain; version=0.0.4")
-            .body(metrics.render());
+            .body(Body::new(metrics.render()));
         std::future::ready(Ok::<_, Infallible>(response.unwrap_or_default()))
     });
-    Ok(Server::builder().accept_http1(true).serve_with_incoming(page, TcpIncoming::from(listener)).await?)
+    let listener = Listener { socket, tls: None, max_connections: METRICS_CONNECTIONS, idle_timeout };
+    listener.serve(page, std::future::pending()).await;
 }

@@ -6,7 +6,7 @@ use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::engine::Error;
-use crate::rules::{Mistake, RequestId};
+use crate::rules::{Mistake, RequestId, shorten};
 use crate::store;
 
 const DATABASE_AWAY: &str =
@@ -17,7 +17,9 @@ pub fn status(code: Code, reason: &str, message: impl Into<String>) -> Status {
     with_facts(code, reason, message.into(), HashMap::new())
 }
 
-fn with_facts(code: Code, reason: &str, message: String, facts: HashMap<String, String>) -> Status {
+fn with_facts(code: Code, reason: &str, mut message: String, facts: HashMap<String, String>) -> Status {
+    // A status travels in headers, of which clients take 8 KiB.
+    shorten(&mut message);
     Status::with_error_details(code, message, ErrorDetails::with_error_info(reason, "tallykeep", facts))
 }
 
@@ -39,10 +41,12 @@ pub fn of(error: Error, request: Option<&RequestId>) -> Status {
         }
         Error::Mistake(Mistake::RequestIdReused(_)) => (Code::AlreadyExists, "REQUEST_ID_REUSED"),
         Error::Mistake(Mistake::ResultPruned(_)) => (Code::AlreadyExists, "RESULT_PRUNED"),
+        Error::Mistake(Mistake::UpgradeNotFinished(_)) => (Code::FailedPrecondition, "UPGRADE_NOT_FINISHED"),
+        Error::UpgradeBlocked => (Code::Unavailable, "UPGRADE_BLOCKED"),
         Error::Overloaded => (Code::ResourceExhausted, "OVERLOADED"),
         Error::AccountBusy => (Code::Unavailable, "ACCOUNT_BUSY"),
         Error::Stopping => (Code::Unavailable, "STOPPING"),
-        Error::Bug(_) | Error::Store(store::Error::Failed(_)) => {
+        Error::Bug(_) | Error::Store(store::Error::Failed(_) | store::Error::Cancelled) => {
             tracing::error!(request_id, %error, "a request failed");
             message = "internal error; the server's log has the cause".to_owned();
             (Code::Internal, "INTERNAL")

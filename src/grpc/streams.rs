@@ -1,38 +1,93 @@
 //! A watch as a response stream. It is pulled by the connection, so a slow reader just leaves it idle.
 
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use futures_util::Stream;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Response, Status};
 
 use super::api::{Api, Reply};
-use super::auth::{Caller, StreamPermit};
+use super::auth::{Caller, StreamPermit, Work};
 use super::proto::v1;
-use super::{render, status};
+use super::render::FrameCutter;
+use super::status;
 use crate::engine::Error;
 use crate::engine::watch::{Topics, Watch};
 use crate::rules::Player;
 
 pub type Frames<T> = BoxStream<'static, Result<T, Status>>;
 
+/// Marks a response as a stream, for the middleware.
+#[derive(Clone)]
+pub struct IsStream;
+
+pub fn streamed<T>(messages: impl Stream<Item = Result<T, Status>> + Send + 'static) -> Reply<Frames<T>> {
+    let mut response = Response::new(messages.boxed());
+    response.extensions_mut().insert(IsStream);
+    Ok(response)
+}
+
 struct OpenWatch {
     watch: Watch,
+    /// An update that has more frames to come.
+    under_way: Option<Box<FrameCutter>>,
     caller: Caller,
     stopping: CancellationToken,
-    _permit: Option<StreamPermit>,
+    _permit: StreamPermit,
 }
 
 impl OpenWatch {
-    /// The frames of the next update, or the status that ends the stream.
-    async fn next_frames(&mut self) -> Result<Vec<v1::WatchPlayersResponse>, Status> {
+    /// The next frame, or the status that ends the stream.
+    async fn next_frame(&mut self) -> Result<v1::WatchPlayersResponse, Status> {
+        let mut cutter = match self.under_way.take() {
+            Some(cutter) => {
+                self.pace().await?;
+                cutter
+            }
+            None => self.next_update().await?,
+        };
+        let frame = cutter.next_frame();
+        if frame.more {
+            self.under_way = Some(cutter);
+        }
+        Ok(frame)
+    }
+
+    async fn next_update(&mut self) -> Result<Box<FrameCutter>, Status> {
+        loop {
+            let update = tokio::select! {
+                biased;
+                ending = ending(&self.stopping, &self.caller) => return Err(ending),
+                update = self.watch.next() => update?,
+            };
+            self.caller.charge(Work::Read { weight: self.watch.take_weight() });
+            if let Some(cutter) = FrameCutter::new(update, self.caller.audience()) {
+                return Ok(Box::new(cutter));
+            }
+        }
+    }
+
+    /// Between the frames of a large update, lets other tasks run, and holds a player to their rate.
+    async fn pace(&self) -> Result<(), Status> {
+        tokio::task::yield_now().await;
+        let Some(player) = self.caller.allowance() else { return Ok(()) };
         tokio::select! {
             biased;
-            () = self.stopping.cancelled() => Err(Error::Stopping.into()),
-            () = self.caller.expired() => {
-                let message = "the player token has expired; resume with a new one";
-                Err(status::status(Code::Unauthenticated, "TOKEN_EXPIRED", message))
-            }
-            update = self.watch.next() => Ok(render::frames(update?, self.caller.audience())),
+            () = player.catch_up() => Ok(()),
+            ending = ending(&self.stopping, &self.caller) => Err(ending),
         }
+    }
+}
+
+/// Completes when the stream must end.
+async fn ending(stopping: &CancellationToken, caller: &Caller) -> Status {
+    match stopping.run_until_cancelled(caller.expired()).await {
+        None => Error::Stopping.into(),
+        Some(()) => status::status(
+            Code::Unauthenticated,
+            "TOKEN_EXPIRED",
+            "the player token has expired; resume with a new one",
+        ),
     }
 }
 
@@ -46,13 +101,13 @@ impl Api {
         cursor: &str,
     ) -> Reply<Frames<T>> {
         players.iter().try_for_each(|player| caller.must_see(player))?;
-        let _permit = self.access.admit_stream(&caller)?;
-        let watch = Watch::open(self.engine.clone(), players, topics, cursor).await?;
-        let open = OpenWatch { watch, caller, stopping: self.stopping.clone(), _permit };
-        let updates = stream::try_unfold(open, async |mut open| {
-            let frames = open.next_frames().await?.into_iter().map(|frame| Ok(T::from(frame)));
-            Ok::<_, Status>(Some((stream::iter(frames), open)))
-        });
-        Ok(Response::new(updates.try_flatten().boxed()))
+        let _permit =
+            self.access.admit_stream(&caller, players.iter().map(|player| &player.account).unique().count())?;
+        let turn = caller.turn_to_read().await;
+        let mut watch = Watch::open(self.engine.clone(), players, topics, cursor).await?;
+        caller.charge(Work::Read { weight: watch.take_weight() });
+        drop(turn);
+        let open = OpenWatch { watch, under_way: None, caller, stopping: self.stopping.clone(), _permit };
+        streamed(stream::try_unfold(open, async |mut open| Ok(Some((T::from(open.next_frame().await?), open)))))
     }
 }

@@ -1,12 +1,10 @@
 //! TLS for callers. tonic's own acceptor offers HTTP/2 alone, which would shut out game engines'
 //! HTTP/1.1 clients.
 
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{Stream, StreamExt};
 use tokio::net::TcpStream;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -15,7 +13,6 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tower::BoxError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_HANDSHAKES: usize = 4096;
 
 pub struct Tls(TlsAcceptor);
 
@@ -36,20 +33,8 @@ impl Tls {
         Ok(Self(Arc::new(config).into()))
     }
 
-    /// The connections whose handshakes succeed.
-    pub(super) fn accept(
-        self,
-        incoming: impl Stream<Item = io::Result<TcpStream>>,
-    ) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
-        let handshake = move |socket: io::Result<TcpStream>| {
-            let accepted = socket.map(|socket| tokio::time::timeout(HANDSHAKE_TIMEOUT, self.0.accept(socket)));
-            async move {
-                match accepted {
-                    Ok(handshake) => handshake.await.ok()?.ok().map(Ok),
-                    Err(error) => Some(Err(error)),
-                }
-            }
-        };
-        incoming.map(handshake).buffer_unordered(MAX_HANDSHAKES).filter_map(std::future::ready)
+    /// `None` if the handshake fails.
+    pub(super) async fn accept(&self, socket: TcpStream) -> Option<TlsStream<TcpStream>> {
+        tokio::time::timeout(HANDSHAKE_TIMEOUT, self.0.accept(socket)).await.ok()?.ok()
     }
 }

@@ -8,9 +8,10 @@ use super::api::{Api, Reply};
 use super::auth::{self, Caller};
 use super::parse::{self, Parsed};
 use super::proto::v1::{self, operation::Operation as Wire};
+use super::render::{Audience, Presenter, Room};
 use super::write_rpcs::{self, Envelope, Written};
 use super::{render, status};
-use crate::engine::{Error, new_request_id};
+use crate::engine::{Error, aside, new_request_id};
 use crate::rules::decide::Verdict;
 use crate::rules::request::{self, Fingerprint, Operation, Purpose};
 use crate::rules::{Mistake, RequestId};
@@ -58,7 +59,11 @@ impl Api {
     ) -> Result<v1::ExecuteResponse, Status> {
         let id = parse::optional("request_id", &envelope.request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
         let request = request::Request::new(id.clone(), purpose, caller.name.clone(), envelope.reason, operations)?;
-        let answer = if envelope.validate_only { self.preview(request).await } else { self.commit(request).await };
+        let answer = if envelope.validate_only {
+            self.preview(request, caller.audience()).await
+        } else {
+            self.commit(request, caller.audience()).await
+        };
         log(&answer, id.as_str(), caller.name.as_str());
         match answer {
             Ok(response) => Ok(v1::ExecuteResponse { request_id: id.as_str().into(), ..response }),
@@ -66,17 +71,20 @@ impl Api {
         }
     }
 
-    async fn preview(&self, request: request::Request) -> Result<v1::ExecuteResponse, Error> {
-        let mut response = self.respond(self.engine.preview(&request).await?).await?;
+    async fn preview(&self, request: request::Request, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
+        let mut response = self.respond(self.engine.preview(&request).await?, audience).await?;
         if !response.replayed {
             // Nothing was written, so there is no entry to name.
             response.sequences.clear();
+            if let Some(omitted) = &mut response.omitted {
+                omitted.advice = "nothing was written; validate fewer operations at once to see the rest".to_owned();
+            }
         }
         Ok(response)
     }
 
-    async fn commit(&self, request: request::Request) -> Result<v1::ExecuteResponse, Error> {
-        let response = self.respond(self.engine.write(request).await?).await?;
+    async fn commit(&self, request: request::Request, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
+        let response = self.respond(self.engine.write(request).await?, audience).await?;
         for refusal in &response.refusals {
             metrics::counter!("tallykeep_refusals_total", "reason" => refusal.reason().as_str_name()).increment(1);
         }
@@ -84,21 +92,27 @@ impl Api {
     }
 
     /// All of the response but its request id.
-    async fn respond(&self, verdict: Verdict) -> Result<v1::ExecuteResponse, Error> {
+    async fn respond(&self, verdict: Verdict, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
         let replayed = matches!(verdict, Verdict::Replayed(_));
+        let mut room = Room::of_reply();
         match verdict {
             Verdict::Mistake(mistake) => Err(mistake.into()),
             Verdict::Bug(bug) => Err(Error::Bug(bug)),
-            Verdict::Refused(refusals) => Ok(v1::ExecuteResponse {
-                refusals: refusals.iter().map(render::refusal).collect(),
-                ..Default::default()
-            }),
+            Verdict::Refused(all) => {
+                let mut refusals = Vec::new();
+                room.fill(&mut refusals, &all, render::refusal);
+                let omitted = room.omitted("nothing was written; these are the first of the refusals");
+                Ok(v1::ExecuteResponse { refusals, omitted, ..Default::default() })
+            }
             Verdict::Allowed(entries) | Verdict::Replayed(entries) => {
                 let catalog =
                     self.engine.catalog(entries.first().map(|entry| entry.catalog).unwrap_or_default()).await?;
-                let results = render::results(&entries, &catalog);
+                let weight = entries.iter().map(|entry| entry.weight()).sum();
+                let presenter = Presenter { catalog: &catalog, audience };
+                let results = aside::compute(weight, || render::results(&entries, presenter, &mut room)).await;
+                let omitted = room.omitted(render::ASK_FOR_THE_REST);
                 let sequences = render::sequences(&entries);
-                Ok(v1::ExecuteResponse { allowed: true, replayed, results, sequences, ..Default::default() })
+                Ok(v1::ExecuteResponse { allowed: true, replayed, results, sequences, omitted, ..Default::default() })
             }
         }
     }

@@ -1,7 +1,8 @@
 //! What designers declare, checked and ready for the rules.
 //!
-//! The serde names in these types are the stored form of a published catalog: they never change,
-//! and a new field needs a default.
+//! The serde names in these types are the stored form of a published catalog: they never change.
+//! A new field needs a default, and is not written while it has it. Files are recognised by a digest of
+//! this form, so the same files must give the same form in every release.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,9 @@ use super::{Mistake, Name, Tag, TagKey};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Catalog {
+    /// 0 until it is published.
+    #[serde(skip)]
+    pub version: i64,
     pub limits: BTreeMap<TagKey, Limit>,
     pub currencies: BTreeMap<Name, Currency>,
     pub containers: BTreeMap<Name, Container>,
@@ -30,19 +34,25 @@ pub struct Catalog {
     pub kept: BTreeSet<String>,
 }
 
+/// One of the files that a catalog is made from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
 fn find<'a, T>(all: &'a BTreeMap<Name, T>, kind: &'static str, id: &Name) -> Result<&'a T, Mistake> {
     all.get(id).ok_or_else(|| Mistake::unknown(kind, id))
 }
 
 impl Catalog {
-    /// Whether items, balances and containers look the same under both.
-    pub fn shows_inventory_like(&self, other: &Self) -> bool {
-        (&self.items, &self.currencies, &self.containers, &self.pieces)
-            == (&other.items, &other.currencies, &other.containers, &other.pieces)
-    }
-
     pub fn limit(&self, tag: &Tag) -> Result<(&TagKey, &Limit), Mistake> {
         self.limits.get_key_value(&tag.key()).ok_or_else(|| Mistake::unknown("action tag", tag))
+    }
+
+    /// A stored tag as the catalog spells it, or in lower case if the catalog no longer has it.
+    pub fn spelling<'a>(&'a self, tag: &'a TagKey) -> &'a str {
+        self.limits.get(tag).map_or(tag.as_str(), |limit| limit.tag.as_str())
     }
 
     pub fn currency(&self, id: &Name) -> Result<&Currency, Mistake> {

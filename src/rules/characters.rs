@@ -3,7 +3,7 @@
 use super::kinds::tallies::Tally;
 use super::kinds::{Kind, Part};
 use super::pieces::custom;
-use super::{Draft, Owner, Player, Reason, Refusal, Ruling, Scope};
+use super::{Draft, Name, Owner, Player, Reason, Refusal, Ruling, Scope};
 
 /// Refuses a game server whose claim on the character has been superseded.
 pub(super) fn check_claim(draft: &Draft, player: &Player, claim: i64) -> Ruling {
@@ -23,13 +23,15 @@ fn next_claim(draft: &mut Draft, owner: &Owner) -> Ruling {
 pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
     let owner = player.owner(Scope::Character, &"a claim")?;
     next_claim(draft, &owner)?;
-    if !draft.catalog.pieces.values().any(|piece| piece.temporary) {
+    let (declared, now_millis) = (&draft.catalog.pieces, draft.now_millis);
+    if !declared.values().any(|piece| piece.temporary) {
         return Ok(());
     }
-    for mut item in draft.all_items(player)? {
-        if !item.is_gone(draft.now_millis) && custom::drop_temporary(&mut item, draft.catalog) {
-            draft.update(item);
-        }
+    let is_temporary = |name: &Name| declared.get(name).is_some_and(|piece| piece.temporary);
+    for item in
+        draft.items_where(player, |item| !item.is_gone(now_millis) && item.pieces.custom.keys().any(is_temporary))?
+    {
+        custom::drop_where(draft, item, |name, _| is_temporary(name));
     }
     Ok(())
 }
@@ -37,9 +39,10 @@ pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
 /// Removes all that the character owns. Its claim rises, which fences off whoever still hosts it.
 pub(super) fn delete(draft: &mut Draft, player: &Player) -> Ruling {
     let owner = player.owner(Scope::Character, &"deleting a character")?;
-    let mut rows = draft.require(&owner.account, Part::all_seen_by(player.viewer()))?.rows.clone();
+    let mut rows =
+        draft.require(&owner.account, Part::all_seen_by(player.viewer()))?.rows.held_by(|it| *it == owner.holder);
     for recorded in &draft.changes {
-        if recorded.account == owner.account {
+        if recorded.account == owner.account && recorded.change.holder == owner.holder {
             rows.apply(&recorded.change);
         }
     }

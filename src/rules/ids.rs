@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, StrExt};
 use uuid::Uuid;
 
-use super::Mistake;
+use super::{Mistake, quoted};
 
 const MAX_ID_BYTES: usize = 128;
 const MAX_TAG_BYTES: usize = 256;
 
-fn check_text(field: &str, text: &str, max_bytes: usize) -> Result<(), Mistake> {
+pub(super) fn check_text(field: &str, text: &str, max_bytes: usize) -> Result<(), Mistake> {
     let problem = if text.is_empty() {
         "must not be empty".to_owned()
     } else if text.len() > max_bytes {
@@ -90,12 +90,14 @@ impl Tag {
 }
 
 /// Names one stack for as long as it exists, whoever owns it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub Uuid);
 
 impl ItemId {
     pub fn parse(field: &str, text: &str) -> Result<Self, Mistake> {
-        Uuid::try_parse(text).map(Self).map_err(|_| Mistake::invalid(field, "must be a UUID"))
+        Uuid::try_parse(text)
+            .map(Self)
+            .map_err(|_| Mistake::invalid(field, format!("must be a UUID, not {}", quoted(text))))
     }
 
     /// Stands in for the id of an item that a preview would create.

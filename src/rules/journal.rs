@@ -6,7 +6,7 @@ use super::kinds::Effect;
 use super::kinds::items::ItemChange;
 use super::pieces::enhance;
 use super::request::Purpose;
-use super::{AccountId, CharacterId, Holder, Name, RequestId};
+use super::{AccountId, CharacterId, Holder, Name, Reason, RequestId};
 
 /// Names one entry of an account's journal. The default is the place before the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +85,27 @@ pub struct Note {
     /// How much of a partial grant did not fit.
     pub ungranted: i64,
     pub enhanced: Option<enhance::Outcome>,
+    /// What a refund was asked for, and did not give back.
+    pub unreturned: Vec<Unreturned>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unreturned {
+    /// In the request that was refunded.
+    pub operation_index: usize,
+    pub what: Outlay,
+    /// Of the currency, the definition or the limit.
+    pub id: String,
+    pub amount: i64,
+    pub reason: Reason,
+}
+
+/// The things that a player can pay with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlay {
+    Currency,
+    Items,
+    Uses,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,6 +14,11 @@ pub enum Mistake {
     RequestIdReused(RequestId),
     #[error("request {:?} took effect, but part of its record has left the journal", .0.as_str())]
     ResultPruned(RequestId),
+    #[error(
+        "{0} cannot be used yet, because a replica of an older release would get it wrong; \
+         once none is left, run `tallykeep upgrade finish`"
+    )]
+    UpgradeNotFinished(String),
 }
 
 impl Mistake {

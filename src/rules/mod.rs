@@ -5,6 +5,7 @@
 
 pub mod audit;
 pub mod catalog;
+pub mod catalog_change;
 pub mod catalog_diff;
 mod characters;
 pub mod currency;
@@ -25,12 +26,14 @@ mod refusal;
 mod replay;
 pub mod request;
 mod reversals;
+pub mod snapshot;
 pub mod state;
 pub mod succession;
 #[cfg(test)]
 pub mod testing;
 pub mod verb;
 pub mod view;
+pub mod weight;
 
 pub use dice::{Dice, Seed};
 pub use draft::{Draft, Ruling, Stop};
@@ -46,4 +49,31 @@ pub const LATEST_MILLIS: i64 = 221_845_392_000_000;
 /// An instant as people read it, in RFC 3339.
 pub fn show_time(unix_millis: i64) -> String {
     jiff::Timestamp::from_millisecond(unix_millis).map_or_else(|_| "the far future".to_owned(), |time| time.to_string())
+}
+
+/// A caller's text for a message: its start, in quotes, with whatever is invisible spelt out.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// Cuts a message that quotes very much, so that it fits a header or a list of many.
+pub fn shorten(message: &mut String) {
+    const MAX_BYTES: usize = 1000;
+    if message.len() > MAX_BYTES {
+        message.truncate(message.floor_char_boundary(MAX_BYTES));
+        message.push('…');
+    }
+}
+
+/// Checks a deadline that a caller gives.
+fn check_in_future(expires_millis: i64, now_millis: i64) -> Result<(), Mistake> {
+    if expires_millis <= now_millis {
+        let (given, now) = (show_time(expires_millis), show_time(now_millis));
+        let problem = format!("must be in the future, not {given}; the game's time is {now}");
+        return Err(Mistake::invalid("expires_unix_millis", problem));
+    }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! Offers: action limits, costs and grants that happen together.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::currency::{self, Bundle};
@@ -11,6 +13,9 @@ use super::request::Operation;
 use super::verb::Verb;
 use super::{Amount, Draft, Name, Player, Reason, Refusal, Ruling, Stop, Tag};
 
+/// Trying offers stops once they have made this many changes and refusals between them.
+const MAX_TRIED_WORK: usize = 20_000;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Offer {
@@ -19,6 +24,14 @@ pub struct Offer {
     pub limits: Vec<Tag>,
     pub cost: Bundle,
     pub grants: Bundle,
+}
+
+impl Offer {
+    /// How many limits, costs and grants it has.
+    pub fn size(&self) -> usize {
+        let size_of = |bundle: &Bundle| bundle.currencies.len() + bundle.items.len();
+        self.limits.len() + size_of(&self.cost) + size_of(&self.grants)
+    }
 }
 
 pub(super) fn redeem(
@@ -55,10 +68,15 @@ pub struct Availability {
     pub usages: Vec<Standing>,
 }
 
-/// Tries each offer on a draft of its own, and asks for what all of them need at once.
+/// Tries each offer on a draft of its own, and asks for what all of them need at once. Where offers
+/// take or give very many stacks, it answers for only the first few.
 pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<Availability>> {
-    let (mut found, mut needs) = (Vec::new(), Vec::new());
+    let is_erased = view.account(&player.account).is_ok_and(|account| account.erased);
+    let (mut found, mut needs, mut work) = (Vec::new(), BTreeSet::new(), 0);
     for id in ids {
+        if work > MAX_TRIED_WORK {
+            break;
+        }
         let verb = Verb::Redeem {
             offer: (*id).clone(),
             quantity: Amount::ONE,
@@ -67,11 +85,15 @@ pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<
         };
         let mut draft = Draft::new(view.base, view.catalog, None);
         run_all(&mut draft, &[Operation { name: "redeem_offer", player: player.clone(), claim: None, verb }])?;
+        work += draft.changes.len() + draft.refusals.len();
+        if is_erased {
+            draft.refusals = vec![Refusal::account_erased(&player.account)];
+        }
         if draft.needs.is_empty() {
             let usages = view.catalog.offer(id)?.limits.iter().map(|tag| limits::standing(view, player, tag));
             found.push(Availability { refusals: draft.refusals, usages: usages.collect::<Ruling<_>>()? });
         }
         needs.extend(draft.needs);
     }
-    if needs.is_empty() { Ok(found) } else { Err(Stop::Needs(needs)) }
+    if needs.is_empty() { Ok(found) } else { Err(Stop::Needs(Vec::from_iter(needs))) }
 }

@@ -134,6 +134,13 @@ impl Viewer {
         }
     }
 
+    /// `viewers` are sorted, and there is at least one.
+    pub fn any_sees(viewers: &[Self], holder: &Holder) -> bool {
+        let Holder::Character(character) = holder else { return true };
+        viewers.first() == Some(&Self::WholeAccount)
+            || viewers.binary_search(&Self::Character(character.clone())).is_ok()
+    }
+
     pub fn character(&self) -> Option<&CharacterId> {
         match self {
             Self::WholeAccount => None,

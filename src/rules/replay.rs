@@ -35,7 +35,9 @@ pub(super) fn earlier_verdict(request: &Request, state: &State) -> Result<Option
     if !needs.is_empty() {
         return Err(needs);
     }
-    if !refusals.is_empty() {
+    // An erasure removes an account's side of a request, but the request still took effect.
+    let took_effect = earlier.iter().any(|entry| entry.purpose == request.purpose && entry.purpose != Purpose::Void);
+    if !refusals.is_empty() && !took_effect {
         return Ok(Some(Verdict::Refused(refusals)));
     }
     if earlier.is_empty() {

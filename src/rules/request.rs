@@ -1,5 +1,6 @@
 //! What callers can ask for: a request is a list of operations.
 
+use super::ids::check_text;
 use super::verb::Verb;
 use super::{AccountId, Mistake, Name, Player, RequestId};
 
@@ -51,13 +52,7 @@ pub fn check_accounts(accounts: usize) -> Result<(), Mistake> {
 }
 
 pub fn check_reason(reason: &str) -> Result<(), Mistake> {
-    if reason.len() > MAX_REASON_BYTES || reason.contains(char::is_control) {
-        return Err(Mistake::invalid(
-            "reason",
-            format!("must be at most {MAX_REASON_BYTES} bytes, with no control characters"),
-        ));
-    }
-    Ok(())
+    if reason.is_empty() { Ok(()) } else { check_text("reason", reason, MAX_REASON_BYTES) }
 }
 
 impl Request {
@@ -71,11 +66,10 @@ impl Request {
         check_count(operations.len())?;
         check_reason(&reason)?;
         let worn = |operation: &Operation| if let Verb::Wear { wear } = &operation.verb { wear.len() } else { 0 };
-        if operations.iter().map(worn).sum::<usize>() > MAX_WORN {
-            return Err(Mistake::invalid(
-                "operations",
-                format!("wear more than {MAX_WORN} items, the limit for one request"),
-            ));
+        let worn: usize = operations.iter().map(worn).sum();
+        if worn > MAX_WORN {
+            let problem = format!("wear {worn} items; the limit for one request is {MAX_WORN}");
+            return Err(Mistake::invalid("operations", problem));
         }
         let mut accounts = Vec::new();
         for operation in &operations {

@@ -1,7 +1,7 @@
 //! Reversing part of an earlier request, once: refunds and restored items.
 
 use super::items::{self, Item, Units};
-use super::journal::{Entry, Side, Step};
+use super::journal::{Change, Entry, Outlay, Side, Step, Unreturned};
 use super::kinds::Effect;
 use super::kinds::items::{ItemCause, ItemChange};
 use super::kinds::tallies::{Tally, TallyChange};
@@ -48,6 +48,7 @@ pub(super) fn refund(
     request: &RequestId,
     indexes: &[usize],
     include_costs: bool,
+    unreturned: &mut Vec<Unreturned>,
 ) -> Ruling {
     let entry = draft.entry(&player.account, request)?;
     let viewer = player.viewer();
@@ -64,7 +65,7 @@ pub(super) fn refund(
     let mut refunded = false;
     let mut obstacle = Reason::NotReversible;
     for step in steps {
-        let ruling = refund_step(draft, entry, step, include_costs);
+        let ruling = refund_step(draft, entry, step, include_costs, unreturned);
         match draft.keep_going(ruling)? {
             // With `None` the step has noted a refusal or a need of its own, which says it all.
             None | Some(StepRefund::Something) => refunded = true,
@@ -87,8 +88,14 @@ fn unrefunded(reason: Reason, what: &str) -> Refusal {
     Refusal::new(reason, format!("{what} {why}"))
 }
 
-/// Gives back what can be given back of one step.
-fn refund_step(draft: &mut Draft, entry: &Entry, step: &Step, include_costs: bool) -> Ruling<StepRefund> {
+/// Gives back what can be given back of one step, and adds the rest to `unreturned`.
+fn refund_step(
+    draft: &mut Draft,
+    entry: &Entry,
+    step: &Step,
+    include_costs: bool,
+    unreturned: &mut Vec<Unreturned>,
+) -> Ruling<StepRefund> {
     let uses_mark = ReversalMark::new(entry, step, &"uses");
     let costs_mark = ReversalMark::new(entry, step, &"costs");
     let uses_done = uses_mark.is_set(draft)?;
@@ -100,17 +107,21 @@ fn refund_step(draft: &mut Draft, entry: &Entry, step: &Step, include_costs: boo
     let mut obstacle = Reason::NotReversible;
     let mut materials = Vec::new();
     for change in &step.changes {
-        match &change.effect {
-            Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => obstacle = Reason::AlreadyReversed,
+        let why_not = match &change.effect {
+            Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => Reason::AlreadyReversed,
             Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {
                 let user = Owner::new(&entry.account, &change.holder).as_player();
-                gave_uses |= limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
-                obstacle = Reason::CountEnded;
+                if limits::give_back(draft, &user, tag, usage.count_id, *delta)? {
+                    gave_uses = true;
+                    continue;
+                }
+                Reason::CountEnded
             }
-            Effect::Tally(_) | Effect::Item(_) if costs && costs_done => obstacle = Reason::AlreadyReversed,
+            Effect::Tally(_) | Effect::Item(_) if costs && costs_done => Reason::AlreadyReversed,
             Effect::Tally(TallyChange { tally: Tally::Balance(id), delta, .. }) if costs => {
                 currency::adjust(draft, &player, id, -delta)?;
                 gave_costs = true;
+                continue;
             }
             // Materials that would have expired by now are not given back.
             Effect::Item(spent)
@@ -120,9 +131,15 @@ fn refund_step(draft: &mut Draft, entry: &Entry, step: &Step, include_costs: boo
                     materials.push(lost_units(draft, spent)?);
                 }
                 gave_costs = true;
+                continue;
             }
-            _ => {}
+            _ if include_costs => Reason::NotReversible,
+            _ => continue,
+        };
+        if why_not != Reason::NotReversible {
+            obstacle = why_not;
         }
+        note_unreturned(draft, unreturned, step, change, why_not);
     }
     if !materials.is_empty() {
         items::give_back(draft, &player, materials, &items::bag(), ItemCause::Refunded)?;
@@ -134,6 +151,28 @@ fn refund_step(draft: &mut Draft, entry: &Entry, step: &Step, include_costs: boo
         costs_mark.set(draft)?;
     }
     Ok(if gave_uses || gave_costs { StepRefund::Something } else { StepRefund::Nothing(obstacle) })
+}
+
+/// Adds what the player paid in `change`, if anything. A cost that came out of several stacks is one line.
+fn note_unreturned(draft: &Draft, unreturned: &mut Vec<Unreturned>, step: &Step, change: &Change, reason: Reason) {
+    let (what, id, amount) = match &change.effect {
+        Effect::Usage(UsageChange { tag, delta: delta @ 1.., .. }) => {
+            (Outlay::Uses, draft.catalog.spelling(tag), *delta)
+        }
+        Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) => {
+            (Outlay::Currency, id.as_str(), -delta)
+        }
+        Effect::Item(spent) if spent.cause == ItemCause::Spent => {
+            (Outlay::Items, spent.item.definition.as_str(), -spent.delta)
+        }
+        _ => return,
+    };
+    match unreturned.last_mut() {
+        Some(last) if (last.operation_index, last.what, last.id.as_str()) == (step.index, what, id) => {
+            last.amount = last.amount.saturating_add(amount);
+        }
+        _ => unreturned.push(Unreturned { operation_index: step.index, what, id: id.to_owned(), amount, reason }),
+    }
 }
 
 /// What a change took away: the same stack if all of it went, or else a new one.

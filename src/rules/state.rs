@@ -1,14 +1,15 @@
 //! Players' state in memory, and which parts of it have been loaded.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
 use super::catalog::CatalogId;
+use super::items::{Occupancies, Piles};
 use super::journal::{Entry, Link, Position};
 use super::kinds::{Effect, Part, Rows};
-use super::{AccountId, RequestId, Viewer};
+use super::{AccountId, Mistake, RequestId, Viewer};
 
 /// Something that must be loaded before a rule can answer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,14 @@ pub struct Account {
     /// By sequence.
     pub entries: BTreeMap<i64, Arc<Entry>>,
     pub loaded: BTreeSet<Part>,
+    pub(super) indexes: Indexes,
+}
+
+/// What rules work out from an account's rows when they first need it. It lasts until the rows change.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Indexes {
+    pub piles: OnceLock<Piles>,
+    pub occupancies: OnceLock<Occupancies>,
 }
 
 impl Account {
@@ -60,6 +69,8 @@ impl Account {
 pub struct State {
     pub now_millis: i64,
     pub catalog: CatalogId,
+    /// Whether older releases are locked out, so that what they would get wrong may be used.
+    pub upgrade_is_finished: bool,
     pub accounts: HashMap<AccountId, Account>,
 }
 
@@ -69,9 +80,16 @@ impl State {
         self.accounts.get(account).filter(|known| known.has(&part)).ok_or_else(|| Need::new(account, part))
     }
 
+    /// The gate before whatever an older release would get wrong. `what` names that for the caller.
+    pub fn require_finished_upgrade(&self, what: &str) -> Result<(), Mistake> {
+        if self.upgrade_is_finished { Ok(()) } else { Err(Mistake::UpgradeNotFinished(what.to_owned())) }
+    }
+
     /// The account, to put what was loaded into.
     pub fn account_mut(&mut self, account: &AccountId) -> &mut Account {
-        self.accounts.entry(account.clone()).or_default()
+        let account = self.accounts.entry(account.clone()).or_default();
+        account.indexes = Indexes::default();
+        account
     }
 
     /// The entries behind some of `entry`'s links, as far as the journal still has them.

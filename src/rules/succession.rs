@@ -24,6 +24,7 @@ pub fn next_catalog(
     resets: &[Tag],
 ) -> Result<Catalog, Vec<String>> {
     let mut problems = Vec::new();
+    next.version = version;
     let mut carry = Carry { missing, kept_before: &live.kept, kept: &mut next.kept, problems: &mut problems };
     let retired = |old: &Definition| Definition { retired: true, ..old.clone() };
     carry.over("item", &live.items, &mut next.items, retired, "players may own it; keep it, with `retired = true`");

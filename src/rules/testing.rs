@@ -87,6 +87,8 @@ impl Game {
     /// Decides a request in as many rounds as it takes, and applies it if it is allowed.
     pub fn decide(&mut self, request: &Request) -> Verdict {
         let seed = Seed::draw(&mut self.dice);
+        // A test may have moved the time or changed the catalog, which no loaded state outlives.
+        self.state.accounts.values_mut().for_each(|account| account.indexes = Default::default());
         loop {
             match decide(request, &self.state, &self.catalog, Some(&seed)) {
                 // All that exists is in memory already, so loading is just saying so.

@@ -222,7 +222,7 @@ impl Verb {
                     .map(|redeemed| *note = redeemed)
             }
             Self::Refund { request, indexes, include_costs } => {
-                reversals::refund(draft, player, request, indexes, *include_costs)
+                reversals::refund(draft, player, request, indexes, *include_costs, &mut note.unreturned)
             }
             Self::Restore { request, item, container, expires_millis } => {
                 reversals::restore(draft, player, request, *item, container, *expires_millis)

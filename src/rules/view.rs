@@ -42,16 +42,24 @@ impl View {
         }
     }
 
-    /// Adds all of these kinds that any of `viewers` sees.
-    pub fn add_all(
-        &mut self,
-        kinds: impl IntoIterator<Item = Kind>,
-        rows: &Rows,
-        viewers: &[Viewer],
-        context: &Context,
-    ) {
+    /// Adds all of these kinds that `viewer` sees.
+    pub fn add_all(&mut self, kinds: impl IntoIterator<Item = Kind>, rows: &Rows, viewer: &Viewer, context: &Context) {
         for kind in kinds {
-            kind.rules().show_all(rows, viewers, context, self);
+            kind.rules().show_all(rows, viewer, context, self);
+        }
+    }
+
+    /// Leaves only what belongs to characters.
+    #[deny(unused_variables)]
+    pub fn drop_what_is_shared(&mut self) {
+        let Self { usages, items, removed_items, sold_items, balances, cooldowns, capacities, claim: _ } = self;
+        usages.retain(|it| it.owner.holder != Holder::Account);
+        removed_items.retain(|it| it.item.owner.holder != Holder::Account);
+        for items in [items, sold_items] {
+            items.retain(|it| it.owner.holder != Holder::Account);
+        }
+        for numbers in [balances, cooldowns, capacities] {
+            numbers.retain(|it| it.owner.holder != Holder::Account);
         }
     }
 }
@@ -91,10 +99,6 @@ pub struct Numbers(BTreeMap<(Name, Holder), i64>);
 impl Numbers {
     pub fn set(&mut self, id: &Name, holder: &Holder, value: i64) {
         self.0.insert((id.clone(), holder.clone()), value);
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.0.extend(other.0);
     }
 
     pub fn into_list(self, account: &AccountId) -> impl Iterator<Item = OwnedNumber> {

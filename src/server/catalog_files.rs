@@ -4,40 +4,73 @@ use anyhow::{Context, bail};
 
 use crate::catalog::{self, Severity, Source};
 use crate::engine::Engine;
-use crate::engine::publishing::{Judgement, Mode, Proposal};
+use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal};
 use crate::rules::catalog::Catalog;
 use crate::rules::succession::IfMissing;
 
 const LOGGED_CHANGES: usize = 20;
 
-/// The catalog in `sources`. Its warnings are logged, and its errors returned.
-pub(crate) fn checked(sources: &[Source]) -> anyhow::Result<Catalog> {
-    let report = catalog::check(sources);
-    let (errors, others): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|finding| finding.severity == Severity::Error);
-    others.iter().for_each(|finding| tracing::warn!("{finding}"));
-    report.catalog.with_context(|| {
-        format!("the catalog has errors:\n{}", Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"))
-    })
+/// Who runs the replica.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Serve,
+    /// A developer, who should not be stopped by the items of an old catalog, nor by an unfinished upgrade.
+    Dev,
 }
 
-pub(crate) async fn publish_files(engine: &Engine, catalog: Catalog, missing: IfMissing) -> anyhow::Result<()> {
-    let proposal = Proposal { catalog, missing, resets: &[], caller: "--catalog", reason: "", mode: Mode::Files };
-    let published = engine.publish(proposal).await.context("the catalog could not be published")?;
-    match published.judgement {
-        Judgement::Accepted { changes } if changes.is_empty() => {
-            tracing::info!(published.version, "the files are not new, so the live catalog stays")
-        }
-        Judgement::Accepted { changes } => {
-            // The first version is all changes.
-            if published.version > 1 {
-                changes.iter().take(LOGGED_CHANGES).for_each(|change| tracing::info!(change));
-            }
-            tracing::info!(published.version, changes = changes.len(), "the catalog is live");
-        }
-        Judgement::Rejected { problems } => {
-            bail!("this catalog cannot follow the live one, version {}:\n{}", published.version, problems.join("\n"))
-        }
+pub(crate) struct CheckedFiles {
+    catalog: Catalog,
+    files: Vec<Source>,
+}
+
+impl CheckedFiles {
+    /// Warnings are logged, and errors returned.
+    pub fn new(files: Vec<Source>) -> anyhow::Result<Self> {
+        let report = catalog::check(&files);
+        let (errors, others): (Vec<_>, Vec<_>) =
+            report.findings.iter().partition(|finding| finding.severity == Severity::Error);
+        others.iter().for_each(|finding| tracing::warn!("{finding}"));
+        let catalog = report.catalog.with_context(|| {
+            format!("the catalog has errors:\n{}", Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"))
+        })?;
+        Ok(Self { catalog, files: catalog::with_portable_names(files) })
     }
-    Ok(())
+
+    pub async fn publish(self, engine: &Engine, purpose: Purpose) -> anyhow::Result<()> {
+        let (missing, mode) = match purpose {
+            Purpose::Serve => (IfMissing::Refuse, Mode::AtStart),
+            Purpose::Dev => (IfMissing::Retire, Mode::OnSave),
+        };
+        let (Self { catalog, files }, conditions) = (self, Conditions::default());
+        let proposal =
+            Proposal { catalog, files, missing, resets: &[], caller: "--catalog", reason: "", mode, conditions };
+        let published = engine.publish(proposal).await.context("the catalog could not be published")?;
+        match published.judgement {
+            Judgement::Superseded => tracing::warn!(
+                published.version,
+                "a replica has started with these files before, so the live catalog stays; to return to them, use `tallykeep catalog publish`"
+            ),
+            Judgement::Accepted { changes } if !changes.is_empty() => {
+                // The first version is all changes.
+                if published.version > 1 {
+                    changes.iter().take(LOGGED_CHANGES).for_each(|change| tracing::info!(change));
+                    if changes.len() > LOGGED_CHANGES {
+                        tracing::info!("and more changes");
+                    }
+                }
+                tracing::info!(published.version, "the catalog is live");
+            }
+            Judgement::Accepted { .. } | Judgement::Replayed { .. } => {
+                tracing::info!(published.version, "the files are not new, so the live catalog stays")
+            }
+            Judgement::Rejected { problems } => {
+                bail!(
+                    "this catalog cannot follow the live one, version {}:\n{}",
+                    published.version,
+                    problems.join("\n")
+                )
+            }
+        }
+        Ok(())
+    }
 }

@@ -9,10 +9,11 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::grpc;
+use crate::{Settings, grpc};
 
-/// Returns where it listens, or `None` if the setting `listen` turns metrics off.
-pub async fn start(listen: &str, tasks: &mut JoinSet<()>) -> anyhow::Result<Option<SocketAddr>> {
+/// Returns where it listens, or `None` if metrics are off.
+pub async fn start(settings: &Settings, tasks: &mut JoinSet<()>) -> anyhow::Result<Option<SocketAddr>> {
+    let listen = &settings.metrics_listen;
     if listen.is_empty() {
         return Ok(None);
     }
@@ -27,8 +28,7 @@ pub async fn start(listen: &str, tasks: &mut JoinSet<()>) -> anyhow::Result<Opti
         )?
         .install_recorder()
         .context("metrics_listen: this process already records its metrics elsewhere")?;
-    let page = grpc::serve::serve_metrics(listener, metrics.clone());
-    tasks.spawn(async move { page.await.unwrap_or_else(|error| tracing::error!(error, "the metrics page stopped")) });
+    tasks.spawn(grpc::serve::serve_metrics(listener, metrics.clone(), settings.idle_timeout));
     // Histograms keep every sample until this folds them into their buckets.
     tasks.spawn(async move {
         loop {

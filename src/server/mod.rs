@@ -1,6 +1,7 @@
 //! One replica, from settings to a serving socket and back.
 
 mod catalog_files;
+mod database;
 mod metrics_page;
 
 use std::net::SocketAddr;
@@ -10,28 +11,26 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tower::BoxError;
 
 use crate::Settings;
 use crate::catalog;
 use crate::engine::{self, Engine};
-use crate::grpc::auth::{Access, Throttle, Tokens};
-use crate::grpc::{self, Api, serve::Tls};
+use crate::grpc::auth::{Access, Capacity, Shares, Throttle, Tokens};
+use crate::grpc::serve::{Listener, Tls};
+use crate::grpc::{self, Api};
 use crate::rules::Name;
-use crate::rules::catalog::Catalog;
-use crate::rules::succession::IfMissing;
-use crate::store::{self, Store};
 
-pub(crate) use catalog_files::{checked, publish_files};
+pub(crate) use catalog_files::{CheckedFiles, Purpose};
+pub(crate) use database::store_to_audit;
 
 /// A running replica. Dropping it stops it at once; [`Server::stop`] drains it first.
 pub struct Server {
     address: SocketAddr,
     pub(crate) metrics_address: Option<SocketAddr>,
     pub(crate) engine: Arc<Engine>,
-    serving: JoinHandle<Result<(), BoxError>>,
+    serving: JoinHandle<()>,
     stopping: CancellationToken,
     drain_timeout: Duration,
     tasks: JoinSet<()>,
@@ -39,49 +38,43 @@ pub struct Server {
 
 impl Server {
     /// Waits for the database, brings its schema up to date, publishes the `catalog` files if they
-    /// have changed, and begins to serve.
+    /// are new, and begins to serve.
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
-        let catalog =
-            (!settings.catalog.is_empty()).then(|| checked(&catalog::read(&settings.catalog)?)).transpose()?;
-        Self::start_on(bind(&settings).await?, settings, catalog, IfMissing::Refuse).await
+        let read = || CheckedFiles::new(catalog::read(&settings.catalog)?);
+        let files = (!settings.catalog.is_empty()).then(read).transpose()?;
+        Self::start_on(bind(&settings).await?, settings, files, Purpose::Serve).await
     }
 
     pub(crate) async fn start_on(
-        listener: TcpListener,
+        socket: TcpListener,
         settings: Settings,
-        catalog: Option<Catalog>,
-        missing: IfMissing,
+        files: Option<CheckedFiles>,
+        purpose: Purpose,
     ) -> anyhow::Result<Self> {
         let tls = (!settings.tls_key.as_os_str().is_empty())
             .then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
         let tls = tls.transpose().map_err(|error| anyhow!("TLS cannot be set up: {error}"))?;
-        let (engine, mut tasks) = Engine::start(migrated_store(&settings).await?, engine_options(&settings));
-        let metrics_address = metrics_page::start(&settings.metrics_listen, &mut tasks).await?;
-        match catalog {
-            Some(catalog) => publish_files(&engine, catalog, missing).await?,
-            None if engine.live_version().await?.is_none() => {
-                tracing::warn!("no catalog has been published yet; use --catalog or `tallykeep catalog publish`");
-            }
-            None => {}
-        }
+        let max_connections = max_connections(&settings)?;
+        let (engine, mut tasks) = Engine::start(database::migrated_store(&settings).await?, engine_options(&settings));
+        let metrics_address = metrics_page::start(&settings, &mut tasks).await?;
+        prepare(&engine, files, purpose).await?;
 
         let stopping = CancellationToken::new();
-        let access = access(&settings)?;
+        let access = access(&settings, max_connections)?;
         tasks.spawn(forget_idle_players(Arc::clone(&access)));
-        let api =
-            Api { engine: Arc::clone(&engine), access, test_clock: settings.test_clock, stopping: stopping.clone() };
-        let options = grpc::serve::Options {
-            allowed_origins: settings
-                .allowed_origins
-                .iter()
-                .map(|it| it.parse())
-                .collect::<Result<_, _>>()
-                .context("allowed_origins")?,
-            max_in_flight: settings.max_in_flight,
-            request_timeout: settings.request_timeout,
+        let api = Api {
+            engine: Arc::clone(&engine),
+            access,
+            test_clock: settings.test_clock,
+            stopping: stopping.clone(),
+            publishing: Arc::default(),
         };
-        let address = listener.local_addr()?;
-        let serving = tokio::spawn(grpc::serve::serve(api, listener, tls, options).map_err(|error| anyhow!(error))?);
+        let allowed_origins = settings.allowed_origins.iter().map(|it| it.parse()).collect::<Result<_, _>>();
+        let allowed_origins = allowed_origins.context("allowed_origins")?;
+        let options = grpc::serve::Options { allowed_origins, request_timeout: settings.request_timeout };
+        let address = socket.local_addr()?;
+        let listener = Listener { socket, tls, max_connections, idle_timeout: settings.idle_timeout };
+        let serving = tokio::spawn(grpc::serve::serve(api, listener, options).map_err(|error| anyhow!(error))?);
         Ok(Self { address, metrics_address, engine, serving, stopping, drain_timeout: settings.drain_timeout, tasks })
     }
 
@@ -94,7 +87,7 @@ impl Server {
     pub async fn stop(mut self) -> anyhow::Result<()> {
         self.stopping.cancel();
         match timeout(self.drain_timeout, &mut self.serving).await {
-            Ok(served) => served?.map_err(|error| anyhow!(error))?,
+            Ok(served) => served?,
             Err(_) => tracing::warn!("some connections did not drain in time"),
         }
         Ok(())
@@ -114,6 +107,26 @@ impl Drop for Server {
     }
 }
 
+/// Sees to the upgrade and the catalog.
+async fn prepare(engine: &Engine, files: Option<CheckedFiles>, purpose: Purpose) -> anyhow::Result<()> {
+    if !engine.upgrade_is_finished().await.context("cannot use the database")? {
+        match purpose {
+            Purpose::Dev => drop(engine.finish_upgrade().await?),
+            Purpose::Serve => tracing::info!(
+                "an older release may still use this database; once none of its replicas is left, run `tallykeep upgrade finish`"
+            ),
+        }
+    }
+    match files {
+        Some(files) => files.publish(engine, purpose).await?,
+        None if engine.live_version().await?.is_none() => {
+            tracing::warn!("no catalog has been published yet; use --catalog or `tallykeep catalog publish`");
+        }
+        None => {}
+    }
+    Ok(())
+}
+
 pub(crate) async fn bind(settings: &Settings) -> anyhow::Result<TcpListener> {
     let listen = &settings.listen;
     let addresses: Vec<_> = tokio::net::lookup_host(listen)
@@ -128,26 +141,20 @@ pub(crate) async fn bind(settings: &Settings) -> anyhow::Result<TcpListener> {
     TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {listen}"))
 }
 
-pub(crate) fn store(settings: &Settings, timeout: Duration) -> anyhow::Result<Store> {
-    ensure!(!settings.database_url.is_empty(), "no database is set; pass --database-url, or set database_url");
-    Store::new(&settings.database_url, timeout, settings.test_clock).context("database_url is wrong")
-}
-
-async fn migrated_store(settings: &Settings) -> anyhow::Result<Store> {
-    let store = store(settings, settings.database_timeout)?;
-    let (deadline, mut told) = (Instant::now() + settings.database_wait, false);
-    loop {
-        match store.migrate().await {
-            Ok(()) => return Ok(store),
-            Err(store::Error::Away(error)) if Instant::now() < deadline => {
-                if !std::mem::replace(&mut told, true) {
-                    tracing::info!(error, "waiting up to {:?} for the database", settings.database_wait);
-                }
-                sleep(Duration::from_millis(200)).await;
-            }
-            Err(error) => return Err(error).context("cannot use the database"),
-        }
+/// As many as the settings allow, and as leave enough open files for all else: the database above all.
+fn max_connections(settings: &Settings) -> anyhow::Result<usize> {
+    const OTHER_FILES: usize = 64;
+    const FEWEST: usize = 16;
+    let (files, _) = rlimit::Resource::NOFILE.get().context("cannot read the limit on open files")?;
+    let reserved = engine::database_connections(settings.lanes) + grpc::serve::METRICS_CONNECTIONS + OTHER_FILES;
+    let room = usize::try_from(files).unwrap_or(usize::MAX).saturating_sub(reserved);
+    ensure!(room >= FEWEST, "the limit on open files is {files}, and must be at least {}", reserved + FEWEST);
+    if room < settings.max_connections {
+        tracing::info!(
+            "the limit of {files} open files leaves room for {room} connections, fewer than max_connections"
+        );
     }
+    Ok(room.min(settings.max_connections))
 }
 
 fn engine_options(settings: &Settings) -> engine::Options {
@@ -163,12 +170,14 @@ fn engine_options(settings: &Settings) -> engine::Options {
     }
 }
 
-fn access(settings: &Settings) -> anyhow::Result<Arc<Access>> {
+fn access(settings: &Settings, connections: usize) -> anyhow::Result<Arc<Access>> {
     let keys = settings.keys.iter().map(|(name, key)| (Name::trusted(name), key.secret.as_str(), key.role));
     let tokens =
         Tokens::new(&Vec::from_iter(settings.token_secrets.iter().map(String::as_str))).context("token_secrets")?;
-    let rate = settings.player_requests_per_second.try_into().context("player_requests_per_second")?;
-    Ok(Arc::new(Access::new(keys, tokens, Throttle::new(rate, settings.player_streams))))
+    let reads_at_once = settings.queue_length.div_ceil(4);
+    let throttle = Throttle::new(settings.player_requests_per_second, settings.player_streams, reads_at_once);
+    let shares = Shares::new(&Capacity { calls: settings.max_in_flight, streams: settings.max_streams, connections });
+    Ok(Arc::new(Access::new(keys, tokens, throttle, shares)))
 }
 
 async fn forget_idle_players(access: Arc<Access>) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::connection::Connection;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::statement::Statement;
 use super::table::{Load, LoadedRow, Write};
 use crate::rules::AccountId;
@@ -16,19 +16,25 @@ impl Connection {
     /// Locks the accounts, making those that are new. `order by` is what fixes the order of locks.
     /// An update whose condition fails still locks its row, and leaves no dead version behind.
     pub async fn lock(&mut self, accounts: &[&AccountId]) -> Result<()> {
-        Statement::new(
+        let locked = Statement::new(
             "insert into accounts (account_id)
              select account_id from unnest(?::text[]) wanted (account_id) order by account_id collate \"C\"
              on conflict (account_id) do update set erased = accounts.erased where false",
         )
         .column(accounts, |id| id.as_str())
         .execute(self)
-        .await
+        .await;
+        match locked {
+            // Each new holder starts the wait for a lock afresh, so the statement's own time may run out first.
+            Err(Error::Cancelled) => Err(Error::Locked),
+            other => other,
+        }
     }
 
     /// Which of the accounts somebody else has locked. It does not wait, and cannot see one that
     /// is still being made.
     pub async fn locked_among(&mut self, accounts: &[&AccountId]) -> Result<Vec<AccountId>> {
+        self.check_commits_finish().await?;
         let mut statement = Statement::new(
             "with wanted as materialized (select account_id from accounts where account_id = any(?)),
                   free as (select account_id from accounts where account_id in (table wanted) for no key update skip locked)

@@ -16,21 +16,40 @@ pub struct Version {
     pub reason: String,
 }
 
-pub struct Publication<'a> {
+/// A catalog in its stored form. Making and reading a large one takes long, so neither is part of a statement.
+pub struct StoredCatalog {
     pub version: i64,
+    body: String,
+}
+
+impl StoredCatalog {
+    pub fn of(catalog: &Catalog) -> Result<Self> {
+        Ok(Self { version: catalog.version, body: json::to_json(catalog)? })
+    }
+
+    pub fn read(&self) -> Result<Catalog> {
+        let catalog = json::from_json(&self.body, &format_args!("catalog version {}", self.version))?;
+        Ok(Catalog { version: self.version, ..catalog })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.body.len()
+    }
+}
+
+pub struct Publication<'a> {
     pub id: CatalogId,
-    pub catalog: &'a Catalog,
+    pub catalog: &'a StoredCatalog,
     pub caller: &'a str,
     pub reason: &'a str,
-    pub files_digest: Option<&'a [u8]>,
 }
 
 impl Connection {
-    pub async fn catalog(&mut self, id: CatalogId) -> Result<Catalog> {
-        let rows =
-            Statement::new("select body::text from catalogs where catalog_id = ?").bind(id.0).fetch(self).await?.pop();
-        let (body,): (String,) = rows.ok_or_else(|| Error::Failed(format!("catalog {} is missing", id.0)))?;
-        json::from_json(&body, &format_args!("catalog {}", id.0))
+    pub async fn catalog(&mut self, id: CatalogId) -> Result<StoredCatalog> {
+        let mut statement = Statement::new("select version, body::text from catalogs where catalog_id = ?");
+        let row = statement.bind(id.0).fetch(self).await?.pop();
+        let (version, body) = row.ok_or_else(|| Error::Failed(format!("catalog {} is missing", id.0)))?;
+        Ok(StoredCatalog { version, body })
     }
 
     /// Up to `limit` versions, from `newest` down.
@@ -52,39 +71,23 @@ impl Connection {
 
     /// Makes other publishers wait for this transaction. Players' writes do not.
     pub async fn lock_catalogs(&mut self) -> Result<()> {
-        Statement::new("select from service for update").execute(self).await
-    }
-
-    /// The digest of the files that a replica last published at its start.
-    pub async fn last_files_digest(&mut self) -> Result<Option<Vec<u8>>> {
-        let sql = "select files_digest from catalogs where files_digest is not null order by version desc limit 1";
-        Ok(Statement::new(sql).fetch(self).await?.pop().map(|(digest,)| digest))
-    }
-
-    /// Notes that these files amount to the version that is live already.
-    pub async fn set_files_digest(&mut self, version: i64, digest: &[u8]) -> Result<()> {
-        Statement::new("update catalogs set files_digest = ? where version = ?")
-            .bind(digest)
-            .bind(version)
-            .execute(self)
-            .await
+        Statement::new("select from service for no key update").execute(self).await
     }
 
     pub async fn publish(&mut self, publication: Publication<'_>) -> Result<()> {
         service::clock(self)
             .sql(
                 ", published as (
-                     insert into catalogs (version, catalog_id, time_millis, caller, reason, files_digest, body)
-                     select ?, ?, now_millis, ?, ?, ?, ?::text::json from clock returning catalog_id
+                     insert into catalogs (version, catalog_id, time_millis, caller, reason, body)
+                     select ?, ?, now_millis, ?, ?, ?::text::json from clock returning catalog_id
                  )
                  update service set catalog_id = (table published)",
             )
-            .bind(publication.version)
+            .bind(publication.catalog.version)
             .bind(publication.id.0)
             .bind(publication.caller)
             .bind(publication.reason)
-            .bind(publication.files_digest)
-            .bind(json::to_json(publication.catalog)?)
+            .bind(&publication.catalog.body)
             .execute(self)
             .await
     }

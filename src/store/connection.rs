@@ -1,121 +1,116 @@
 //! Connections and transactions, with a timeout on every round trip.
 
 use std::ops::{Deref, DerefMut};
-use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgConnection};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _};
+use sqlx::postgres::PgConnection;
+use sqlx::{AssertSqlSafe, Connection as _};
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, has_code};
+use super::session::{Store, within};
 
-/// How to reach the database.
-#[derive(Clone)]
-pub struct Store(Arc<Options>);
+/// How many times the usual timeout a patient connection gives a round trip.
+const PATIENCE: u32 = 8;
 
-struct Options {
-    connect: PgConnectOptions,
-    timeout: Duration,
-    test_clock: bool,
-}
+/// The codes of errors that leave a session as good as it was: locks, cancellations, bad values, constraints, triggers.
+const HARMLESS: [&str; 6] = ["55P03", "40", "57014", "22", "23", "P0"];
+const DISK_FULL: &str = "53100";
 
 impl Store {
-    /// `timeout` bounds every round trip. With `test_clock`, time is what `SetClock` made it.
-    pub fn new(url: &str, timeout: Duration, test_clock: bool) -> Result<Self> {
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(Error::Denied("it must begin with postgres://".to_owned()));
-        }
-        let connect = PgConnectOptions::from_str(url)?.application_name("tallykeep").disable_statement_logging();
-        Ok(Self(Arc::new(Options { connect, timeout, test_clock })))
-    }
-
     /// A connection of one task's own, opened on first use and again after it is lost.
     pub fn connection(&self) -> Connection {
-        Connection { store: self.clone(), open: None }
+        Connection { store: self.clone(), timeout: self.options().timeout, session: None }
     }
 
-    /// Brings the schema up to date. Replicas that start together take turns under a lock.
-    pub async fn migrate(&self) -> Result<()> {
-        let mut connection = self.timed(self.0.connect.connect()).await?;
-        let mut migrator = sqlx::migrate!();
-        // During a rolling upgrade, an older replica may start against a newer schema.
-        migrator.set_ignore_missing(true);
-        migrator.run_direct(None, &mut connection, false).await.map_err(|error| match error {
-            sqlx::migrate::MigrateError::Execute(error) => error.into(),
-            other => Error::Failed(other.to_string()),
-        })?;
-        Ok(connection.close().await?)
-    }
-
-    pub(super) fn connect_options(&self) -> PgConnectOptions {
-        self.0.connect.clone()
-    }
-
-    /// sqlx sets no keepalive, so without this a dead peer would hang a lane for good.
-    pub(super) async fn timed<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-        let late = |_| Error::Away(format!("the database did not answer within {:?}", self.0.timeout));
-        Ok(tokio::time::timeout(self.0.timeout, work).await.map_err(late)??)
-    }
-
-    async fn open(&self) -> sqlx::Result<PgConnection> {
-        let mut connection = self.0.connect.connect().await?;
-        // The server gives up on a statement before we give up on the server. The idle and TCP
-        // timeouts take the locks away from a replica that has frozen. Every statement here is
-        // index look-ups in a loop, which the planner, guessing at array sizes, often misses.
-        let timeout_millis = self.0.timeout.as_millis();
-        let settings = format!(
-            "set statement_timeout = {}; set idle_in_transaction_session_timeout = {timeout_millis};
-             set tcp_user_timeout = {timeout_millis}; set default_transaction_isolation = 'read committed';
-             set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;
-             set enable_bitmapscan = off; set enable_hashjoin = off; set enable_mergejoin = off;
-             set enable_memoize = off; set enable_material = off;
-             select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'",
-            timeout_millis * 3 / 4
-        );
-        sqlx::raw_sql(AssertSqlSafe(settings)).execute(&mut connection).await?;
-        Ok(connection)
+    /// The same, for statements that are large. A frozen replica loses its locks just as soon.
+    pub fn patient_connection(&self) -> Connection {
+        Connection { timeout: self.options().timeout * PATIENCE, ..self.connection() }
     }
 }
 
 pub struct Connection {
-    store: Store,
-    open: Option<PgConnection>,
+    pub(super) store: Store,
+    timeout: Duration,
+    session: Option<Session>,
+}
+
+struct Session {
+    driver: PgConnection,
+    /// Whether it has passed [`Connection::check_commits_finish`].
+    may_write: bool,
 }
 
 impl Connection {
     /// One round trip, within a transaction or of a statement that must not be repeated.
     ///
-    /// The connection is kept only if that succeeds. So a failure, or a dropped future, closes it,
-    /// and no transaction is ever left open for the next user.
+    /// The session is kept only if Postgres answers, with a result or a harmless error. So a dropped
+    /// future closes it, and no half-read answer is ever left for the next user.
     pub(super) async fn run<T>(&mut self, work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>) -> Result<T> {
-        let mut connection = match self.open.take() {
-            Some(connection) => connection,
-            None => self.store.timed(self.store.open()).await?,
+        let mut session = match self.session.take() {
+            Some(session) => session,
+            None => Session { driver: self.store.open(self.timeout).await?, may_write: false },
         };
-        let value = self.store.timed(work(&mut connection)).await?;
-        self.open = Some(connection);
-        Ok(value)
+        let answer = within(self.timeout, async { Ok::<_, Error>(work(&mut session.driver).await) }).await?;
+        match &answer {
+            Err(error) if has_code(error, &[DISK_FULL]) => self.store.was_full().store(true, Relaxed),
+            Err(error) if !has_code(error, &HARMLESS) => {}
+            _ => self.session = Some(session),
+        }
+        Ok(answer?)
     }
 
     pub fn is_open(&self) -> bool {
-        self.open.is_some()
+        self.session.is_some()
     }
 
-    pub(super) fn obeys_test_clock(&self) -> bool {
-        self.store.0.test_clock
+    /// Opens a session unless there is one that still lives. A failure shows again at the next use.
+    pub async fn keep_open(&mut self) {
+        self.close_if_dead().await;
+        if !self.is_open() {
+            let _shows_again = self.ping().await;
+        }
     }
 
     /// Closes the connection if it has died while it sat idle, so that its next use opens another.
-    pub(super) async fn close_if_dead(&mut self) {
+    pub async fn close_if_dead(&mut self) {
         if self.is_open() {
-            let _closed_on_failure = self.run(async |connection| connection.ping().await).await;
+            let _closed_on_failure = within(self.store.options().timeout, self.ping()).await;
         }
+    }
+
+    async fn ping(&mut self) -> Result<()> {
+        self.run(async |driver| driver.ping().await).await
     }
 
     async fn command(&mut self, sql: impl sqlx::SqlSafeStr) -> Result<()> {
         let sql = sqlx::raw_sql(sql);
-        self.run(async |connection| sqlx::Executor::execute(connection, sql).await.map(drop)).await
+        self.run(async |driver| sqlx::Executor::execute(driver, sql).await.map(drop)).await
+    }
+
+    /// Must come before anything that writes or locks a row. It costs a round trip once for each session.
+    ///
+    /// A commit that waits for an absent standby outlives its client, and cancelling it would show a
+    /// write that the standby lacks. So it is left to wait, and no new session writes until it is done.
+    /// Each connection therefore leaves at most one behind, however long the standby is away.
+    pub(super) async fn check_commits_finish(&mut self) -> Result<()> {
+        if self.session.as_ref().is_some_and(|session| session.may_write) {
+            return Ok(());
+        }
+        let query = sqlx::query_scalar(
+            "select exists (
+                 select from pg_stat_activity
+                 where datname = current_database() and wait_event = 'SyncRep' and query_start < clock_timestamp() - $1
+             )",
+        );
+        let overdue = Duration::from_millis(self.store.options().timeout.as_millis() as u64 * 3 / 4);
+        if self.run(async |driver| query.bind(overdue).fetch_one(driver).await).await? {
+            return Err(Error::Away("commits are waiting for a synchronous standby".to_owned()));
+        }
+        if let Some(session) = &mut self.session {
+            session.may_write = true;
+        }
+        Ok(())
     }
 
     /// Begins a transaction that waits at most `lock_timeout` for any one lock, or with `None` as
@@ -124,31 +119,46 @@ impl Connection {
         let sql = format!("begin; set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
         // A connection that sat idle may have died unnoticed, and nothing is at stake yet.
         let was_open = self.is_open();
-        match self.command(AssertSqlSafe(sql.as_str())).await {
-            Err(Error::Away(_)) if was_open => self.command(AssertSqlSafe(sql)).await?,
+        match self.begin_with(&sql).await {
+            Err(Error::Away(_)) if was_open && !self.is_open() => self.begin_with(&sql).await?,
             begun => begun?,
         }
-        Ok(Transaction { connection: self, committed: false })
+        Ok(Transaction { connection: self, ended: false })
+    }
+
+    async fn begin_with(&mut self, sql: &str) -> Result<()> {
+        self.check_commits_finish().await?;
+        self.command(AssertSqlSafe(sql)).await
     }
 
     /// Begins a transaction in which every read sees the same instant.
     pub async fn begin_snapshot(&mut self) -> Result<Transaction<'_>> {
         self.command("begin isolation level repeatable read, read only").await?;
-        Ok(Transaction { connection: self, committed: false })
+        Ok(Transaction { connection: self, ended: false })
     }
 }
 
-/// Dropping it uncommitted closes the connection, which rolls it back.
+/// Dropping it before its end closes the connection, which rolls it back.
 pub struct Transaction<'a> {
     connection: &'a mut Connection,
-    committed: bool,
+    ended: bool,
 }
 
 impl Transaction<'_> {
-    pub async fn commit(mut self) -> Result<()> {
+    /// Commits if `outcome` is a success, and otherwise rolls back. Either way the connection is
+    /// kept: Postgres may have no other to give.
+    pub async fn end<T, E: From<Error>>(mut self, outcome: Result<T, E>) -> Result<T, E> {
+        if outcome.is_err() {
+            self.roll_back().await;
+            return outcome;
+        }
         self.connection.command("commit").await?;
-        self.committed = true;
-        Ok(())
+        self.ended = true;
+        outcome
+    }
+
+    pub async fn roll_back(mut self) {
+        self.ended = self.connection.is_open() && self.connection.command("rollback").await.is_ok();
     }
 }
 
@@ -168,8 +178,8 @@ impl DerefMut for Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        if !self.committed {
-            self.connection.open = None;
+        if !self.ended {
+            self.connection.session = None;
         }
     }
 }

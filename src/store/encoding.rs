@@ -10,10 +10,10 @@ use super::codes::{case_of, code_of};
 use super::error::{Error, Result};
 use super::tables::{StoredChange, decode_change, encode_change};
 use crate::rules::catalog::CatalogId;
-use crate::rules::journal::{Entry, Link, Note, Position, Side, Step};
+use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
 use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::request::Purpose;
-use crate::rules::{AccountId, CharacterId, Name, RequestId};
+use crate::rules::{AccountId, CharacterId, Name, Reason, RequestId};
 
 const OUTCOMES: [Option<Outcome>; 5] = [
     None,
@@ -22,6 +22,9 @@ const OUTCOMES: [Option<Outcome>; 5] = [
     Some(Outcome::Failed(Failure::Drop)),
     Some(Outcome::Failed(Failure::Destroy)),
 ];
+
+const OUTLAYS: [Outlay; 3] = [Outlay::Currency, Outlay::Items, Outlay::Uses];
+const OBSTACLES: [Reason; 3] = [Reason::NotReversible, Reason::AlreadyReversed, Reason::CountEnded];
 
 #[derive(Message)]
 struct Body {
@@ -63,6 +66,22 @@ struct StoredStep {
     ungranted: i64,
     #[prost(uint64, tag = 9)]
     enhanced: u64,
+    #[prost(message, repeated, tag = 10)]
+    unreturned: Vec<StoredUnreturned>,
+}
+
+#[derive(Message)]
+struct StoredUnreturned {
+    #[prost(uint64, tag = 1)]
+    operation_index: u64,
+    #[prost(uint64, tag = 2)]
+    what: u64,
+    #[prost(string, tag = 3)]
+    id: String,
+    #[prost(int64, tag = 4)]
+    amount: i64,
+    #[prost(uint64, tag = 5)]
+    reason: u64,
 }
 
 pub fn encode(entry: &Entry) -> Result<Vec<u8>> {
@@ -99,7 +118,28 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         refundable: step.note.refundable,
         ungranted: step.note.ungranted,
         enhanced: code_of(&OUTCOMES, &step.note.enhanced)?,
+        unreturned: step.note.unreturned.iter().map(encode_unreturned).collect::<Result<_>>()?,
     })
+}
+
+fn encode_unreturned(unreturned: &Unreturned) -> Result<StoredUnreturned> {
+    Ok(StoredUnreturned {
+        operation_index: unreturned.operation_index as u64,
+        what: code_of(&OUTLAYS, &unreturned.what)?,
+        id: unreturned.id.clone(),
+        amount: unreturned.amount,
+        reason: code_of(&OBSTACLES, &unreturned.reason)?,
+    })
+}
+
+fn decode_unreturned(stored: StoredUnreturned) -> Unreturned {
+    Unreturned {
+        operation_index: stored.operation_index as usize,
+        what: case_of(&OUTLAYS, stored.what),
+        id: stored.id,
+        amount: stored.amount,
+        reason: case_of(&OBSTACLES, stored.reason),
+    }
 }
 
 pub fn decode(
@@ -151,6 +191,7 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
             refundable: step.refundable,
             ungranted: step.ungranted,
             enhanced: case_of(&OUTCOMES, step.enhanced),
+            unreturned: step.unreturned.into_iter().map(decode_unreturned).collect(),
         },
         changes,
     })

@@ -2,8 +2,9 @@
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
 
-use super::connection::{Connection, Store};
+use super::connection::Connection;
 use super::error::{Error, Result};
+use super::session::{Store, within};
 use super::statement::Statement;
 use crate::rules::AccountId;
 
@@ -33,13 +34,14 @@ impl Connection {
 pub struct Listener(PgListener);
 
 impl Store {
+    /// A standby refuses `LISTEN`, so this needs no check of its own.
     pub async fn listen(&self) -> Result<Listener> {
-        let options = self.connect_options().application_name("tallykeep listener");
+        let options = self.last_host().clone().application_name("tallykeep listener");
         let pool =
             PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(options);
-        let mut listener = self.timed(PgListener::connect_with(&pool)).await?;
+        let mut listener = within(self.options().timeout, PgListener::connect_with(&pool)).await?;
         listener.eager_reconnect(false);
-        self.timed(listener.listen(CHANNEL)).await?;
+        within(self.options().timeout, listener.listen(CHANNEL)).await?;
         Ok(Listener(listener))
     }
 }

@@ -34,7 +34,11 @@ impl JournalRow {
 impl LoadedRow for JournalRow {
     fn put_into(self, state: &mut State) -> Result<()> {
         let entry = self.into_entry()?;
-        state.account_mut(&entry.account).entries.insert(entry.position.sequence, entry);
+        let account = state.account_mut(&entry.account);
+        let awaits_its_purge = account.erased && entry.position.sequence <= account.pruned.sequence;
+        if !awaits_its_purge {
+            account.entries.insert(entry.position.sequence, entry);
+        }
         Ok(())
     }
 }
@@ -88,14 +92,6 @@ pub(super) fn save(entries: &[Arc<Entry>], write: &mut Write) -> Result<()> {
         .column(entries, |entry| entry.time_millis)
         .bind(entries.iter().map(|entry| encoding::encode(entry)).collect::<Result<Vec<_>>>()?);
     Ok(())
-}
-
-/// Deletes the account's older entries.
-pub(super) fn erase_before(entry: &Entry, write: &mut Write) {
-    write
-        .query("erased_entries", "delete from journal where account_id = ? and sequence < ?")
-        .bind(entry.account.as_str())
-        .bind(entry.position.sequence);
 }
 
 /// A search of one account's journal.
@@ -152,6 +148,7 @@ impl Connection {
     /// Removes up to 100 of each account's oldest entries, stopping at the first that is not from
     /// before `cutoff_millis`. It skips accounts in use, and returns those that it pruned.
     pub async fn prune(&mut self, accounts: &[AccountId], cutoff_millis: i64) -> Result<Vec<AccountId>> {
+        self.check_commits_finish().await?;
         let mut statement = Statement::new(
             "with locked as (select account_id from accounts where account_id = any(?) for no key update skip locked),
              edges as materialized (

@@ -19,7 +19,7 @@ impl Connection {
         }
         load.run(self, state).await?;
         for Need { account, part } in needs {
-            state.accounts.entry(account).or_default().loaded.insert(part);
+            state.account_mut(&account).loaded.insert(part);
         }
         Ok(())
     }

@@ -5,17 +5,23 @@
 //! whatever it holds.
 
 mod accounts;
+pub mod catalog_files;
 pub mod catalogs;
 mod codes;
 mod connection;
 mod encoding;
 mod error;
+mod health;
 pub mod hints;
 pub mod journal;
 mod json;
 mod load;
 mod pool;
+pub mod publish_requests;
+mod purges;
+mod schema;
 pub mod service;
+mod session;
 mod statement;
 mod table;
 mod tables;
@@ -23,8 +29,11 @@ mod tables;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod upgrade;
+mod url;
 mod write;
 
-pub use connection::{Connection, Store};
+pub use connection::Connection;
 pub use error::{Error, Result};
 pub use pool::Pool;
+pub use session::{Options, Store, Usage};

@@ -1,21 +1,20 @@
-//! Connections for occasional work: history, exports and publishing.
+//! Connections for occasional work: history, exports, purges and the like.
 //!
 //! The pool is deadpool's rather than sqlx's, because it can hold our own [`Connection`], which
 //! bounds every round trip and closes itself when a call is cancelled in the middle of one.
 
 use deadpool::unmanaged::{self, Object};
 
-use super::connection::{Connection, Store};
+use super::connection::Connection;
 use super::error::{Error, Result};
-
-const CONNECTIONS: usize = 4;
+use super::session::Store;
 
 pub struct Pool(unmanaged::Pool<Connection>);
 
 impl Pool {
     /// Opens nothing until it is used.
-    pub fn new(store: &Store) -> Self {
-        Self(unmanaged::Pool::from(Vec::from_iter((0..CONNECTIONS).map(|_| store.connection()))))
+    pub fn new(store: &Store, connections: usize) -> Self {
+        Self(unmanaged::Pool::from(Vec::from_iter((0..connections).map(|_| store.patient_connection()))))
     }
 
     /// Waits for a free connection, which goes back when it is dropped.

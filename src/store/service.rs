@@ -2,21 +2,30 @@
 
 use super::connection::Connection;
 use super::error::Result;
+use super::session::Usage;
 use super::statement::Statement;
 
-/// Starts a statement with the table `clock (now_millis, catalog_id)`. It reads `clock_timestamp()`,
-/// because `now()` would be the time before the wait for locks.
+/// Starts a statement with the table `clock (now_millis, catalog_id, finished_release)`. It reads
+/// `clock_timestamp()`, because `now()` would be the time before the wait for locks.
 pub(super) fn clock(connection: &Connection) -> Statement {
+    let options = connection.store.options();
     let mut statement = Statement::new(
         "with clock as materialized (
              select case when ? then coalesce(clock_frozen_millis, real_millis + clock_offset_millis)
                          else real_millis end as now_millis,
-                    catalog_id
-             from service, cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint) real_millis
-             where only_row
+                    catalog_id, ",
+    );
+    statement.sql(match options.usage {
+        Usage::Serving => "finished_release",
+        // A database that only the first release has used lacks the column.
+        Usage::Auditing => "coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release",
+    });
+    statement.sql(
+        "    from service, cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint) real_millis
+             limit 1
          ) ",
     );
-    statement.bind(connection.obeys_test_clock());
+    statement.bind(options.test_clock);
     statement
 }
 
@@ -34,6 +43,7 @@ impl Connection {
             TestClock::RunningFrom { unix_millis } => (None, Some(unix_millis)),
             TestClock::FrozenAt { unix_millis } => (Some(unix_millis), Some(unix_millis)),
         };
+        self.check_commits_finish().await?;
         Statement::new(
             "update service
              set clock_frozen_millis = ?,

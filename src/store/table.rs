@@ -6,6 +6,7 @@ use sqlx::{Column, Decode, Postgres, Row, Type, TypeInfo};
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::statement::Statement;
+use super::upgrade::{self, RELEASE};
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Change;
 use crate::rules::kinds::{Kind, Part};
@@ -62,9 +63,9 @@ pub struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    /// `clock` must define the table `clock`, whose `now_millis` the queries may use.
+    /// `clock` must define the table `clock`, whose `now_millis` the queries may use. `needs` are sorted.
     pub fn new(mut clock: Statement, needs: &'a [Need]) -> Self {
-        clock.sql("select now_millis, catalog_id");
+        clock.sql("select now_millis, catalog_id, finished_release");
         Self { statement: clock, readers: Vec::new(), needs, needs_taken: 0 }
     }
 
@@ -89,9 +90,17 @@ impl<'a> Load<'a> {
     /// Adds the query for [`Part::All`]. Its parameters are the accounts and the characters who look,
     /// with null for a whole account.
     pub fn query_all<R: LoadedRow>(&mut self, kind: Kind, sql: &'static str) {
-        let wanted = self.take(|part| match part {
+        let mut wanted = self.take(|part| match part {
             Part::All(of, viewer) if *of == kind => Some(viewer.character()),
             _ => None,
+        });
+        // For several of its characters the whole account is read, so that what they share is read once.
+        wanted.dedup_by(|next, kept| {
+            let is_same_account = next.account == kept.account;
+            if is_same_account {
+                kept.part = None;
+            }
+            is_same_account
         });
         self.query::<R>(sql).column(&wanted, |it| it.account).column(&wanted, |it| it.part.map(CharacterId::as_str));
     }
@@ -104,7 +113,10 @@ impl<'a> Load<'a> {
         }
         let row = self.statement.sql(" from clock").rows(connection).await?.pop();
         let row = row.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
+        let finished_release = row.try_get("finished_release")?;
+        upgrade::check_release(finished_release)?;
         if state.accounts.is_empty() {
+            state.upgrade_is_finished = finished_release == RELEASE;
             state.now_millis = row.try_get("now_millis")?;
             state.catalog = CatalogId(row.try_get("catalog_id")?);
         }

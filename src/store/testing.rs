@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::connection::Store;
+use super::session::{Options, Store, Usage};
 use crate::cli::postgres::Postgres;
 
 pub struct TestDatabase {
@@ -23,7 +23,9 @@ impl TestDatabase {
         set_permissions(folder.path(), Permissions::from_mode(0o755)).unwrap();
         let binaries = std::env::var_os("PG_BINDIR");
         let postgres = Postgres::start(folder.path(), binaries.as_deref().map(Path::new), &[]).unwrap();
-        let store = Store::new(&postgres.url("postgres"), Duration::from_secs(600), false).unwrap();
+        let options =
+            Options { schema: None, timeout: Duration::from_secs(600), test_clock: false, usage: Usage::Serving };
+        let store = Store::new(&postgres.url("postgres"), options).unwrap();
         store.migrate().await.unwrap();
         Self { store, _postgres: postgres, _folder: folder }
     }

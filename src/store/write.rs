@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::connection::Connection;
 use super::error::Result;
 use super::table::{AccountChange, Write};
-use super::{accounts, journal, tables};
+use super::{accounts, journal, purges, tables};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::Effect;
 
@@ -39,7 +39,7 @@ impl Connection {
     async fn erase(&mut self, entry: &Entry) -> Result<()> {
         let mut write = Write::default();
         accounts::leave_tombstone(entry, &mut write);
-        journal::erase_before(entry, &mut write);
+        purges::begin(entry, &mut write);
         for table in tables::all_tables() {
             table.erase(&entry.account, &mut write);
         }

@@ -21,7 +21,7 @@ fn each_layer_uses_only_what_lies_below_it() {
         ("store", &["rules"], &["tonic"]),
         ("engine", &["rules", "store"], &["sqlx", "tonic"]),
         ("grpc", &["rules", "catalog", "store", "engine"], &["sqlx"]),
-        ("cli", &["rules", "catalog", "engine", "grpc", "server", "v1"], &["sqlx", "tonic"]),
+        ("cli", &["rules", "catalog", "engine", "grpc", "invisible", "server", "v1"], &["sqlx", "tonic"]),
     ];
     for (layer, below, banned) in layers {
         for (path, source) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)) {

@@ -1,8 +1,10 @@
 //! The engine's background loops. Each is safe on any number of replicas, and none is needed for a
-//! right answer: they make watchers prompt and keep the database small.
+//! right answer: they make watchers prompt, tell health, and keep the database small.
 
+mod health;
 mod hints;
 mod monitor;
+mod purger;
 mod retention;
 mod sweeper;
 
@@ -14,6 +16,8 @@ use super::Engine;
 
 pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
     tasks.spawn(monitor::run(Arc::clone(engine)));
+    tasks.spawn(health::run(Arc::clone(engine)));
+    tasks.spawn(purger::run(Arc::clone(engine)));
     let replica = format!("{:x}", rand::random::<u64>());
     tasks.spawn(hints::send(Arc::clone(engine), replica.clone()));
     tasks.spawn(hints::hear(Arc::clone(engine), replica));

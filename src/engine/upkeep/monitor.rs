@@ -1,4 +1,4 @@
-//! Follows the clock, the live catalog, the database's health and, in turn, every watched account.
+//! Follows the clock, the live catalog, whether the database answers and, in turn, every watched account.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +22,7 @@ pub async fn run(engine: Arc<Engine>) {
         after = watched.get(ACCOUNTS_PER_CHECK - 1).cloned();
         report_health(&engine, check(&engine, &mut connection, &watched).await);
         metrics::gauge!("tallykeep_queue_depth").set(engine.lanes.queued() as f64);
+        engine.shared.large_accounts.forget_old();
         tokio::time::sleep(INTERVAL).await;
     }
 }
@@ -36,10 +37,10 @@ async fn check(engine: &Engine, connection: &mut Connection, watched: &[AccountI
 }
 
 fn report_health(engine: &Engine, checked: store::Result<()>) {
-    if *engine.healthy.borrow() == checked.is_ok() {
+    if engine.health.borrow().answers == checked.is_ok() {
         return;
     }
-    engine.healthy.send_replace(checked.is_ok());
+    engine.health.send_modify(|health| health.answers = checked.is_ok());
     match checked {
         Ok(()) => tracing::info!("the database is back"),
         Err(error) => tracing::error!(%error, "the database is away"),

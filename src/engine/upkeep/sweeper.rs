@@ -1,9 +1,11 @@
 //! Removes items and pieces whose deadlines have passed, so that watchers hear of it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 
 use crate::engine::{Engine, new_request_id};
 use crate::rules::decide::Verdict;
@@ -14,25 +16,56 @@ use crate::store::{self, Connection};
 
 /// How many of the items that are due choose the accounts of one pass.
 const ITEMS_PER_PASS: i64 = 256;
+/// How many accounts may be waiting for their sweep.
+const MAX_UNDER_WAY: usize = 1024;
+/// How long an account is left alone after its sweep has failed, so that it cannot keep the others from their turn.
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
+/// Each account's sweep takes its own time, so one that is locked holds up no other.
 pub async fn run(engine: Arc<Engine>, interval: Duration) {
     let mut connection = engine.shared.store.connection();
+    let mut under_way = BTreeSet::new();
+    let mut sweeps = JoinSet::new();
     loop {
-        match sweep_some(&engine, &mut connection).await {
-            Ok(0) => {}
-            Ok(_) => continue,
-            Err(error) => tracing::debug!(%error, "a sweep failed"),
+        match accounts_due(&mut connection, &under_way).await {
+            Ok(accounts) => {
+                for account in accounts {
+                    under_way.insert(account.clone());
+                    sweeps.spawn(sweep(Arc::clone(&engine), account));
+                }
+            }
+            Err(error) => tracing::debug!(%error, "the sweeper could not look"),
         }
-        tokio::time::sleep(interval).await;
+        // A sweep that ends may have left more to do.
+        let mut ended = tokio::select! {
+            Some(ended) = sweeps.join_next() => Some(ended),
+            () = sleep(interval) => None,
+        };
+        while let Some(outcome) = ended {
+            let Ok(account) = outcome else { return };
+            under_way.remove(&account);
+            ended = sweeps.try_join_next();
+        }
     }
 }
 
-/// Sweeps some accounts through the write path, and counts those that had something to sweep.
-async fn sweep_some(engine: &Engine, connection: &mut Connection) -> store::Result<usize> {
+async fn accounts_due(connection: &mut Connection, under_way: &BTreeSet<AccountId>) -> store::Result<Vec<AccountId>> {
+    if under_way.len() >= MAX_UNDER_WAY {
+        return Ok(Vec::new());
+    }
     let now_millis = connection.now_millis().await?;
-    let accounts = connection.accounts_due(now_millis, ITEMS_PER_PASS).await?;
-    let verdicts = join_all(accounts.into_iter().map(|account| engine.write(sweep_of(account)))).await;
-    Ok(verdicts.iter().filter(|verdict| matches!(verdict, Ok(Verdict::Allowed(_)))).count())
+    connection.accounts_due(now_millis, &Vec::from_iter(under_way), ITEMS_PER_PASS).await
+}
+
+/// Sweeps through the write path, and gives the account back.
+async fn sweep(engine: Arc<Engine>, account: AccountId) -> AccountId {
+    match engine.write(sweep_of(account.clone())).await {
+        Ok(Verdict::Allowed(_)) => {}
+        // Another replica was first, or the clock stepped back.
+        Ok(Verdict::Refused(_)) => sleep(engine.shared.options.sweep_interval.unwrap_or_default()).await,
+        _ => sleep(REST_AFTER_FAILURE).await,
+    }
+    account
 }
 
 fn sweep_of(account: AccountId) -> Request {

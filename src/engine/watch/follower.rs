@@ -4,35 +4,47 @@ use std::sync::Arc;
 
 use super::cursor::{Bookmark, ShownTimes};
 use super::hub::Progress;
-use super::update::{Topics, Update, UpdateCause};
+use super::update::{Content, SeenOperation, Topics, Update, UpdateCause};
 use crate::engine::reads::Loaded;
-use crate::rules::catalog::Catalog;
+use crate::rules::catalog::{Catalog, CatalogId};
+use crate::rules::catalog_change::CatalogChange;
 use crate::rules::journal::{Change, Entry};
+use crate::rules::kinds::items::KnownItem;
 use crate::rules::kinds::{Kind, Part, Rows, Topic};
-use crate::rules::limits::{Limit, NEVER, Standing, Usage};
+use crate::rules::limits::{self, Limit, NEVER, Standing, Usage};
+use crate::rules::snapshot::Snapshot;
 use crate::rules::state::{Account, Need};
-use crate::rules::view::{Context, View};
+use crate::rules::view::{Context, LastOfEach, View};
 use crate::rules::{AccountId, Holder, Viewer};
+
+/// For up to this many edited definitions, only their items are loaded to see whether the watcher has any.
+const MAX_DEFINITIONS_LOOKED_UP: usize = 16;
+/// A delta is made whole, so several characters get a snapshot rather than more limits than this.
+const MAX_LIMITS_IN_A_DELTA: usize = 10_000;
 
 /// Takes each update, with the bookmark that follows it.
 type Sink<'a> = &'a mut dyn FnMut(Update, Bookmark);
 
 pub(super) struct Follower {
     pub account: AccountId,
+    /// Sorted.
     viewers: Vec<Viewer>,
     topics: Topics,
     /// `None` until there has been a snapshot.
     pub bookmark: Option<Bookmark>,
-    /// `None` until the first look, even where the watch resumes.
-    known: Option<Known>,
+    /// The usages that the watcher sees, by which to tell when time has changed a limit. `None`
+    /// until the first look, even where the watch resumes.
+    known: Option<Rows>,
+    /// What the next look must load to tell whether a new catalog concerns the watcher.
+    items_to_check: Vec<Part>,
 }
 
-/// What a follower keeps, in order to tell when time or a new catalog has changed a limit.
-struct Known {
-    /// The bookmark's catalog.
-    catalog: Arc<Catalog>,
-    /// Only the usages that the watcher sees.
-    rows: Rows,
+/// Whether deltas can bring a watcher up to date.
+enum Outlook {
+    Deltas,
+    Snapshot,
+    /// That depends on these parts.
+    Unknown(Vec<Part>),
 }
 
 /// A limit against which somebody has a count or an override.
@@ -44,12 +56,12 @@ struct UsedLimit<'a> {
 
 impl Follower {
     pub fn new(account: AccountId, viewers: Vec<Viewer>, topics: Topics) -> Self {
-        Self { account, viewers, topics, bookmark: None, known: None }
+        Self { account, viewers, topics, bookmark: None, known: None, items_to_check: Vec::new() }
     }
 
     /// What to load for the next [`advance`](Self::advance).
     pub fn needs(&self) -> Vec<Need> {
-        let mut parts = Vec::new();
+        let mut parts = self.items_to_check.clone();
         let mut kinds = Vec::new();
         if let Some(bookmark) = self.bookmark {
             parts.push(Part::EntriesFrom(bookmark.position.sequence));
@@ -60,25 +72,39 @@ impl Follower {
             parts.push(Part::Head);
             kinds.extend(self.topics.kinds());
         }
-        for kind in kinds {
-            parts.extend(self.viewers.iter().map(|viewer| Part::All(kind, viewer.clone())));
-        }
+        parts.extend(kinds.into_iter().map(|kind| self.all_of(kind)));
         parts.into_iter().map(|part| Need::new(&self.account, part)).collect()
     }
 
+    fn all_of(&self, kind: Kind) -> Part {
+        match &self.viewers[..] {
+            [only] => Part::All(kind, only.clone()),
+            _ => Part::All(kind, Viewer::WholeAccount),
+        }
+    }
+
+    /// The catalog under which the watcher holds its state, if another is live now and deltas might bridge that.
+    pub fn outdated_catalog(&self, loaded: &Loaded) -> Option<CatalogId> {
+        Some(self.bookmark?.catalog).filter(|old| *old != loaded.state.catalog && self.known.is_some())
+    }
+
     /// Sends what `loaded` has to tell. Returns how far that got, or `None` if it needs another look at once.
-    pub fn advance(&mut self, loaded: &Loaded, send: Sink) -> Option<Progress> {
+    /// `change` leads from the [outdated catalog](Self::outdated_catalog) to the live one.
+    pub fn advance(&mut self, loaded: &Loaded, change: Option<&CatalogChange>, send: Sink) -> Option<Progress> {
         let account = loaded.state.accounts.get(&self.account)?;
-        match self.bookmark {
+        self.items_to_check = Vec::new();
+        match self.bookmark.map(|bookmark| (bookmark, self.outlook(bookmark, loaded, account, change))) {
             None => self.snapshot(loaded, account, send),
-            Some(bookmark) if self.can_continue(bookmark, loaded, account) => {
-                self.catch_up(bookmark, loaded, account, send);
+            Some((bookmark, Outlook::Deltas)) => self.catch_up(bookmark, loaded, account, change, send),
+            Some((_, Outlook::Snapshot)) => self.bookmark = None,
+            Some((_, Outlook::Unknown(parts))) => {
+                self.items_to_check = parts;
+                return None;
             }
-            Some(_) => self.bookmark = None,
         }
         let Bookmark { position, catalog, .. } = self.bookmark.filter(|it| it.position == account.head)?;
         let mut progress = Progress { position, catalog, from_millis: i64::MIN, until_millis: NEVER };
-        for point in self.used_limits().flat_map(|it| it.usage.turning_points(it.limit)) {
+        for point in self.used_limits(&loaded.catalog).flat_map(|it| it.usage.turning_points(it.limit)) {
             if point <= loaded.state.now_millis {
                 progress.from_millis = progress.from_millis.max(point);
             } else {
@@ -89,7 +115,7 @@ impl Follower {
     }
 
     fn sees(&self, holder: &Holder) -> bool {
-        self.viewers.iter().any(|viewer| viewer.sees(holder))
+        Viewer::any_sees(&self.viewers, holder)
     }
 
     fn follows(&self, change: &Change) -> bool {
@@ -100,53 +126,93 @@ impl Follower {
         Context { account: &self.account, catalog: &loaded.catalog, time_millis }
     }
 
-    fn update(&self, cause: UpdateCause, view: View, bookmark: Bookmark, time_millis: i64, loaded: &Loaded) -> Update {
+    fn update(
+        &self,
+        cause: UpdateCause,
+        content: Content,
+        bookmark: Bookmark,
+        time_millis: i64,
+        loaded: &Loaded,
+    ) -> Update {
         let account = Some(self.account.clone());
         let catalog = Arc::clone(&loaded.catalog);
-        Update { account, sequence: bookmark.position.sequence, cause, view, time_millis, catalog, cursor: None }
+        Update { account, sequence: bookmark.position.sequence, cause, content, time_millis, catalog, cursor: None }
     }
 
-    fn remember(&mut self, loaded: &Loaded, account: &Account) {
+    fn remember(&mut self, account: &Account) {
         let mut rows = Rows::default();
         if self.topics.include(Topic::Limits) {
             let seen = account.rows.usages.iter().filter(|(key, _)| self.sees(&key.holder));
             rows.usages = seen.map(|(key, usage)| (key.clone(), *usage)).collect();
         }
-        self.known = Some(Known { catalog: Arc::clone(&loaded.catalog), rows });
+        self.known = Some(rows);
     }
 
     fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
         let now_millis = loaded.state.now_millis;
-        let mut view = View::default();
-        view.add_all(self.topics.kinds(), &account.rows, &self.viewers, &self.context(loaded, now_millis));
+        let snapshot = Content::Snapshot(Snapshot::new(self.topics.kinds(), &account.rows, &self.viewers).into());
         let bookmark =
             Bookmark { position: account.head, catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis) };
         self.bookmark = Some(bookmark);
-        self.remember(loaded, account);
-        send(self.update(UpdateCause::Snapshot, view, bookmark, now_millis, loaded), bookmark);
+        self.remember(account);
+        send(self.update(UpdateCause::Snapshot, snapshot, bookmark, now_millis, loaded), bookmark);
     }
 
-    /// Whether the bookmark's entry is still this account's past, and deltas can express any new catalog.
-    fn can_continue(&self, bookmark: Bookmark, loaded: &Loaded, account: &Account) -> bool {
+    fn outlook(
+        &self,
+        bookmark: Bookmark,
+        loaded: &Loaded,
+        account: &Account,
+        change: Option<&CatalogChange>,
+    ) -> Outlook {
         let Bookmark { position, catalog, .. } = bookmark;
         let stored = account.entries.get(&position.sequence).map_or(account.pruned, |entry| entry.position);
         let next_is_kept =
             position == account.head || account.entries.contains_key(&position.sequence.saturating_add(1));
-        stored == position && next_is_kept && (catalog == loaded.state.catalog || self.deltas_suffice(&loaded.catalog))
-    }
-
-    /// Whether a watcher can be brought to the catalog `new` without a snapshot.
-    fn deltas_suffice(&self, new: &Catalog) -> bool {
-        let Some(Known { catalog: old, .. }) = &self.known else { return false };
-        if self.topics.include(Topic::Limits) && old.limits.keys().any(|tag| !new.limits.contains_key(tag)) {
-            return false;
+        match change {
+            _ if stored != position || !next_is_kept => Outlook::Snapshot,
+            _ if catalog == loaded.state.catalog => Outlook::Deltas,
+            Some(change) => self.outlook_after(change, account),
+            None => Outlook::Snapshot,
         }
-        !self.topics.include(Topic::Inventory) || old.shows_inventory_like(new)
     }
 
-    fn catch_up(&mut self, mut bookmark: Bookmark, loaded: &Loaded, account: &Account, send: Sink) {
+    fn outlook_after(&self, change: &CatalogChange, account: &Account) -> Outlook {
+        let is_too_large = self.viewers.len() > 1 && self.viewers.len() * change.limits.len() > MAX_LIMITS_IN_A_DELTA;
+        if self.topics.include(Topic::Limits) && (change.removes_limits || is_too_large) {
+            return Outlook::Snapshot;
+        }
+        if !self.topics.include(Topic::Inventory) {
+            return Outlook::Deltas;
+        }
+        if change.changes_every_inventory {
+            return Outlook::Snapshot;
+        }
+        let parts = if change.edited_pieces.is_empty() && change.edited_definitions.len() <= MAX_DEFINITIONS_LOOKED_UP {
+            change.edited_definitions.iter().cloned().map(Part::Stacks).collect()
+        } else {
+            vec![self.all_of(Kind::Items)]
+        };
+        if !parts.iter().all(|part| account.has(part)) {
+            return Outlook::Unknown(parts);
+        }
+        let mut items = account.rows.items.values().filter_map(KnownItem::present);
+        if items.any(|item| self.sees(&item.owner.holder) && !item.is_sold() && change.affects(item)) {
+            return Outlook::Snapshot;
+        }
+        Outlook::Deltas
+    }
+
+    fn catch_up(
+        &mut self,
+        mut bookmark: Bookmark,
+        loaded: &Loaded,
+        account: &Account,
+        change: Option<&CatalogChange>,
+        send: Sink,
+    ) {
         if self.known.is_none() {
-            self.remember(loaded, account);
+            self.remember(account);
         }
         while let Some(entry) = account.entries.get(&(bookmark.position.sequence + 1)) {
             bookmark.position = entry.position;
@@ -154,7 +220,7 @@ impl Follower {
             self.send_transaction(entry, bookmark, loaded, send);
         }
         if bookmark.position == account.head {
-            bookmark = self.send_outdated_limits(bookmark, loaded, send);
+            bookmark = self.send_outdated_limits(bookmark, loaded, change, send);
         }
         self.bookmark = Some(bookmark);
     }
@@ -166,58 +232,63 @@ impl Follower {
         for step in &entry.steps {
             let before = changes.len();
             changes.extend(step.changes.iter().filter(|change| self.follows(change)));
-            if changes.len() > before && !operations.contains(&step.operation) {
-                operations.push(step.operation.clone());
+            let only_hidden = changes[before..].iter().all(|change| change.item().is_some_and(|it| it.only_hidden));
+            let seen = SeenOperation { name: step.operation.clone(), only_hidden };
+            if changes.len() > before && !operations.contains(&seen) {
+                operations.push(seen);
             }
         }
         if let Some(known) = &mut self.known {
             for change in &changes {
-                Kind::Usages.rules().apply(change, &mut known.rows);
+                Kind::Usages.rules().apply(change, known);
             }
         }
         let mut view = View::default();
         view.add_changes(&changes, &self.context(loaded, entry.time_millis));
         if view.shows_in_frames() {
             let cause = UpdateCause::Transaction { request_id: entry.request_id.clone(), operations };
-            send(self.update(cause, view, bookmark, entry.time_millis, loaded), bookmark);
+            send(self.update(cause, Content::Ready(view.into()), bookmark, entry.time_millis, loaded), bookmark);
         }
     }
 
     /// Sends the limits that time or a new catalog has changed since `old`. Returns the bookmark after that.
-    fn send_outdated_limits(&mut self, old: Bookmark, loaded: &Loaded, send: Sink) -> Bookmark {
-        let now_millis = loaded.state.now_millis;
-        let mut usages = self.changed_by_time(old.shown, loaded);
-        let mut cause = UpdateCause::Clock;
-        if old.catalog != loaded.state.catalog {
-            usages = self.changed_by_catalog_or_among(&usages, loaded);
-            cause = UpdateCause::Catalog;
+    fn send_outdated_limits(
+        &self,
+        old: Bookmark,
+        loaded: &Loaded,
+        change: Option<&CatalogChange>,
+        send: Sink,
+    ) -> Bookmark {
+        let context = self.context(loaded, loaded.state.now_millis);
+        let mut usages = LastOfEach::default();
+        let by_catalog = change.map(|change| self.changed_by_catalog(change, &context)).unwrap_or_default();
+        for standing in by_catalog.into_iter().chain(self.changed_by_time(old.shown, &context)) {
+            usages.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
         }
-        if let Some(known) = &mut self.known {
-            known.catalog = Arc::clone(&loaded.catalog);
-        }
-        let bookmark = Bookmark { catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis), ..old };
-        if !usages.is_empty() {
-            send(self.update(cause, View { usages, ..View::default() }, bookmark, now_millis, loaded), bookmark);
+        let view = View { usages: Vec::from_iter(usages), ..View::default() };
+        let bookmark = Bookmark { catalog: loaded.state.catalog, shown: ShownTimes::at(context.time_millis), ..old };
+        let has_new_definitions =
+            self.topics.include(Topic::Inventory) && change.is_some_and(|it| it.changes_definitions);
+        if view.shows_in_frames() || has_new_definitions {
+            let cause = if change.is_some() { UpdateCause::Catalog } else { UpdateCause::Clock };
+            send(self.update(cause, Content::Ready(view.into()), bookmark, context.time_millis, loaded), bookmark);
         }
         bookmark
     }
 
-    /// Under the bookmark's catalog.
-    fn used_limits(&self) -> impl Iterator<Item = UsedLimit<'_>> {
-        self.known.iter().flat_map(|known| {
-            known.rows.usages.iter().filter_map(|(key, usage)| {
-                Some(UsedLimit { holder: &key.holder, usage, limit: known.catalog.limits.get(&key.tag)? })
-            })
+    fn used_limits<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = UsedLimit<'a>> {
+        let usages = self.known.iter().flat_map(|known| &known.usages);
+        usages.filter_map(|(key, usage)| {
+            Some(UsedLimit { holder: &key.holder, usage, limit: catalog.limits.get(&key.tag)? })
         })
     }
 
     /// The limits that reset, or whose override ended, between the times shown and now. The clock may have gone back.
-    fn changed_by_time(&self, shown: ShownTimes, loaded: &Loaded) -> Vec<Standing> {
-        let context = self.context(loaded, loaded.state.now_millis);
+    fn changed_by_time(&self, shown: ShownTimes, context: &Context) -> Vec<Standing> {
         let span = shown.and(ShownTimes::at(context.time_millis));
         let was_crossed = |point| span.earliest_millis < point && point <= span.latest_millis;
         let mut changed = Vec::new();
-        for UsedLimit { holder, usage, limit } in self.used_limits() {
+        for UsedLimit { holder, usage, limit } in self.used_limits(context.catalog) {
             if usage.turning_points(limit).any(was_crossed) {
                 changed.push(usage.standing(&context.owner(holder), limit, context.time_millis));
             }
@@ -225,15 +296,13 @@ impl Follower {
         changed
     }
 
-    /// The limits that the live catalog declares differently from the bookmark's, and those of `others` that still hold.
-    fn changed_by_catalog_or_among(&self, others: &[Standing], loaded: &Loaded) -> Vec<Standing> {
+    /// What characters share comes once for each.
+    fn changed_by_catalog(&self, change: &CatalogChange, context: &Context) -> Vec<Standing> {
         let Some(known) = self.known.as_ref().filter(|_| self.topics.include(Topic::Limits)) else { return Vec::new() };
-        let mut all = View::default();
-        all.add_all([Kind::Usages], &known.rows, &self.viewers, &self.context(loaded, loaded.state.now_millis));
-        all.usages.retain(|standing| {
-            let tag = standing.tag.key();
-            known.catalog.limits.get(&tag) != loaded.catalog.limits.get(&tag) || others.contains(standing)
-        });
-        all.usages
+        let changed = change.limits.iter().filter_map(|tag| context.catalog.limits.get_key_value(tag));
+        self.viewers
+            .iter()
+            .flat_map(|viewer| limits::standings_among(changed.clone(), known, viewer, context))
+            .collect()
     }
 }

@@ -1,30 +1,33 @@
 //! Watches: a snapshot, and then each committed transaction in order. One follower of the journal,
 //! with a filter, serves every kind.
 
+mod comparisons;
 mod cursor;
 mod follower;
 mod hub;
 mod update;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
+pub(super) use comparisons::Comparisons;
 pub(super) use hub::Hub;
 pub use update::{Topics, Update, UpdateCause};
 
 use super::reads::Loaded;
-use super::{Engine, Error, Result};
+use super::{Engine, Error, Result, aside};
 use crate::rules::catalog::CatalogId;
+use crate::rules::catalog_change::CatalogChange;
 use crate::rules::kinds::Topic;
-use crate::rules::view::View;
 use crate::rules::{AccountId, Player, Viewer};
 use crate::store;
 use cursor::Bookmark;
 use follower::Follower;
 use hub::Alarm;
+use update::Content;
 
 /// How many accounts one look covers, which bounds what a watch holds in memory.
 const ACCOUNTS_PER_LOOK: usize = 16;
@@ -45,6 +48,9 @@ fn subject(players: &BTreeSet<Player>, topics: Topics) -> Subject {
     subject
 }
 
+/// How the live catalog differs from each older one.
+type CatalogChanges = HashMap<CatalogId, Arc<CatalogChange>>;
+
 /// What a look at the accounts found.
 enum Look {
     NotNeeded,
@@ -62,6 +68,8 @@ pub struct Watch {
     turn: Option<AccountId>,
     catalog: CatalogId,
     ready: VecDeque<Update>,
+    /// Of what it has loaded since [`take_weight`](Self::take_weight).
+    weight: usize,
 }
 
 impl Watch {
@@ -83,8 +91,8 @@ impl Watch {
             follower.bookmark = bookmarks.next().flatten();
             followers.push(follower);
         }
-        let mut watch =
-            Self { engine, followers, subject, alarm, turn: None, catalog: CatalogId::EMPTY, ready: VecDeque::new() };
+        let (catalog, ready) = (CatalogId::EMPTY, VecDeque::new());
+        let mut watch = Self { engine, followers, subject, alarm, turn: None, catalog, ready, weight: 0 };
         metrics::gauge!("tallykeep_streams").increment(1);
         watch.look().await?;
         Ok(watch)
@@ -109,7 +117,7 @@ impl Watch {
                     if timeout_at(heartbeat_at, self.alarm.rung.notified()).await.is_ok() {
                         continue;
                     }
-                    if *self.engine.healthy.borrow() {
+                    if self.engine.health.borrow().answers {
                         return Ok(self.heartbeat());
                     }
                     sleep(RETRY_PAUSE).await;
@@ -118,6 +126,11 @@ impl Watch {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// The weight of what it has loaded since this was last called.
+    pub fn take_weight(&mut self) -> usize {
+        std::mem::take(&mut self.weight)
     }
 
     fn bookmarks(&self) -> Vec<Option<Bookmark>> {
@@ -130,7 +143,7 @@ impl Watch {
             account: None,
             sequence: if let [Some(only)] = bookmarks[..] { only.position.sequence } else { 0 },
             cause: UpdateCause::Heartbeat,
-            view: View::default(),
+            content: Content::Taken,
             time_millis: self.engine.shared.hub.now_millis(),
             catalog: self.engine.shared.catalogs.latest(),
             cursor: Some(cursor::encode(&self.subject, &bookmarks, self.catalog)),
@@ -147,27 +160,34 @@ impl Watch {
         let find = |account| self.followers.binary_search_by(|follower| follower.account.cmp(account)).ok();
         let indexes: Vec<_> = accounts.iter().filter_map(find).collect();
         let needs = indexes.iter().flat_map(|index| self.followers[*index].needs()).collect();
-        match self.engine.watches.load(needs).await {
-            Ok(loaded) => {
-                self.queue_updates(&indexes, &loaded);
-                Ok(Look::Taken)
-            }
-            Err(error) => {
-                accounts.iter().for_each(|account| self.alarm.ring(account));
-                Err(error)
+        let loaded = self.engine.watches.load(needs).await;
+        let loaded = loaded.inspect_err(|_| accounts.iter().for_each(|account| self.alarm.ring(account)))?;
+
+        let mut changes = CatalogChanges::new();
+        for old in
+            indexes.iter().filter_map(|index| self.followers[*index].outdated_catalog(&loaded)).collect::<Vec<_>>()
+        {
+            // After a restore from backup the old catalog may be gone. Without a change there is a snapshot.
+            if let Ok(change) = self.engine.catalog_change(old, &loaded).await {
+                changes.insert(old, change);
             }
         }
+        let weight = self.engine.shared.large_accounts.weigh(&accounts, &loaded.state);
+        self.weight += weight;
+        aside::compute(weight, || self.queue_updates(&indexes, &loaded, &changes)).await;
+        Ok(Look::Taken)
     }
 
     /// Advances the followers at `indexes`.
-    fn queue_updates(&mut self, indexes: &[usize], loaded: &Loaded) {
+    fn queue_updates(&mut self, indexes: &[usize], loaded: &Loaded, changes: &CatalogChanges) {
         self.catalog = loaded.state.catalog;
         // A cursor grows with the number of accounts, so a large watch gets only one for each look.
         let cursor_on_each = self.followers.len() <= ACCOUNTS_PER_LOOK;
         let mut bookmarks = if cursor_on_each { self.bookmarks() } else { Vec::new() };
         for &index in indexes {
             let follower = &mut self.followers[index];
-            let progress = follower.advance(loaded, &mut |mut update, bookmark| {
+            let change = follower.outdated_catalog(loaded).and_then(|old| changes.get(&old));
+            let progress = follower.advance(loaded, change.map(Arc::as_ref), &mut |mut update, bookmark| {
                 if cursor_on_each {
                     bookmarks[index] = Some(bookmark);
                     update.cursor = Some(cursor::encode(&self.subject, &bookmarks, self.catalog));

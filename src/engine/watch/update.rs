@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::{Kind, Topic};
-use crate::rules::view::View;
+use crate::rules::snapshot::Snapshot;
+use crate::rules::view::{Context, View};
 use crate::rules::{AccountId, Name, RequestId};
 
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +31,23 @@ impl Topics {
 #[derive(Debug, PartialEq)]
 pub enum UpdateCause {
     Snapshot,
-    Transaction { request_id: RequestId, operations: Vec<Name> },
+    Transaction { request_id: RequestId, operations: Vec<SeenOperation> },
     Catalog,
     Clock,
     Heartbeat,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SeenOperation {
+    pub name: Name,
+    /// Whether all that it changed is hidden from players.
+    pub only_hidden: bool,
+}
+
+pub(super) enum Content {
+    Ready(Box<View>),
+    Snapshot(Box<Snapshot>),
+    Taken,
 }
 
 pub struct Update {
@@ -41,9 +55,27 @@ pub struct Update {
     pub account: Option<AccountId>,
     pub sequence: i64,
     pub cause: UpdateCause,
-    pub view: View,
+    pub(super) content: Content,
     pub time_millis: i64,
     pub catalog: Arc<Catalog>,
     /// Where to resume after it. A watch of many accounts has one on only some updates.
     pub cursor: Option<String>,
+}
+
+impl Update {
+    /// The next part of what it has to show. Only a snapshot has more than one.
+    pub fn next_view(&mut self) -> Option<View> {
+        match (std::mem::replace(&mut self.content, Content::Taken), &self.account) {
+            (Content::Ready(view), _) => Some(*view),
+            (Content::Snapshot(mut snapshot), Some(account)) => {
+                let view =
+                    snapshot.next_part(&Context { account, catalog: &self.catalog, time_millis: self.time_millis });
+                if !snapshot.is_finished() {
+                    self.content = Content::Snapshot(snapshot);
+                }
+                Some(view)
+            }
+            _ => None,
+        }
+    }
 }

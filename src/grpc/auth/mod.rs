@@ -1,23 +1,34 @@
 //! Who is calling, and whether they may.
 
+mod budget;
 mod roles;
+mod shares;
 mod throttle;
 mod tokens;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
 use tonic::{Code, Request, Status};
 
+pub use budget::{Budget, Taken};
 use roles::Grant;
 pub use roles::{Role, grant};
-pub use throttle::{StreamPermit, Throttle};
+pub use shares::{Capacity, Share, Shares};
+pub use throttle::{Allowance, Throttle, Work};
 use tokens::PlayerToken;
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens};
 
 use super::render::Audience;
 use super::status::status;
-use crate::rules::{Name, Player};
+use crate::engine::Error;
+use crate::rules::{Mistake, Name, Player, quoted};
+
+/// With the value `omit`, items leave out the custom pieces that their definitions give them.
+const STATIC_DATA: &str = "tallykeep-static-data";
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -25,7 +36,14 @@ pub struct Caller {
     pub name: Name,
     role: Role,
     /// `None` for a key.
-    token: Option<PlayerToken>,
+    token: Option<(PlayerToken, Arc<Allowance>)>,
+    wants_static_data: bool,
+}
+
+/// Counts as an open stream until it is dropped.
+pub struct StreamPermit {
+    _of_all: Taken,
+    _of_player: Option<Taken>,
 }
 
 fn forbidden(message: String) -> Status {
@@ -33,6 +51,10 @@ fn forbidden(message: String) -> Status {
 }
 
 impl Caller {
+    fn with_key(name: Name, role: Role) -> Self {
+        Self { name, role, token: None, wants_static_data: true }
+    }
+
     pub fn must_be_granted(&self, rpc: &str) -> Result<(), Status> {
         match grant(rpc) {
             Some(Grant { roles, .. }) if roles.contains(&self.role) => Ok(()),
@@ -45,7 +67,7 @@ impl Caller {
     }
 
     pub fn must_see(&self, player: &Player) -> Result<(), Status> {
-        let Some(PlayerToken { player: own, .. }) = &self.token else { return Ok(()) };
+        let Some((PlayerToken { player: own, .. }, _)) = &self.token else { return Ok(()) };
         let covers_character = own.character.is_none() || own.character == player.character;
         if own.account != player.account || !covers_character {
             return Err(forbidden("this token is for another player".to_owned()));
@@ -54,12 +76,29 @@ impl Caller {
     }
 
     pub fn audience(&self) -> Audience {
-        if self.role == Role::Player { Audience::Player } else { Audience::Studio }
+        Audience { sees_hidden: self.role != Role::Player, wants_static_data: self.wants_static_data }
+    }
+
+    /// `None` for a key.
+    pub fn allowance(&self) -> Option<&Arc<Allowance>> {
+        self.token.as_ref().map(|(_, allowance)| allowance)
+    }
+
+    /// Keys are not charged.
+    pub fn charge(&self, work: Work) {
+        if let Some(allowance) = self.allowance() {
+            allowance.charge(work);
+        }
+    }
+
+    /// To be held while reading. Keys do not wait.
+    pub async fn turn_to_read(&self) -> Option<impl Sized> {
+        Some(self.allowance()?.turn_to_read().await)
     }
 
     /// Completes when the caller's token expires, and never for a key.
     pub async fn expired(&self) {
-        let Some(PlayerToken { expires_millis, .. }) = self.token else { return std::future::pending().await };
+        let Some((PlayerToken { expires_millis, .. }, _)) = self.token else { return std::future::pending().await };
         if let Ok(left_millis @ 1..) = u64::try_from(expires_millis - tokens::now_millis()) {
             tokio::time::sleep(Duration::from_millis(left_millis)).await;
         }
@@ -78,47 +117,76 @@ pub struct Access {
     keys: HashMap<blake3::Hash, Caller>,
     pub tokens: Tokens,
     pub throttle: Throttle,
+    pub shares: Shares,
 }
 
 impl Access {
     /// `keys` are each a name, a secret and a role. With none, whoever sends no token is an admin.
-    pub fn new<'a>(keys: impl Iterator<Item = (Name, &'a str, Role)>, tokens: Tokens, throttle: Throttle) -> Self {
-        let keys =
-            keys.map(|(name, secret, role)| (blake3::hash(secret.as_bytes()), Caller { name, role, token: None }));
-        Self { keys: keys.collect(), tokens, throttle }
+    pub fn new<'a>(
+        keys: impl Iterator<Item = (Name, &'a str, Role)>,
+        tokens: Tokens,
+        throttle: Throttle,
+        shares: Shares,
+    ) -> Self {
+        let keys = keys.map(|(name, secret, role)| (blake3::hash(secret.as_bytes()), Caller::with_key(name, role)));
+        Self { keys: keys.collect(), tokens, throttle, shares }
     }
 
-    pub fn admit(&self, rpc: &str, authorization: Option<&http::HeaderValue>) -> Result<Caller, Status> {
-        let bearer = authorization.and_then(|value| value.to_str().ok()?.split_once(' '));
-        let caller = self.identify(
-            bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim()),
-        )?;
-        if let Some(token) = &caller.token {
-            self.throttle.admit_request(&token.player.account)?;
-        }
-        caller.must_be_granted(rpc).map(|()| caller)
-    }
-
-    fn identify(&self, secret: Option<&str>) -> Result<Caller, Status> {
-        let Some(secret) = secret else {
-            if self.keys.is_empty() {
-                return Ok(Caller { name: Name::trusted("anonymous"), role: Role::Admin, token: None });
+    pub fn identify(&self, headers: &HeaderMap) -> Result<Caller, Status> {
+        let header = headers.get(AUTHORIZATION);
+        let mut caller = match header.and_then(bearer) {
+            Some(secret) => self.holder_of(secret)?,
+            None if self.keys.is_empty() => Caller::with_key(Name::trusted("anonymous"), Role::Admin),
+            None => {
+                let instead = if header.is_some() { ": the one sent lacks Bearer, or is not all ASCII" } else { "" };
+                let message = format!(
+                    "send the header \"authorization: Bearer KEY\"{instead}; for the command line, set TALLYKEEP_KEY"
+                );
+                return Err(status(Code::Unauthenticated, "NO_CREDENTIALS", message));
             }
-            let message = "send the header \"authorization: Bearer KEY\"; for the command line, set TALLYKEEP_KEY";
-            return Err(status(Code::Unauthenticated, "NO_CREDENTIALS", message));
         };
+        if let Some(value) = headers.get(STATIC_DATA) {
+            if value != "omit" {
+                let found = quoted(&String::from_utf8_lossy(value.as_bytes()));
+                return Err(Mistake::invalid(STATIC_DATA, format!("must be \"omit\" or left out, not {found}")).into());
+            }
+            caller.wants_static_data = false;
+        }
+        Ok(caller)
+    }
+
+    fn holder_of(&self, secret: &str) -> Result<Caller, Status> {
         if let Some(caller) = self.keys.get(&blake3::hash(secret.as_bytes())) {
             return Ok(caller.clone());
         }
         if let Some(token) = self.tokens.verify(secret)? {
-            return Ok(Caller { name: Name::trusted("player"), role: Role::Player, token: Some(token) });
+            let allowance = self.throttle.allowance(&token.player.account);
+            return Ok(Caller {
+                token: Some((token, allowance)),
+                ..Caller::with_key(Name::trusted("player"), Role::Player)
+            });
         }
         let message = "this is neither a key of this server nor a player token that it trusts";
         Err(status(Code::Unauthenticated, "BAD_CREDENTIALS", message))
     }
 
-    /// A place for one more stream. Only players' are counted.
-    pub fn admit_stream(&self, caller: &Caller) -> Result<Option<StreamPermit>, Status> {
-        caller.token.as_ref().map(|token| self.throttle.admit_stream(&token.player.account)).transpose()
+    pub fn share_of(&self, caller: &Caller) -> &Share {
+        if caller.token.is_some() { &self.shares.players } else { &self.shares.keys }
     }
+
+    /// A place for one more stream, which follows this many accounts.
+    pub fn admit_stream(&self, caller: &Caller, accounts: usize) -> Result<StreamPermit, Status> {
+        let too_many = |player: &Allowance| {
+            let message = format!("a player may have {} streams open", player.streams.limit());
+            status(Code::ResourceExhausted, "PLAYER_STREAMS", message)
+        };
+        let _of_player =
+            caller.allowance().map(|player| player.streams.take(1).ok_or_else(|| too_many(player))).transpose()?;
+        Ok(StreamPermit { _of_all: self.share_of(caller).streams.take(accounts).ok_or(Error::Overloaded)?, _of_player })
+    }
+}
+
+fn bearer(header: &http::HeaderValue) -> Option<&str> {
+    let (scheme, secret) = header.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }

@@ -30,7 +30,10 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
     // Within Execute, each operation needs the grant of its own RPC too.
     (&[Server, Support, Admin], &["Execute", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter"]),
     (&[Support, Admin], &["ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount"]),
-    (&[Admin], &["EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "SetClock"]),
+    (&[Admin], &[
+        "EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles",
+        "GetUpgradeStatus", "FinishUpgrade", "SetClock",
+    ]),
 ];
 
 pub struct Grant {

@@ -1,72 +1,142 @@
 //! Caps on what one player's own clients may ask of a replica.
 
 use std::collections::HashMap;
-use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep_until};
 use tonic::{Code, Status};
 
+use super::budget::Budget;
 use crate::grpc::status::status;
 use crate::rules::AccountId;
 
-/// A player may spend this many seconds' worth of requests at once.
-const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(2).unwrap();
+/// A player may spend this long's worth of requests at once.
+const BURST: Duration = Duration::from_secs(2);
+const MAX_DEBT: Duration = Duration::from_secs(60);
+const MAX_CONNECTIONS: usize = 32;
+const MAX_UNSENT_BYTES: usize = 8 << 20;
+const READS_AT_ONCE: usize = 2;
 
-/// How many streams each account has open. One with none has no entry.
-type OpenStreams = Arc<Mutex<HashMap<AccountId, usize>>>;
+/// Work that is charged beyond the request itself.
+#[derive(Clone, Copy)]
+pub enum Work {
+    Received { bytes: usize },
+    Read { weight: usize },
+    Sent { bytes: usize },
+}
+
+impl Work {
+    fn in_requests(self) -> f64 {
+        match self {
+            Self::Received { bytes } => bytes as f64 / 4096.0,
+            Self::Read { weight } => weight as f64 / 1000.0,
+            Self::Sent { bytes } => bytes as f64 / 65_536.0,
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub struct Throttle {
-    requests_per_second: NonZeroU32,
-    rate: DefaultKeyedRateLimiter<AccountId>,
+    requests_per_second: u32,
     max_streams: usize,
-    open_streams: OpenStreams,
+    all_reads: Arc<Semaphore>,
+    accounts: Mutex<HashMap<AccountId, Arc<Allowance>>>,
 }
 
 impl Throttle {
-    pub fn new(requests_per_second: NonZeroU32, max_streams: usize) -> Self {
-        let burst = requests_per_second.saturating_mul(BURST_SECONDS);
-        let rate = RateLimiter::keyed(Quota::per_second(requests_per_second).allow_burst(burst));
-        Self { requests_per_second, rate, max_streams, open_streams: OpenStreams::default() }
+    /// `reads_at_once` is for all players together, so that they cannot fill the queues that keys use too.
+    pub fn new(requests_per_second: u32, max_streams: usize, reads_at_once: usize) -> Self {
+        let all_reads = Arc::new(Semaphore::new(reads_at_once));
+        Self { requests_per_second, max_streams, all_reads, accounts: Mutex::default() }
     }
 
-    pub fn admit_request(&self, account: &AccountId) -> Result<(), Status> {
-        self.rate.check_key(account).map_err(|_| {
-            let message = format!("a player may make {} requests a second", self.requests_per_second);
-            status(Code::ResourceExhausted, "PLAYER_RATE", message)
-        })
+    pub fn allowance(&self, account: &AccountId) -> Arc<Allowance> {
+        let new = || Allowance {
+            requests_per_second: self.requests_per_second,
+            paid_until: Mutex::new(Instant::now()),
+            reads: Semaphore::new(READS_AT_ONCE),
+            all_reads: Arc::clone(&self.all_reads),
+            calls: Budget::new(self.requests_per_second as usize * BURST.as_secs() as usize),
+            streams: Budget::new(self.max_streams),
+            connections: Budget::new(MAX_CONNECTIONS.max(self.max_streams)),
+            unsent_bytes: Budget::new(MAX_UNSENT_BYTES),
+        };
+        Arc::clone(lock(&self.accounts).entry(account.clone()).or_insert_with(|| Arc::new(new())))
     }
 
-    pub fn admit_stream(&self, account: &AccountId) -> Result<StreamPermit, Status> {
-        let mut open_streams = self.open_streams.lock().unwrap_or_else(PoisonError::into_inner);
-        let open = open_streams.entry(account.clone()).or_default();
-        if *open >= self.max_streams {
-            let message = format!("a player may have {} streams open", self.max_streams);
-            return Err(status(Code::ResourceExhausted, "PLAYER_STREAMS", message));
-        }
-        *open += 1;
-        Ok(StreamPermit { account: account.clone(), open_streams: Arc::clone(&self.open_streams) })
-    }
-
-    /// Frees the memory of players whose whole allowance has come back.
+    /// Frees the memory of players who use nothing, and whose whole allowance has come back.
     pub fn forget_idle_players(&self) {
-        self.rate.retain_recent();
-        self.rate.shrink_to_fit();
+        lock(&self.accounts).retain(|_, allowance| Arc::strong_count(allowance) > 1 || !allowance.is_untouched());
     }
 }
 
-/// Counts as one of a player's streams until it is dropped.
-pub struct StreamPermit {
-    account: AccountId,
-    open_streams: OpenStreams,
+/// What all the tokens of one account share.
+#[derive(Debug)]
+pub struct Allowance {
+    requests_per_second: u32,
+    /// When the work done so far will have been paid for, at the rate allowed. Work is known only once
+    /// it is done, so a player can run into debt, which rate-limiting libraries do not allow.
+    paid_until: Mutex<Instant>,
+    reads: Semaphore,
+    all_reads: Arc<Semaphore>,
+    pub calls: Budget,
+    pub streams: Budget,
+    pub connections: Budget,
+    /// Of replies that the client has not taken yet.
+    pub unsent_bytes: Budget,
 }
 
-impl Drop for StreamPermit {
-    fn drop(&mut self) {
-        let mut open_streams = self.open_streams.lock().unwrap_or_else(PoisonError::into_inner);
-        match open_streams.get_mut(&self.account) {
-            Some(open) if *open > 1 => *open -= 1,
-            _ => drop(open_streams.remove(&self.account)),
+impl Allowance {
+    fn is_untouched(&self) -> bool {
+        let budgets = [&self.calls, &self.streams, &self.connections, &self.unsent_bytes];
+        *lock(&self.paid_until) <= Instant::now() && budgets.iter().all(|budget| budget.is_unused())
+    }
+
+    fn price(&self) -> Duration {
+        Duration::from_secs(1) / self.requests_per_second
+    }
+
+    pub fn admit_request(&self) -> Result<(), Status> {
+        let (mut paid_until, now) = (lock(&self.paid_until), Instant::now());
+        let after = now.max(*paid_until) + self.price();
+        if after > now + BURST {
+            let wait = after - (now + BURST);
+            return Err(self.too_fast(&format!("wait {} ms", wait.as_millis() + 1)));
         }
+        *paid_until = after;
+        Ok(())
+    }
+
+    pub fn too_fast(&self, advice: &str) -> Status {
+        let rate = self.requests_per_second;
+        let message = format!("a player may make {rate} requests a second, and large ones count as several; {advice}");
+        status(Code::ResourceExhausted, "PLAYER_RATE", message)
+    }
+
+    /// Small work is part of the request's own price.
+    pub fn charge(&self, work: Work) {
+        let requests = work.in_requests();
+        if requests >= 0.25 {
+            let (mut paid_until, now) = (lock(&self.paid_until), Instant::now());
+            *paid_until = (now.max(*paid_until) + self.price().mul_f64(requests.min(1e6))).min(now + MAX_DEBT);
+        }
+    }
+
+    /// Waits until half a burst is free. That paces a long run of frames, and leaves room for calls.
+    pub async fn catch_up(&self) {
+        let paid_until = *lock(&self.paid_until);
+        if let Some(until) = paid_until.checked_sub(BURST / 2).filter(|until| *until > Instant::now()) {
+            sleep_until(until).await;
+        }
+    }
+
+    /// Waits for a turn at the readers.
+    pub async fn turn_to_read(&self) -> [Option<SemaphorePermit<'_>>; 2] {
+        [self.reads.acquire().await.ok(), self.all_reads.acquire().await.ok()]
     }
 }

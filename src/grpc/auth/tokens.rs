@@ -2,27 +2,20 @@
 
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tonic::{Code, Status};
 
 use crate::grpc::parse;
 use crate::grpc::proto::v1;
 use crate::grpc::status::status;
-use crate::rules::Player;
+use crate::rules::{Player, quoted, show_time};
 
 pub const MAX_TOKEN_SECONDS: i64 = 86_400;
 const AUDIENCE: &str = "tallykeep";
+/// For a minting server whose clock runs ahead.
+const GRACE_SECONDS: i64 = 60;
 
-#[derive(Serialize, Deserialize)]
-struct Claims {
-    /// The account.
-    sub: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    character_id: String,
-    exp: i64,
-    #[serde(skip_deserializing)]
-    aud: &'static str,
-}
+type Claims = serde_json::Map<String, Value>;
 
 /// What a token that was verified says.
 #[derive(Clone, Debug)]
@@ -49,8 +42,9 @@ impl Tokens {
     pub fn new(secrets: &[&str]) -> jsonwebtoken::errors::Result<Self> {
         let mut validation = Validation::new(Algorithm::HS256);
         validation.set_audience(&[AUDIENCE]);
-        validation.set_required_spec_claims(&["exp", "sub", "aud"]);
-        (validation.leeway, validation.validate_nbf) = (0, true);
+        // The other claims are checked here, with errors that say what was found.
+        validation.set_required_spec_claims(&["aud"]);
+        validation.validate_exp = false;
         Ok(Self {
             signer: secrets.first().map(|secret| EncodingKey::from_secret(secret.as_bytes())).transpose()?,
             verifiers: secrets
@@ -65,8 +59,10 @@ impl Tokens {
         let unset =
             || status(Code::FailedPrecondition, "NO_TOKEN_SECRET", "player tokens need the setting token_secrets");
         let exp = now_millis() / 1000 + lifetime_seconds;
-        let character_id = player.as_owner().holder.into();
-        let claims = Claims { sub: player.account.to_string(), character_id, exp, aud: AUDIENCE };
+        let mut claims = json!({"sub": player.account, "exp": exp, "aud": AUDIENCE});
+        if let Some(character) = &player.character {
+            claims["character_id"] = json!(character);
+        }
         let token =
             jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, self.signer.as_ref().ok_or_else(unset)?)
                 .map_err(|_| status(Code::Internal, "INTERNAL", "the token could not be signed"))?;
@@ -77,13 +73,12 @@ impl Tokens {
     pub fn verify(&self, token: &str) -> Result<Option<PlayerToken>, Status> {
         for key in &self.verifiers {
             let error = match jsonwebtoken::decode::<Claims>(token, key, &self.validation) {
-                Ok(signed) => return check(signed.claims).map(Some),
+                Ok(signed) => return check(&signed.claims).map(Some),
                 Err(error) => error,
             };
             match error.kind() {
-                ErrorKind::ExpiredSignature => return Err(expired()),
-                ErrorKind::ImmatureSignature | ErrorKind::InvalidAudience | ErrorKind::MissingRequiredClaim(_) => {
-                    return Err(invalid(error));
+                ErrorKind::InvalidAudience | ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_) => {
+                    return Err(invalid(format!("its claim aud must be {AUDIENCE:?}")));
                 }
                 _ => {}
             }
@@ -92,18 +87,50 @@ impl Tokens {
     }
 }
 
-fn check(Claims { sub, character_id, exp, .. }: Claims) -> Result<PlayerToken, Status> {
-    let player = parse::player(&Some(v1::Player { account_id: sub, character_id, claim: 0 })).map_err(invalid)?;
-    let expires_millis = exp.saturating_mul(1000);
-    let left_millis = expires_millis.saturating_sub(now_millis());
-    if left_millis <= 0 {
+fn check(claims: &Claims) -> Result<PlayerToken, Status> {
+    // Passed over, a misspelt claim would leave a token for the whole account.
+    if let Some(name) =
+        claims.keys().find(|name| resembles_character_id(name)).filter(|_| !claims.contains_key("character_id"))
+    {
+        return Err(invalid(format!("it has the claim {}, which must be spelt character_id", quoted(name))));
+    }
+    let account_id = text(claims, "sub")?.ok_or_else(|| invalid("it lacks the claim sub"))?;
+    let character_id = text(claims, "character_id")?.unwrap_or_default();
+    let player = parse::player(&Some(v1::Player { account_id, character_id, claim: 0 })).map_err(invalid)?;
+
+    let expires_millis = millis(claims, "exp")?.ok_or_else(|| invalid("it lacks the claim exp"))?;
+    let now_millis = now_millis();
+    if expires_millis <= now_millis {
         return Err(expired());
     }
-    // A minute's grace, for a minting server whose clock runs ahead.
-    if left_millis > (MAX_TOKEN_SECONDS + 60) * 1000 {
-        return Err(invalid("it lasts longer than a day"));
+    if expires_millis - now_millis > (MAX_TOKEN_SECONDS + GRACE_SECONDS) * 1000 {
+        let until = show_time(expires_millis);
+        return Err(invalid(format!("it lasts longer than a day, until {until}; exp is in seconds")));
+    }
+    if let Some(start_millis) = millis(claims, "nbf")?.filter(|it| *it > now_millis + GRACE_SECONDS * 1000) {
+        return Err(invalid(format!("its claim nbf says that it begins at {}", show_time(start_millis))));
     }
     Ok(PlayerToken { player, expires_millis })
+}
+
+fn resembles_character_id(name: &str) -> bool {
+    let letters = name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+    ["character", "charid"].contains(&letters.as_str()) || strsim::damerau_levenshtein(&letters, "characterid") <= 1
+}
+
+fn text(claims: &Claims, name: &str) -> Result<Option<String>, Status> {
+    match claims.get(name) {
+        None => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.clone())),
+        Some(other) => Err(invalid(format!("its claim {name} must be text, not {other}"))),
+    }
+}
+
+/// A time in seconds, which may have a fraction.
+fn millis(claims: &Claims, name: &str) -> Result<Option<i64>, Status> {
+    let Some(value) = claims.get(name) else { return Ok(None) };
+    let seconds = value.as_f64().ok_or_else(|| invalid(format!("its claim {name} must be a number, not {value}")))?;
+    Ok(Some((seconds * 1000.0) as i64))
 }
 
 fn expired() -> Status {

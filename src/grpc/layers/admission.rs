@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, ORIGIN};
+use http::header::ORIGIN;
 use http::{HeaderValue, Request, Response};
 use tonic::body::Body;
 use tonic::{Code, Status};
 use tower_http::validate_request::ValidateRequest;
 
 use super::json;
-use crate::grpc::auth::{self, Access};
+use crate::grpc::auth::{self, Access, Caller};
+use crate::grpc::connections::Peer;
 use crate::grpc::status::status;
 
 /// Browsers name the page's origin in every POST, even one that DNS rebinding has made look local.
@@ -22,7 +23,7 @@ impl ValidateRequest<Body> for AllowedOrigins {
     fn validate(&mut self, request: &mut Request<Body>) -> Result<(), Response<Body>> {
         match request.headers().get(ORIGIN) {
             Some(origin) if !self.0.contains(origin) => {
-                let message = "this web page's origin is not in the setting allowed_origins";
+                let message = format!("this web page's origin, {origin:?}, is not in the setting allowed_origins");
                 Err(json::failure(&status(Code::PermissionDenied, "ORIGIN", message)))
             }
             _ => Ok(()),
@@ -34,12 +35,27 @@ impl ValidateRequest<Body> for AllowedOrigins {
 #[derive(Clone)]
 pub struct GrantedCallers(pub Arc<Access>);
 
+impl GrantedCallers {
+    fn admit(&self, rpc: &str, request: &Request<Body>) -> Result<Caller, Status> {
+        let caller = self.0.identify(request.headers())?;
+        if let Some(peer) = request.extensions().get::<Arc<Peer>>() {
+            let own = caller.allowance().map(|player| &player.connections);
+            peer.claim(own.into_iter().chain([&self.0.share_of(&caller).connections]));
+        }
+        if let Some(player) = caller.allowance() {
+            player.admit_request()?;
+        }
+        caller.must_be_granted(rpc)?;
+        Ok(caller)
+    }
+}
+
 impl ValidateRequest<Body> for GrantedCallers {
     type ResponseBody = Body;
 
     fn validate(&mut self, request: &mut Request<Body>) -> Result<(), Response<Body>> {
         if let Some(rpc) = guarded_rpc(request) {
-            let caller = self.0.admit(rpc, request.headers().get(AUTHORIZATION)).map_err(Status::into_http)?;
+            let caller = self.admit(rpc, request).map_err(Status::into_http)?;
             request.extensions_mut().insert(caller);
         }
         Ok(())

@@ -29,14 +29,29 @@ where
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         let Some(rpc) = guarded_rpc(&request) else { return self.0.call(request).boxed() };
-        let started = Instant::now();
-        self.0.call(request).inspect_ok(move |response| record(rpc, started, response)).boxed()
+        let call = Call { rpc, started: Instant::now(), code: Code::Cancelled };
+        self.0.call(request).inspect_ok(move |response| call.answered(response)).boxed()
     }
 }
 
-fn record(rpc: &'static str, started: Instant, response: &Response<Body>) {
-    // A call that fails has its status among the headers.
-    let code = response.headers().get("grpc-status").map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()));
-    metrics::counter!("tallykeep_requests_total", "rpc" => rpc, "code" => describe(code).name).increment(1);
-    metrics::histogram!("tallykeep_request_seconds", "rpc" => rpc).record(started.elapsed());
+/// Is counted when it is dropped, so that a call whose caller leaves is counted too.
+struct Call {
+    rpc: &'static str,
+    started: Instant,
+    code: Code,
+}
+
+impl Call {
+    fn answered(mut self, response: &Response<Body>) {
+        // A call that fails has its status among the headers.
+        self.code = response.headers().get("grpc-status").map_or(Code::Ok, |code| Code::from_bytes(code.as_bytes()));
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        metrics::counter!("tallykeep_requests_total", "rpc" => self.rpc, "code" => describe(self.code).name)
+            .increment(1);
+        metrics::histogram!("tallykeep_request_seconds", "rpc" => self.rpc).record(self.started.elapsed());
+    }
 }

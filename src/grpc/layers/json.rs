@@ -5,12 +5,13 @@ use std::convert::Infallible;
 use std::task::{Context, Poll};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use encoding_rs::Encoding;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, StreamExt};
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 use http_body::Frame;
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited, StreamBody};
+use http_body_util::{BodyExt, Full, StreamBody};
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, MethodDescriptor, SerializeOptions};
 use tonic::body::Body;
@@ -18,12 +19,16 @@ use tonic::{Code, Status};
 use tonic_types::StatusExt;
 use tower::{Layer, Service, ServiceExt};
 
-use crate::grpc::proto::{DESCRIPTORS, MAX_ADMIN_REQUEST_BYTES, MAX_REQUEST_BYTES};
+use crate::engine::aside;
+use crate::grpc::proto::DESCRIPTORS;
 use crate::grpc::status::{describe, status};
+use crate::rules::quoted;
 
 const JSON: &str = "application/json";
 /// A compression flag and a length.
-const PREFIX_BYTES: usize = 5;
+pub const PREFIX_BYTES: usize = 5;
+/// Turning this much into JSON, or out of it, is about as much work as loading a row.
+const BYTES_PER_WEIGHT: usize = 32;
 
 pub struct JsonLayer(DescriptorPool);
 
@@ -99,58 +104,88 @@ fn unless_json_post(request: &Request<Body>) -> Option<Response<Body>> {
     } else {
         return None;
     };
-    let mut response =
-        failure(&status(Code::InvalidArgument, "NOT_JSON", "send a POST with \"content-type: application/json\""));
+    let found = format!("a {} with {}", request.method(), media_type.map_or_else(|| "none".to_owned(), quoted));
+    let message = format!("send a POST with \"content-type: application/json\", not {found}");
+    let mut response = failure(&status(Code::InvalidArgument, "NOT_JSON", message));
     *response.status_mut() = code;
     Some(response)
 }
 
-fn grpc_request(request: Request<Body>, method: &MethodDescriptor) -> Request<Body> {
-    let (mut head, body) = request.into_parts();
-    head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
-    head.headers.remove(CONTENT_LENGTH);
-    // The body is parsed only when the service asks for it, which is after the caller is admitted.
-    let body = StreamBody::new(stream::once(to_grpc(body, method.clone())));
-    Request::from_parts(head, Body::new(body))
+/// The body stays JSON until the caller has been admitted, and it has been read within their limit.
+fn grpc_request(mut request: Request<Body>, method: &MethodDescriptor) -> Request<Body> {
+    let content_type = request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
+    let content_type = content_type.as_ref().and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase();
+    let charset = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="));
+    let charset = charset.unwrap_or("utf-8").trim_matches('"').to_owned();
+    request.extensions_mut().insert(JsonRequest { input: method.input(), charset });
+    request
 }
 
 async fn json_response(response: Response<Body>, method: &MethodDescriptor) -> Response<Body> {
     if let Some(status) = Status::from_header_map(response.headers()).filter(|status| status.code() != Code::Ok) {
         return failure(&status);
     }
-    let mut lines = Lines { body: response.into_body(), buffer: BytesMut::new(), output: method.output() };
-    if !method.is_server_streaming() {
-        return match lines.next().await.unwrap_or_else(|| Err(Status::internal("the RPC gave no reply"))) {
+    let (head, body) = response.into_parts();
+    let mut lines = Lines { body, buffer: BytesMut::new(), output: method.output() };
+    let mut response = if method.is_server_streaming() {
+        let lines = stream::unfold(lines, |mut lines| async move { Some((lines.next().await?, lines)) });
+        let frames =
+            lines.map(|line| Ok::<_, Infallible>(Frame::data(line.unwrap_or_else(|status| error_line(&status)))));
+        respond(StatusCode::OK, "application/x-ndjson", Body::new(StreamBody::new(frames)))
+    } else {
+        match lines.next().await.unwrap_or_else(|| Err(Status::internal("the RPC gave no reply"))) {
             Ok(line) => respond(StatusCode::OK, JSON, Body::new(Full::new(line))),
             Err(status) => failure(&status),
-        };
-    }
-    let lines = stream::unfold(lines, |mut lines| async move { Some((lines.next().await?, lines)) });
-    let frames = lines.map(|line| Ok::<_, Infallible>(Frame::data(line.unwrap_or_else(|status| error_line(&status)))));
-    respond(StatusCode::OK, "application/x-ndjson", Body::new(StreamBody::new(frames)))
+        }
+    };
+    *response.extensions_mut() = head.extensions;
+    response
 }
 
-async fn to_grpc(body: Body, method: MethodDescriptor) -> Result<Frame<Bytes>, Status> {
-    // Catalog files travel as base64, which is a third larger.
-    let limit = if method.name() == "PublishCatalog" { MAX_ADMIN_REQUEST_BYTES / 3 * 4 } else { MAX_REQUEST_BYTES };
-    let invalid = |problem: String| status(Code::InvalidArgument, "BAD_JSON", problem);
-    let json = Limited::new(body, limit).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
-        true => invalid(format!("the request is larger than the limit of {limit} bytes")),
-        false => invalid(format!("the request could not be read: {error}")),
-    })?;
-    let json = json.to_bytes();
-    let mut reader = serde_json::Deserializer::from_slice(&json);
-    let message =
-        DynamicMessage::deserialize(method.input(), &mut reader).and_then(|message| reader.end().map(|()| message));
-    let message = message.map_err(|error| {
-        invalid(format!("the body is no {} in JSON: {:.300}", method.input().name(), error.to_string()))
-    })?;
-    let encoded = message.encode_to_vec();
-    let mut frame = BytesMut::with_capacity(PREFIX_BYTES + encoded.len());
+/// Marks a request whose body is JSON.
+#[derive(Clone)]
+pub struct JsonRequest {
+    input: MessageDescriptor,
+    charset: String,
+}
+
+impl JsonRequest {
+    pub async fn to_grpc(&self, body: &[u8]) -> Result<Bytes, Status> {
+        aside::compute(body.len() / BYTES_PER_WEIGHT, || Ok(framed(&self.parse(body)?.encode_to_vec()))).await
+    }
+
+    fn parse(&self, body: &[u8]) -> Result<DynamicMessage, Status> {
+        let charset = Encoding::for_label(self.charset.as_bytes());
+        let charset =
+            charset.ok_or_else(|| invalid(format!("the charset {} is unknown; send UTF-8", quoted(&self.charset))))?;
+        // A byte-order mark has the last word.
+        let (text, charset, is_malformed) = charset.decode(body);
+        if is_malformed || text.contains('\0') {
+            return Err(invalid(format!(
+                "the body is not {}; send UTF-8, or name its charset in content-type",
+                charset.name()
+            )));
+        }
+        let mut reader = serde_json::Deserializer::from_str(&text);
+        let message = DynamicMessage::deserialize(self.input.clone(), &mut reader);
+        let message = message.and_then(|message| reader.end().map(|()| message));
+        message.map_err(|error| {
+            invalid(format!("the body is no {} in JSON: {:.300}", self.input.name(), error.to_string()))
+        })
+    }
+}
+
+pub fn invalid(problem: String) -> Status {
+    status(Code::InvalidArgument, "BAD_JSON", problem)
+}
+
+/// A message as gRPC carries it, not compressed.
+pub fn framed(message: &[u8]) -> Bytes {
+    let mut frame = BytesMut::with_capacity(PREFIX_BYTES + message.len());
     frame.put_u8(0);
-    frame.put_u32(u32::try_from(encoded.len()).unwrap_or(u32::MAX));
-    frame.put_slice(&encoded);
-    Ok(Frame::data(frame.freeze()))
+    frame.put_u32(u32::try_from(message.len()).unwrap_or(u32::MAX));
+    frame.put_slice(message);
+    frame.freeze()
 }
 
 /// A gRPC response body, read as lines of JSON.
@@ -166,7 +201,9 @@ impl Lines {
             let length = self.buffer.get(1..PREFIX_BYTES).map(|mut length| length.get_u32() as usize);
             if let Some(length) = length.filter(|length| self.buffer.len() >= PREFIX_BYTES + length) {
                 let message = self.buffer.split_to(PREFIX_BYTES + length).split_off(PREFIX_BYTES);
-                return Some(self.line(message.freeze()).map_err(Status::from_error));
+                let output = self.output.clone();
+                let line = aside::compute(length / BYTES_PER_WEIGHT, || line(output, message.freeze())).await;
+                return Some(line.map_err(Status::from_error));
             }
             match self.body.frame().await?.map(Frame::into_data) {
                 Ok(Ok(data)) => self.buffer.extend(data),
@@ -179,16 +216,16 @@ impl Lines {
             }
         }
     }
+}
 
-    fn line(&self, message: Bytes) -> Result<Bytes, tower::BoxError> {
-        let mut line = Vec::new();
-        // Zeros are written out, or a refusal would show no `allowed` at all.
-        let options = SerializeOptions::new().skip_default_fields(false);
-        DynamicMessage::decode(self.output.clone(), message)?
-            .serialize_with_options(&mut serde_json::Serializer::new(&mut line), &options)?;
-        line.push(b'\n');
-        Ok(line.into())
-    }
+fn line(output: MessageDescriptor, message: Bytes) -> Result<Bytes, tower::BoxError> {
+    let mut line = Vec::new();
+    // Zeros are written out, or a refusal would show no `allowed` at all.
+    let options = SerializeOptions::new().skip_default_fields(false);
+    DynamicMessage::decode(output, message)?
+        .serialize_with_options(&mut serde_json::Serializer::new(&mut line), &options)?;
+    line.push(b'\n');
+    Ok(line.into())
 }
 
 fn error_line(status: &Status) -> Bytes {

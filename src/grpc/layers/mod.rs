@@ -2,10 +2,16 @@
 
 mod admission;
 mod count;
+mod intake;
 mod json;
 mod only_if;
+mod outlet;
+mod probes;
+mod request_body;
 mod unread;
 
+use std::convert::Infallible;
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,54 +19,64 @@ use http::header::{CONTENT_TYPE, HeaderName, ORIGIN};
 use http::{HeaderValue, Method, Request, Response};
 use tonic::body::Body;
 use tonic::service::Routes;
-use tonic::{Code, Status};
 use tonic_web::GrpcWebLayer;
-use tower::{BoxError, Service, ServiceBuilder};
+use tower::layer::layer_fn;
+use tower::util::MapResponseLayer;
+use tower::{BoxError, ServiceBuilder, service_fn};
 use tower_http::cors::{AllowHeaders, CorsLayer};
 use tower_http::validate_request::ValidateRequestHeaderLayer;
 
-use super::auth::Access;
-use super::status::status;
-use crate::engine::Error;
+use super::api::Api;
+use super::listener::Handler;
 use admission::{AllowedOrigins, GrantedCallers};
 use count::Count;
+use intake::Intake;
 use json::JsonLayer;
 use only_if::OnlyIfLayer;
 
 pub struct Options {
     pub allowed_origins: Vec<HeaderValue>,
-    pub max_in_flight: usize,
     pub request_timeout: Duration,
 }
 
 /// The services inside their middleware. A request passes the layers from top to bottom.
-pub fn stack(
-    routes: Routes,
-    access: Arc<Access>,
-    options: Options,
-) -> Result<
-    impl Service<Request<Body>, Response = Response<Body>, Error = BoxError, Future: Send> + Clone + Send + 'static,
-    BoxError,
-> {
+pub fn stack(routes: Routes, api: &Api, options: Options) -> Result<impl Handler + use<>, BoxError> {
+    let (access, probed) = (Arc::clone(&api.access), api.clone());
+    let probe = service_fn(move |request| ready(Ok::<_, Infallible>(probes::answer(&probed, &request))));
     Ok(ServiceBuilder::new()
+        // Count the bytes of every reply, in the form in which they leave.
+        .map_response(outlet::metered)
         // Any layer below may answer without reading the request, which must not harm the connection.
-        .map_request(unread::always_read_to_the_end)
+        .map_request(move |request| unread::always_read_to_the_end(request, &access))
+        .layer(OnlyIfLayer::new(probes::is_probe, layer_fn(|_| probe.clone())))
         // Turn away web pages that are not allowed, and answer the preflights of those that are.
         .layer(ValidateRequestHeaderLayer::custom(AllowedOrigins(options.allowed_origins.as_slice().into())))
         .layer(OnlyIfLayer::new(is_from_web_page, cors(options.allowed_origins)))
         // Turn JSON and gRPC-Web into gRPC, so that all below sees one protocol.
+        .layer(OnlyIfLayer::new(is_json_or_web, MapResponseLayer::new(unbuffered)))
         .layer(OnlyIfLayer::new(is_not_grpc, JsonLayer::new()?))
         .layer(OnlyIfLayer::new(is_grpc_web, GrpcWebLayer::new()))
         // Count every call, whichever layer below answers it.
         .layer_fn(Count)
         // Find the caller, and check their role and their rate.
-        .layer(ValidateRequestHeaderLayer::custom(GrantedCallers(access)))
-        // Bound the calls in flight, and refuse at once rather than queue. Bound each call's time too.
-        .map_result(answer_errors)
-        .load_shed()
-        .concurrency_limit(options.max_in_flight)
-        .timeout(options.request_timeout)
+        .layer(ValidateRequestHeaderLayer::custom(GrantedCallers(Arc::clone(&api.access))))
+        // Bound each kind of caller's calls and bytes, and refuse at once rather than queue. Bound each call's time too.
+        .layer_fn(|services| Intake {
+            access: Arc::clone(&api.access),
+            request_timeout: options.request_timeout,
+            services,
+        })
         .service(routes.prepare()))
+}
+
+fn is_json_or_web(request: &Request<Body>) -> bool {
+    is_not_grpc(request) || is_grpc_web(request)
+}
+
+/// Without this header, nginx holds a watch's frames back until its buffer is full.
+fn unbuffered(mut response: Response<Body>) -> Response<Body> {
+    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
 }
 
 fn is_from_web_page(request: &Request<Body>) -> bool {
@@ -86,18 +102,4 @@ fn cors(allowed_origins: Vec<HeaderValue>) -> CorsLayer {
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(["grpc-status", "grpc-message", "grpc-status-details-bin"].map(HeaderName::from_static))
         .max_age(Duration::from_secs(3600))
-}
-
-/// The routes never fail, so an error is from the layer that sheds or from the timeout.
-fn answer_errors(result: Result<Response<Body>, BoxError>) -> Result<Response<Body>, BoxError> {
-    let status = match result {
-        Ok(response) => return Ok(response),
-        Err(error) if error.is::<tower::load_shed::error::Overloaded>() => Status::from(Error::Overloaded),
-        Err(_) => status(
-            Code::DeadlineExceeded,
-            "TIMEOUT",
-            "the server's time for a call ran out; a write may yet happen, so retry it with the same request_id",
-        ),
-    };
-    Ok(status.into_http())
 }

@@ -53,8 +53,6 @@ where
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         if (self.condition)(&request) {
-            // What `poll_ready` reserved goes back when this request's clone of the stack is dropped, which
-            // is before this future first runs.
             Either::Left(Layered::clone(&self.layered).oneshot(request).boxed())
         } else {
             Either::Right(self.plain.call(request))

@@ -18,12 +18,17 @@ pub struct Presenter<'a> {
     pub audience: Audience,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
-    /// The holder of a player token, who sees no hidden piece.
-    Player,
-    /// The holder of a key.
-    Studio,
+#[derive(Clone, Copy)]
+pub struct Audience {
+    /// Keys do, and player tokens do not.
+    pub sees_hidden: bool,
+    /// Whether items show the custom pieces that their definitions give them.
+    pub wants_static_data: bool,
+}
+
+impl Audience {
+    /// For history and exports, which show everything.
+    pub const STUDIO: Self = Self { sees_hidden: true, wants_static_data: true };
 }
 
 impl Presenter<'_> {
@@ -54,6 +59,7 @@ impl Presenter<'_> {
 
     fn pieces(self, statics: &StaticPieces, item: &Item) -> v1::Pieces {
         let pieces = &item.pieces;
+        let shown_statics = if self.audience.wants_static_data { statics } else { &StaticPieces::default() };
         v1::Pieces {
             durability: durability::of(statics, item)
                 .map(|it| v1::DurabilityPiece { current: it.current, max: it.max }),
@@ -72,7 +78,7 @@ impl Presenter<'_> {
                 price: quantities(&it.price),
                 expires_unix_millis: it.deadline_millis,
             }),
-            custom: (custom::of(self.catalog, statics, item).iter())
+            custom: (custom::of(self.catalog, shown_statics, item).iter())
                 .filter_map(|(id, piece)| self.custom(id, &piece.fields, piece.deadline_millis))
                 .collect(),
         }
@@ -105,7 +111,7 @@ impl Presenter<'_> {
             }),
         };
         let is_public = self.catalog.pieces.get(id).is_some_and(|piece| !piece.hidden);
-        (is_public || self.audience == Audience::Studio).then(|| v1::CustomPiece {
+        (is_public || self.audience.sees_hidden).then(|| v1::CustomPiece {
             piece_id: id.to_string(),
             fields: fields.iter().map(field).collect(),
             expires_unix_millis: deadline_millis.unwrap_or(0),

@@ -2,19 +2,33 @@
 
 use super::common::{item_id, owner, small, usage};
 use crate::grpc::proto::v1;
-use crate::rules::{Reason, Refusal};
+use crate::rules::journal::{Outlay, Unreturned};
+use crate::rules::{Reason, Refusal, shorten};
 
 pub fn refusal(refusal: &Refusal) -> v1::Refusal {
+    let mut message = refusal.message.clone();
+    shorten(&mut message);
     v1::Refusal {
         reason: reason(refusal.reason).into(),
         operation_index: small(refusal.operation_index),
-        message: refusal.message.clone(),
+        message,
         player: refusal.player.as_ref().and_then(|player| owner(&player.as_owner())),
         subject_id: refusal.subject.clone().unwrap_or_default(),
         item_id: refusal.item.map(item_id).unwrap_or_default(),
         missing: refusal.missing,
         retry_at_unix_millis: refusal.retry_at_millis.unwrap_or(0),
         usage: refusal.usage.as_ref().map(usage),
+    }
+}
+
+pub fn unreturned(unreturned: &Unreturned) -> v1::Unreturned {
+    let Unreturned { operation_index, what, id, amount, reason: why } = unreturned;
+    let (operation_index, amount, reason) = (small(*operation_index), *amount, reason(*why).into());
+    let blank = v1::Unreturned { operation_index, amount, reason, ..Default::default() };
+    match what {
+        Outlay::Uses => v1::Unreturned { action_tag: id.clone(), ..blank },
+        Outlay::Currency => v1::Unreturned { currency_id: id.clone(), ..blank },
+        Outlay::Items => v1::Unreturned { definition_id: id.clone(), ..blank },
     }
 }
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::common::{owner, small};
 use super::items::{Audience, Presenter, enhance_outcome};
+use super::refusals::unreturned;
+use super::room::Room;
 use super::view;
 use crate::grpc::proto::v1;
 use crate::rules::Owner;
@@ -12,18 +14,16 @@ use crate::rules::journal::{Entry, Side, Step};
 use crate::rules::request::Purpose;
 use crate::rules::view::{Context, View};
 
+pub const ASK_FOR_THE_REST: &str = "call GetTransaction with this request_id, and follow its next_page_token";
+
 /// One account's part in one operation.
 struct Share<'a> {
     context: Context<'a>,
     step: &'a Step,
 }
 
-/// Makes the result of each operation, in order, from its steps in all of the entries. The actor's step comes first.
-fn for_each_operation(
-    entries: &[Arc<Entry>],
-    catalog: &Catalog,
-    result: fn(&[Share]) -> Option<v1::OperationResult>,
-) -> Vec<v1::OperationResult> {
+/// The steps of all of the entries, by operation. The actor's comes first.
+fn shares<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<Share<'a>> {
     let mut shares = Vec::new();
     for entry in entries {
         for step in &entry.steps {
@@ -32,40 +32,60 @@ fn for_each_operation(
         }
     }
     shares.sort_by_key(|share| (share.step.index, share.step.side));
-    // A result is large, and most requests have one operation.
-    let mut results = Vec::with_capacity(1);
-    results.extend(shares.chunk_by(|a, b| a.step.index == b.step.index).filter_map(result));
-    results
+    shares
+}
+
+fn by_operation<'a>(shares: &'a [Share<'a>]) -> impl Iterator<Item = &'a [Share<'a>]> {
+    shares.chunk_by(|a, b| a.step.index == b.step.index)
 }
 
 /// One result for each operation in the entries of one request, under the catalog of its time.
-pub fn results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::OperationResult> {
-    for_each_operation(entries, catalog, result)
+/// Every result is there, and their lists hold what `room` admits.
+pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) -> Vec<v1::OperationResult> {
+    let shares = shares(entries, presenter.catalog);
+    // A result is large, and most requests have one operation.
+    let (mut results, mut views) = (Vec::with_capacity(1), Vec::with_capacity(1));
+    for shares in by_operation(&shares) {
+        let mut view = View::default();
+        for Share { context, step } in shares {
+            view.add_changes(&Vec::from_iter(&step.changes), context);
+        }
+        let result = without_lists(&shares[0]);
+        room.reserve(&result);
+        results.push(result);
+        views.push(view);
+    }
+    for ((result, view), shares) in results.iter_mut().zip(&views).zip(by_operation(&shares)) {
+        view::fill_numbers(presenter, view, result, room);
+        room.fill(&mut result.unreturned, &shares[0].step.note.unreturned, unreturned);
+    }
+    for (result, view) in results.iter_mut().zip(&views) {
+        view::fill_stacks(presenter, view, result, room);
+    }
+    results
 }
 
-fn result(shares: &[Share]) -> Option<v1::OperationResult> {
-    let mut view = View::default();
-    for Share { context, step } in shares {
-        view.add_changes(&Vec::from_iter(&step.changes), context);
-    }
-    let Share { context, step } = shares.first()?;
-    Some(v1::OperationResult {
+fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
+    v1::OperationResult {
         operation_index: small(step.index),
         operation: step.operation.as_str().into(),
         player: owner(&Owner::new(context.account, &step.holder())).filter(|_| step.side == Side::Actor),
         ungranted_count: step.note.ungranted,
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),
         offer_id: step.note.offer.as_ref().map(ToString::to_string).unwrap_or_default(),
-        ..view::result(Presenter { catalog: context.catalog, audience: Audience::Studio }, &view)
-    })
+        ..Default::default()
+    }
 }
 
-fn result_with_movements(shares: &[Share]) -> Option<v1::OperationResult> {
-    let mut result = result(shares)?;
-    for Share { context, step } in shares {
-        result.movements.extend(step.changes.iter().filter_map(|change| view::movement(change, context)));
+fn results_with_movements(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut Room) -> Vec<v1::OperationResult> {
+    let mut results = results(entries, Presenter { catalog, audience: Audience::STUDIO }, room);
+    for (result, shares) in results.iter_mut().zip(by_operation(&shares(entries, catalog))) {
+        for Share { context, step } in shares {
+            let movements = Vec::from_iter(step.changes.iter().filter_map(|change| view::movement(change, context)));
+            room.fill(&mut result.movements, &movements, Clone::clone);
+        }
     }
-    Some(result)
+    results
 }
 
 pub fn sequences(entries: &[Arc<Entry>]) -> Vec<v1::AccountSequence> {
@@ -75,8 +95,8 @@ pub fn sequences(entries: &[Arc<Entry>]) -> Vec<v1::AccountSequence> {
         .collect()
 }
 
-/// Some or all of the entries of one request.
-pub fn transaction(entries: &[Arc<Entry>], catalog: &Catalog) -> v1::Transaction {
+/// Some or all of the entries of one request. `advice` says how to get what `room` leaves out.
+pub fn transaction(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut Room, advice: &str) -> v1::Transaction {
     let Some(first) = entries.first() else { return v1::Transaction::default() };
     let unshown = first
         .others
@@ -88,7 +108,8 @@ pub fn transaction(entries: &[Arc<Entry>], catalog: &Catalog) -> v1::Transaction
         time_unix_millis: first.time_millis,
         caller: first.caller.to_string(),
         reason: first.reason.clone(),
-        results: for_each_operation(entries, catalog, result_with_movements),
+        results: results_with_movements(entries, catalog, room),
+        omitted: room.omitted(advice),
         sequences: sequences(entries),
         other_account_ids: unshown.map(ToString::to_string).collect(),
         voided: first.purpose == Purpose::Void,

@@ -4,60 +4,51 @@
 #![deny(unused_variables)]
 
 use super::common::{balance, cooldown, item_id, owner, usage};
-use super::cutter::{Frame, FrameCutter};
 use super::items::{Presenter, cause, removed_item};
+use super::room::Room;
 use crate::grpc::proto::v1;
 use crate::rules::journal::Change;
 use crate::rules::kinds::Effect;
 use crate::rules::kinds::tallies::Tally;
 use crate::rules::view::{Context, View};
 
-/// How many items, limits or transactions one message of an export holds.
-pub const EXPORT_CHUNK: usize = 100;
+/// Every watch's frames are cut down from this.
+pub type Frame = v1::WatchPlayersResponse;
 
-/// The lists of an operation's result.
-pub fn result(presenter: Presenter, view: &View) -> v1::OperationResult {
-    let View { usages, items, removed_items, sold_items, balances, cooldowns, capacities, claim } = view;
-    v1::OperationResult {
-        usages: usages.iter().map(usage).collect(),
-        items: items.iter().map(|item| presenter.item(item)).collect(),
-        removed_items: removed_items.iter().map(removed_item).collect(),
-        sold_items: sold_items.iter().map(|item| presenter.item(item)).collect(),
-        balances: balances.iter().map(balance).collect(),
-        cooldowns: cooldowns.iter().map(cooldown).collect(),
-        containers: capacities.iter().map(|capacity| presenter.container(capacity)).collect(),
-        claim: claim.unwrap_or(0),
-        ..Default::default()
-    }
+/// All of an operation's result but its stacks, which go in last because they are what may not fit.
+pub fn fill_numbers(presenter: Presenter, view: &View, result: &mut v1::OperationResult, room: &mut Room) {
+    let View { usages, items: _, removed_items: _, sold_items: _, balances, cooldowns, capacities, claim } = view;
+    result.claim = claim.unwrap_or(0);
+    room.fill(&mut result.usages, usages, usage);
+    room.fill(&mut result.balances, balances, balance);
+    room.fill(&mut result.cooldowns, cooldowns, cooldown);
+    room.fill(&mut result.containers, capacities, |capacity| presenter.container(capacity));
 }
 
-pub fn fill_frames(presenter: Presenter, view: &View, cutter: &mut FrameCutter) {
+pub fn fill_stacks(presenter: Presenter, view: &View, result: &mut v1::OperationResult, room: &mut Room) {
+    room.fill(&mut result.removed_items, &view.removed_items, removed_item);
+    room.fill(&mut result.items, &view.items, |item| presenter.item(item));
+    room.fill(&mut result.sold_items, &view.sold_items, |item| presenter.item(item));
+}
+
+pub fn fill_frame(presenter: Presenter, view: &View, frame: &mut Frame, room: &mut Room) {
     let View { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, claim: _ } = view;
-    cutter.add(usages.iter().map(usage), |frame| &mut frame.usages);
-    cutter.add(removed_items.iter().map(removed_item), |frame| &mut frame.removed_items);
-    cutter.add(items.iter().map(|item| presenter.item(item)), |frame| &mut frame.items);
-    cutter.add(balances.iter().map(balance), |frame| &mut frame.balances);
-    cutter.add(cooldowns.iter().map(cooldown), |frame| &mut frame.cooldowns);
-    cutter.add(capacities.iter().map(|capacity| presenter.container(capacity)), |frame| &mut frame.containers);
+    room.fill(&mut frame.usages, usages, usage);
+    room.fill(&mut frame.removed_items, removed_items, removed_item);
+    room.fill(&mut frame.items, items, |item| presenter.item(item));
+    room.fill(&mut frame.balances, balances, balance);
+    room.fill(&mut frame.cooldowns, cooldowns, cooldown);
+    room.fill(&mut frame.containers, capacities, |capacity| presenter.container(capacity));
 }
 
-/// The messages that carry an account's state, each with the fields of `blank` too. There is at least one.
-pub fn export(presenter: Presenter, view: &View, blank: &v1::ExportAccountResponse) -> Vec<v1::ExportAccountResponse> {
+pub fn fill_export(presenter: Presenter, view: &View, message: &mut v1::ExportAccountResponse, room: &mut Room) {
     let View { usages, items, removed_items: _, sold_items, balances, cooldowns, capacities, claim: _ } = view;
-    let mut messages = vec![v1::ExportAccountResponse {
-        balances: balances.iter().map(balance).collect(),
-        cooldowns: cooldowns.iter().map(cooldown).collect(),
-        containers: capacities.iter().map(|capacity| presenter.container(capacity)).collect(),
-        ..blank.clone()
-    }];
-    for some in usages.chunks(EXPORT_CHUNK) {
-        messages.push(v1::ExportAccountResponse { usages: some.iter().map(usage).collect(), ..blank.clone() });
-    }
-    for some in Vec::from_iter(items.iter().chain(sold_items)).chunks(EXPORT_CHUNK) {
-        let items = some.iter().map(|item| presenter.item(item)).collect();
-        messages.push(v1::ExportAccountResponse { items, ..blank.clone() });
-    }
-    messages
+    room.fill(&mut message.balances, balances, balance);
+    room.fill(&mut message.cooldowns, cooldowns, cooldown);
+    room.fill(&mut message.containers, capacities, |capacity| presenter.container(capacity));
+    room.fill(&mut message.usages, usages, usage);
+    room.fill(&mut message.items, items, |item| presenter.item(item));
+    room.fill(&mut message.items, sold_items, |item| presenter.item(item));
 }
 
 /// What history shows as gained or lost in a change, if anything.
@@ -65,7 +56,7 @@ pub fn movement(change: &Change, context: &Context) -> Option<v1::Movement> {
     let blank = v1::Movement { owner: owner(&context.owner(&change.holder)), ..Default::default() };
     match &change.effect {
         Effect::Usage(it) => {
-            let action_tag = context.catalog.limits.get(&it.tag).map_or(it.tag.as_str(), |limit| limit.tag.as_str());
+            let action_tag = context.catalog.spelling(&it.tag);
             (it.delta != 0).then(|| v1::Movement { action_tag: action_tag.into(), delta: it.delta, ..blank })
         }
         Effect::Tally(it) => {
@@ -116,6 +107,7 @@ impl From<Frame> for v1::WatchInventoryResponse {
             balances: frame.balances,
             cooldowns: frame.cooldowns,
             containers: frame.containers,
+            catalog_version: frame.catalog_version,
         }
     }
 }

@@ -11,7 +11,9 @@ use crate::grpc::streams::Frames;
 use crate::grpc::{parse, render};
 use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::view::Context;
-use crate::rules::{Amount, Tag, TagKey, limits};
+use crate::rules::{Amount, Refusal, Tag, TagKey, limits};
+
+const LIMITS_PER_WEIGHT: usize = 4;
 
 #[tonic::async_trait]
 impl ActionLimitService for Api {
@@ -25,11 +27,15 @@ impl ActionLimitService for Api {
     }
 
     async fn can_use_action(&self, request: Request<v1::CanUseActionRequest>) -> Reply<v1::CanUseActionResponse> {
-        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let (tag, amount) = (parse::tag(&request.action_tag)?, Amount::parse("amount", request.amount)?);
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let standing = limits::standing(draft, &player, &tag)?;
-            let refusal = limits::shortfall(&standing, amount).map(|refusal| refusal.blaming(&player));
+            let refusal = if draft.account(&player.account)?.erased {
+                Some(Refusal::account_erased(&player.account))
+            } else {
+                limits::shortfall(&standing, amount).map(|refusal| refusal.blaming(&player))
+            };
             Ok(v1::CanUseActionResponse {
                 allowed: refusal.is_none(),
                 usage: Some(render::usage(&standing)),
@@ -42,9 +48,9 @@ impl ActionLimitService for Api {
     }
 
     async fn get_usage(&self, request: Request<v1::GetUsageRequest>) -> Reply<v1::GetUsageResponse> {
-        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let tag = parse::tag(&request.action_tag)?;
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let usage = Some(render::usage(&limits::standing(draft, &player, &tag)?));
             Ok(v1::GetUsageResponse { usage, sequence: draft.sequence(&player.account)? })
         })
@@ -52,12 +58,12 @@ impl ActionLimitService for Api {
     }
 
     async fn list_usage(&self, request: Request<v1::ListUsageRequest>) -> Reply<v1::ListUsageResponse> {
-        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let prefix = parse::optional("tag_prefix", &request.tag_prefix, Tag::parse)?.map(|prefix| prefix.key());
         let prefix = prefix.as_ref().map_or("", TagKey::as_str);
         let page = Page::parse("usage", request.page_size, &request.page_token)?;
         let viewer = player.viewer();
-        self.answer(|draft| {
+        self.answer_listing(&caller, self.engine.latest_catalog().limits.len() / LIMITS_PER_WEIGHT, |draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Usages, viewer.clone())])?;
             let context = Context { account: &player.account, catalog: draft.catalog, time_millis: draft.now_millis };
             let all = limits::standings(&account.rows, &viewer, &context);

@@ -1,74 +1,91 @@
 //! `AdminService`
 
+use futures_util::stream;
+use prost::Message;
 use tonic::{Code, Request, Response, Status};
 
 use crate::catalog::{self, Severity, Source};
-use crate::engine::TestClock;
-use crate::engine::publishing::{Judgement, Mode, Proposal, Published};
+use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal, Published};
+use crate::engine::{Error, TestClock};
 use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
 use crate::grpc::proto::generated::admin_service_server::AdminService;
 use crate::grpc::proto::v1;
+use crate::grpc::streams::{Frames, streamed};
+use crate::grpc::write::fingerprint;
 use crate::grpc::{auth, parse, status};
-use crate::rules::Tag;
+use crate::rules::catalog_diff::shortened;
 use crate::rules::request::check_reason;
 use crate::rules::succession::IfMissing;
+use crate::rules::{Mistake, RequestId, Tag};
 
-/// The most errors, warnings or changes in one reply.
-const MAX_LINES: usize = 1000;
-
-fn capped(mut lines: Vec<String>) -> Vec<String> {
-    if let Some(rest) = lines.len().checked_sub(MAX_LINES).filter(|rest| *rest > 0) {
-        lines.truncate(MAX_LINES);
-        lines.push(format!("and {rest} more"));
-    }
-    lines
-}
+const FILE_CHUNK_BYTES: usize = 1 << 20;
 
 fn mode(validate_only: bool) -> Mode {
     if validate_only { Mode::Preview } else { Mode::Publish }
 }
 
 impl Api {
+    /// `content` is what a retry must repeat.
+    async fn conditions(&self, request_id: &str, expected_version: i64, content: &[u8]) -> Result<Conditions, Status> {
+        let id = parse::optional("request_id", request_id, RequestId::parse)?;
+        let expected_version = parse::up_to("expected_version", expected_version, i64::MAX)?;
+        if id.is_some() || expected_version.is_some() {
+            let what = "a publish's request_id and expected_version";
+            self.engine.read(|state, _| Ok(state.require_finished_upgrade(what)?)).await?;
+        }
+        Ok(Conditions { expected_version, request: id.map(|id| (id, fingerprint(content))) })
+    }
+
     async fn propose(&self, proposal: Proposal<'_>) -> Result<v1::PublishCatalogResponse, Status> {
         check_reason(proposal.reason)?;
         let Published { version, judgement } = self.engine.publish(proposal).await?;
-        let blank = v1::PublishCatalogResponse { version, ..Default::default() };
+        let accepted = v1::PublishCatalogResponse { version, accepted: true, ..Default::default() };
         Ok(match judgement {
-            Judgement::Accepted { changes } => {
-                v1::PublishCatalogResponse { accepted: true, changes: capped(changes), ..blank }
+            Judgement::Accepted { changes } => v1::PublishCatalogResponse { changes, ..accepted },
+            Judgement::Replayed { changes } => v1::PublishCatalogResponse { changes, replayed: true, ..accepted },
+            Judgement::Superseded => accepted,
+            Judgement::Rejected { problems } => {
+                v1::PublishCatalogResponse { version, errors: shortened(problems), ..Default::default() }
             }
-            Judgement::Rejected { problems } => v1::PublishCatalogResponse { errors: capped(problems), ..blank },
         })
     }
 }
 
+/// The files' bytes and the resets. A retry may come from another folder, and list the files in another order.
+fn content_of(request: &v1::PublishCatalogRequest) -> Vec<u8> {
+    let mut digests = Vec::from_iter(request.files.iter().map(|file| fingerprint(&file.content)));
+    digests.sort_unstable();
+    [digests.as_flattened(), request.reset_action_tags.join("\n").as_bytes()].concat()
+}
+
 #[tonic::async_trait]
 impl AdminService for Api {
+    type GetCatalogFilesStream = Frames<v1::GetCatalogFilesResponse>;
+
     async fn publish_catalog(&self, request: Request<v1::PublishCatalogRequest>) -> Reply<v1::PublishCatalogResponse> {
         let (caller, request) = auth::split(request)?;
-        let resets = request
-            .reset_action_tags
-            .iter()
-            .map(|tag| Tag::parse("reset_action_tags", tag))
-            .collect::<Result<Vec<_>, _>>()?;
+        let resets = request.reset_action_tags.iter().map(|tag| Tag::parse("reset_action_tags", tag));
+        let resets = resets.collect::<Result<Vec<_>, _>>()?;
         if request.files.is_empty() {
-            return Err(crate::rules::Mistake::invalid("files", "must not be empty").into());
+            return Err(Mistake::invalid("files", "must not be empty").into());
         }
-        let sources: Vec<_> =
+        let conditions = self.conditions(&request.request_id, request.expected_version, &content_of(&request)).await?;
+        let files: Vec<_> =
             request.files.into_iter().map(|file| Source { name: file.name, bytes: file.content }).collect();
-        let report = tokio::task::spawn_blocking(move || catalog::check(&sources))
-            .await
-            .map_err(|_| crate::engine::Error::Stopping)?;
+
+        // The turn goes with the check, which runs to its end even if the caller leaves.
+        let turn = self.publishing.clone().lock_owned().await;
+        let check = move || (catalog::check(&files), catalog::with_portable_names(files), turn);
+        let (report, files, _turn) = tokio::task::spawn_blocking(check).await.map_err(|_| Error::Stopping)?;
         let (errors, others): (Vec<_>, Vec<_>) = report.findings.iter().partition(|it| it.severity == Severity::Error);
-        let errors = capped(errors.iter().map(ToString::to_string).collect());
-        let warnings = capped(others.iter().map(ToString::to_string).collect());
+        let errors = shortened(errors.iter().map(ToString::to_string).collect());
+        let warnings = shortened(others.iter().map(ToString::to_string).collect());
         let response = match report.catalog {
             Some(catalog) => {
-                let (caller, reason, mode) =
-                    (caller.name.as_str(), request.reason.as_str(), mode(request.validate_only));
-                self.propose(Proposal { catalog, missing: IfMissing::Refuse, resets: &resets, caller, reason, mode })
-                    .await?
+                let (caller, reason) = (caller.name.as_str(), request.reason.as_str());
+                let (missing, resets, mode) = (IfMissing::Refuse, &resets[..], mode(request.validate_only));
+                self.propose(Proposal { catalog, files, missing, resets, caller, reason, mode, conditions }).await?
             }
             None => {
                 let version = self.engine.live_version().await?.unwrap_or(0);
@@ -83,14 +100,21 @@ impl AdminService for Api {
         request: Request<v1::RollbackCatalogRequest>,
     ) -> Reply<v1::RollbackCatalogResponse> {
         let (caller, request) = auth::split(request)?;
-        let catalog = (*self.engine.catalog_of_version(request.version).await?).clone();
-        let reason =
-            if request.reason.is_empty() { format!("rollback to version {}", request.version) } else { request.reason };
-        let (caller, mode) = (caller.name.as_str(), mode(request.validate_only));
-        let v1::PublishCatalogResponse { accepted, version, errors, changes, .. } = self
-            .propose(Proposal { catalog, missing: IfMissing::Retire, resets: &[], caller, reason: &reason, mode })
-            .await?;
-        Ok(Response::new(v1::RollbackCatalogResponse { accepted, version, errors, changes }))
+        let content = v1::RollbackCatalogRequest { version: request.version, ..Default::default() }.encode_to_vec();
+        let conditions = self.conditions(&request.request_id, request.expected_version, &content).await?;
+        let _turn = self.publishing.lock().await;
+        let id = self.engine.published_version(request.version).await?.id;
+        let catalog = (*self.engine.catalog(id).await?).clone();
+        let files = self.engine.catalog_files(request.version).await?;
+        let reason = if request.reason.is_empty() {
+            &format!("rollback to version {}", request.version)
+        } else {
+            &request.reason
+        };
+        let (caller, missing, mode) = (caller.name.as_str(), IfMissing::Retire, mode(request.validate_only));
+        let v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, .. } =
+            self.propose(Proposal { catalog, files, missing, resets: &[], caller, reason, mode, conditions }).await?;
+        Ok(Response::new(v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed }))
     }
 
     async fn list_catalog_versions(
@@ -109,6 +133,45 @@ impl AdminService for Api {
         let versions = versions.collect();
         let next_page_token = found.next().map(|next| page.token(next.version)).unwrap_or_default();
         Ok(Response::new(v1::ListCatalogVersionsResponse { versions, next_page_token }))
+    }
+
+    async fn get_catalog_files(
+        &self,
+        request: Request<v1::GetCatalogFilesRequest>,
+    ) -> Reply<Self::GetCatalogFilesStream> {
+        let version = match parse::up_to("version", request.get_ref().version, i64::MAX)? {
+            Some(version) => self.engine.published_version(version).await?.version,
+            None => self.engine.live_version().await?.ok_or_else(|| Mistake::unknown("catalog version", &1))?,
+        };
+        let files = self.engine.catalog_files(version).await?;
+        if files.is_empty() {
+            let message = format!(
+                "version {version} comes from the first release, which kept no files; publish them again to store them"
+            );
+            return Err(status::status(Code::FailedPrecondition, "NO_FILES", message));
+        }
+        let mut messages = Vec::new();
+        for Source { name, bytes } in files {
+            // An empty file has one message too.
+            for start in (0..bytes.len().max(1)).step_by(FILE_CHUNK_BYTES) {
+                let content = bytes[start..bytes.len().min(start + FILE_CHUNK_BYTES)].to_vec();
+                messages.push(Ok(v1::GetCatalogFilesResponse { version, name: name.clone(), content }));
+            }
+        }
+        streamed(stream::iter(messages))
+    }
+
+    async fn get_upgrade_status(&self, _: Request<v1::GetUpgradeStatusRequest>) -> Reply<v1::GetUpgradeStatusResponse> {
+        Ok(Response::new(v1::GetUpgradeStatusResponse { finished: self.engine.upgrade_is_finished().await? }))
+    }
+
+    async fn finish_upgrade(&self, request: Request<v1::FinishUpgradeRequest>) -> Reply<v1::FinishUpgradeResponse> {
+        let (caller, _) = auth::split(request)?;
+        let changed = self.engine.finish_upgrade().await?;
+        if changed {
+            tracing::info!(caller = caller.name.as_str(), "the upgrade is finished");
+        }
+        Ok(Response::new(v1::FinishUpgradeResponse { already_finished: !changed }))
     }
 
     async fn set_clock(&self, request: Request<v1::SetClockRequest>) -> Reply<v1::SetClockResponse> {

@@ -11,6 +11,7 @@ use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::render::Presenter;
 use crate::grpc::streams::Frames;
 use crate::grpc::{parse, render};
+use crate::rules::items::{Definition, Item};
 use crate::rules::kinds::items::{ItemPage, Whereabouts};
 use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::view::{Numbers, OwnedNumber};
@@ -20,8 +21,14 @@ fn presenter<'a>(draft: &Draft<'a>, caller: &Caller) -> Presenter<'a> {
     Presenter { catalog: draft.catalog, audience: caller.audience() }
 }
 
-fn page_of_numbers(page: &Page, player: &Player, all: Numbers) -> Paged<OwnedNumber> {
-    page.cut(all.into_list(&player.account), |it| format!("{}\n{}", it.id, it.owner.holder.character_id()))
+fn page_of_numbers<M: prost::Message>(
+    page: &Page,
+    player: &Player,
+    all: Numbers,
+    render: impl Fn(&OwnedNumber) -> M,
+) -> Paged<M> {
+    let key = |it: &OwnedNumber| format!("{}\n{}", it.id, it.owner.holder.character_id());
+    page.fit(page.cut(all.into_list(&player.account), key), key, render)
 }
 
 impl Api {
@@ -36,13 +43,15 @@ impl Api {
         let after = page.after()?.map(ItemId);
         // One more than the page shows whether there is a next.
         let wanted = ItemPage { viewer: player.viewer(), whereabouts, definition, after, size: page.size + 1 };
-        self.answer(|draft| {
-            let found = page.cut(items::page(draft, &player.account, &wanted)?, |item| item.id.to_string());
+        self.answer(caller, |draft| {
+            let key = |item: &Item| item.id.to_string();
+            let found = page.cut(items::page(draft, &player.account, &wanted)?, key);
             let account = draft.account(&player.account)?;
             let presenter = presenter(draft, caller);
-            let items = found.map(|item| presenter.item_with_cooldown(&item, &account.rows, player, draft.now_millis));
-            let Paged { entries: items, next_page_token } = page.fit(items, |_, item| item.item_id.clone());
-            Ok(v1::ListItemsResponse { items, next_page_token, sequence: account.head.sequence })
+            let render = |item: &Item| presenter.item_with_cooldown(item, &account.rows, player, draft.now_millis);
+            let Paged { entries: items, next_page_token } = page.fit(found, key, render);
+            let (sequence, catalog_version) = (account.head.sequence, draft.catalog.version);
+            Ok(v1::ListItemsResponse { items, next_page_token, sequence, catalog_version })
         })
         .await
     }
@@ -161,12 +170,12 @@ impl InventoryService for Api {
     async fn get_item(&self, request: Request<v1::GetItemRequest>) -> Reply<v1::GetItemResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let id = ItemId::parse("item_id", &request.item_id)?;
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let item = items::find(draft, &player, id)?;
             let account = draft.account(&player.account)?;
             let item =
                 Some(presenter(draft, &caller).item_with_cooldown(&item, &account.rows, &player, draft.now_millis));
-            Ok(v1::GetItemResponse { item, sequence: account.head.sequence })
+            Ok(v1::GetItemResponse { item, sequence: account.head.sequence, catalog_version: draft.catalog.version })
         })
         .await
     }
@@ -183,36 +192,32 @@ impl InventoryService for Api {
     async fn list_sold_items(&self, request: Request<v1::ListSoldItemsRequest>) -> Reply<v1::ListSoldItemsResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("sold", request.page_size, &request.page_token)?;
-        let v1::ListItemsResponse { items, next_page_token, sequence } =
+        let v1::ListItemsResponse { items, next_page_token, sequence, catalog_version } =
             self.item_page(&caller, &player, page, Whereabouts::AnyVendor, None).await?.into_inner();
-        Ok(Response::new(v1::ListSoldItemsResponse { items, next_page_token, sequence }))
+        Ok(Response::new(v1::ListSoldItemsResponse { items, next_page_token, sequence, catalog_version }))
     }
 
     async fn list_containers(&self, request: Request<v1::ListContainersRequest>) -> Reply<v1::ListContainersResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("containers", request.page_size, &request.page_token)?;
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
-            let Paged { entries: numbers, next_page_token } =
-                page_of_numbers(&page, &player, items::capacities(&account.rows, &player.viewer(), draft.catalog));
-            let containers = numbers.iter().map(|it| presenter(draft, &caller).container(it)).collect();
+            let all = items::capacities(&account.rows, &player.viewer(), draft.catalog);
+            let Paged { entries: containers, next_page_token } =
+                page_of_numbers(&page, &player, all, |it| presenter(draft, &caller).container(it));
             Ok(v1::ListContainersResponse { containers, next_page_token, sequence: account.head.sequence })
         })
         .await
     }
 
     async fn list_balances(&self, request: Request<v1::ListBalancesRequest>) -> Reply<v1::ListBalancesResponse> {
-        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("balances", request.page_size, &request.page_token)?;
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
-            let Paged { entries: numbers, next_page_token } =
-                page_of_numbers(&page, &player, currency::balances(&account.rows, &player.viewer(), draft.catalog));
-            Ok(v1::ListBalancesResponse {
-                balances: numbers.iter().map(render::balance).collect(),
-                next_page_token,
-                sequence: account.head.sequence,
-            })
+            let all = currency::balances(&account.rows, &player.viewer(), draft.catalog);
+            let Paged { entries: balances, next_page_token } = page_of_numbers(&page, &player, all, render::balance);
+            Ok(v1::ListBalancesResponse { balances, next_page_token, sequence: account.head.sequence })
         })
         .await
     }
@@ -220,9 +225,9 @@ impl InventoryService for Api {
     async fn get_definition(&self, request: Request<v1::GetDefinitionRequest>) -> Reply<v1::GetDefinitionResponse> {
         let (caller, request) = auth::split(request)?;
         let id = Name::parse("definition_id", &request.definition_id)?;
-        self.answer(|draft| {
+        self.answer(&caller, |draft| {
             let definition = render::definition(presenter(draft, &caller), &id, draft.catalog.definition(&id)?);
-            Ok(v1::GetDefinitionResponse { definition: Some(definition) })
+            Ok(v1::GetDefinitionResponse { definition: Some(definition), catalog_version: draft.catalog.version })
         })
         .await
     }
@@ -233,12 +238,12 @@ impl InventoryService for Api {
     ) -> Reply<v1::ListDefinitionsResponse> {
         let (caller, request) = auth::split(request)?;
         let page = Page::parse("definitions", request.page_size, &request.page_token)?;
-        self.answer(|draft| {
-            let found = page.cut(&draft.catalog.items, |(id, _)| id.to_string());
-            let definitions = found.map(|(id, it)| render::definition(presenter(draft, &caller), id, it));
+        self.answer(&caller, |draft| {
+            let key = |(id, _): &(&Name, &Definition)| id.to_string();
+            let found = page.cut(page.rest_of(&draft.catalog.items), key);
             let Paged { entries: definitions, next_page_token } =
-                page.fit(definitions, |_, it| it.definition_id.clone());
-            Ok(v1::ListDefinitionsResponse { definitions, next_page_token })
+                page.fit(found, key, |(id, it)| render::definition(presenter(draft, &caller), id, it));
+            Ok(v1::ListDefinitionsResponse { definitions, next_page_token, catalog_version: draft.catalog.version })
         })
         .await
     }

@@ -2,86 +2,75 @@
 
 use std::sync::Arc;
 
-use futures_util::stream::{self, StreamExt};
+use futures_util::stream;
 use tonic::{Request, Response, Status};
 
+use crate::engine::aside;
 use crate::engine::history::{Filter, HistoryPage};
 use crate::engine::trail::Trail;
 use crate::grpc::api::{About, Api, Reply, about};
+use crate::grpc::export::Export;
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::support_service_server::SupportService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::render::{Audience, EXPORT_CHUNK, Presenter};
-use crate::grpc::streams::Frames;
+use crate::grpc::render::Room;
+use crate::grpc::streams::{Frames, streamed};
 use crate::grpc::write::fingerprint;
 use crate::grpc::write_rpcs::{Envelope, Written};
 use crate::grpc::{auth, parse, render};
 use crate::rules::journal::Entry;
-use crate::rules::kinds::{Kind, Part};
 use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
-use crate::rules::view::{Context, View};
-use crate::rules::{AccountId, Draft, ItemId, Name, Player, RequestId, Ruling, Tag, Viewer};
+use crate::rules::{AccountId, ItemId, Mistake, Name, Player, RequestId, Tag};
+
+/// An export holds a whole account, so it counts as this many streams.
+const EXPORT_STREAMS: usize = 1000;
 
 impl Api {
     pub(super) async fn transaction(
         &self,
         account: &AccountId,
         request: &RequestId,
+        room: &mut Room,
     ) -> Result<v1::Transaction, Status> {
-        let transaction = self.shown(&self.engine.transaction(account, request).await?).await?;
+        let transaction = self.shown(&self.engine.transaction(account, request).await?, room).await?;
         // The entry of a discovered account has another id, and may come first.
         Ok(v1::Transaction { request_id: request.to_string(), ..transaction })
     }
 
-    async fn shown(&self, entries: &[Arc<Entry>]) -> Result<v1::Transaction, Status> {
+    async fn shown(&self, entries: &[Arc<Entry>], room: &mut Room) -> Result<v1::Transaction, Status> {
         let catalog = self.engine.catalog(entries.first().map(|entry| entry.catalog).unwrap_or_default()).await?;
-        Ok(render::transaction(entries, &catalog))
+        let weight = entries.iter().map(|entry| entry.weight()).sum();
+        Ok(aside::compute(weight, || render::transaction(entries, &catalog, room, render::ASK_FOR_THE_REST)).await)
     }
 
-    async fn each_shown(&self, entries: &[Arc<Entry>]) -> Result<Vec<v1::Transaction>, Status> {
-        let mut transactions = Vec::with_capacity(entries.len());
+    /// A transaction for each of the first entries, as many as fit a page.
+    async fn page_of(&self, entries: &[Arc<Entry>]) -> Result<Vec<v1::Transaction>, Status> {
+        let (mut transactions, mut page) = (Vec::new(), Room::of_page());
         for entry in entries.chunks(1) {
-            transactions.push(self.shown(entry).await?);
+            let transaction = self.shown(entry, &mut Room::of_reply()).await?;
+            if !page.admits(&transaction) {
+                break;
+            }
+            transactions.push(transaction);
         }
         Ok(transactions)
     }
-}
 
-/// An account's state at one instant.
-struct ExportedState {
-    messages: Vec<v1::ExportAccountResponse>,
-    /// The fields that every message of the export repeats.
-    blank: v1::ExportAccountResponse,
-}
-
-fn exported_state(draft: &Draft, id: &AccountId) -> Ruling<ExportedState> {
-    let account = draft.require(id, Part::all_seen_by(Viewer::WholeAccount))?;
-    let context = Context { account: id, catalog: draft.catalog, time_millis: draft.now_millis };
-    let mut view = View::default();
-    view.add_all(Kind::all(), &account.rows, &[Viewer::WholeAccount], &context);
-    let blank =
-        v1::ExportAccountResponse { sequence: account.head.sequence, erased: account.erased, ..Default::default() };
-    let messages = render::export(Presenter { catalog: draft.catalog, audience: Audience::Studio }, &view, &blank);
-    Ok(ExportedState { messages, blank })
-}
-
-/// The history that an export has still to send.
-struct ExportedHistory {
-    api: Api,
-    filter: Filter,
-    blank: v1::ExportAccountResponse,
-    /// `None` at the end.
-    before: Option<i64>,
-}
-
-impl ExportedHistory {
-    async fn next(mut self) -> Result<Option<(v1::ExportAccountResponse, Self)>, Status> {
-        let Some(before) = self.before else { return Ok(None) };
-        let page = self.api.engine.history(&self.filter, before, EXPORT_CHUNK).await?;
-        self.before = page.next_before;
-        let transactions = self.api.each_shown(&page.entries).await?;
-        Ok(Some((v1::ExportAccountResponse { transactions, ..self.blank.clone() }, self)))
+    /// Definitions are never removed. A limit may be, so its tag is unknown only if the history has nothing of it either.
+    async fn check_filter(&self, filter: &Filter, found_nothing: bool) -> Result<(), Status> {
+        let checked = self.engine.read(|_, catalog| {
+            if let Some(definition) = &filter.definition {
+                catalog.definition(definition)?;
+            }
+            match &filter.tag {
+                Some(tag) if found_nothing && !catalog.limits.contains_key(tag) => {
+                    Err(Mistake::unknown("action tag", tag).into())
+                }
+                _ => Ok(()),
+            }
+        });
+        Ok(checked.await?)
     }
 }
 
@@ -113,9 +102,12 @@ impl SupportService for Api {
 
     async fn get_transaction(&self, request: Request<v1::GetTransactionRequest>) -> Reply<v1::GetTransactionResponse> {
         let About { player, request, .. } = about(request, |it| &it.player)?;
-        let transaction =
-            self.transaction(&player.account, &RequestId::parse("request_id", &request.request_id)?).await?;
-        Ok(Response::new(v1::GetTransactionResponse { transaction: Some(transaction) }))
+        let id = RequestId::parse("request_id", &request.request_id)?;
+        let page = Page::parse("transaction", 0, &request.page_token)?;
+        let mut room = Room::of_reply().resuming_at(page.after()?.unwrap_or(0));
+        let transaction = Some(self.transaction(&player.account, &id, &mut room).await?);
+        let next_page_token = if room.left_out > 0 { page.token(room.reached) } else { String::new() };
+        Ok(Response::new(v1::GetTransactionResponse { transaction, next_page_token }))
     }
 
     async fn list_history(&self, request: Request<v1::ListHistoryRequest>) -> Reply<v1::ListHistoryResponse> {
@@ -131,10 +123,15 @@ impl SupportService for Api {
         };
         let HistoryPage { entries, next_before } =
             self.engine.history(&filter, page.after()?.unwrap_or(i64::MAX), page.size).await?;
-        let next_page_token = next_before.map(|sequence| page.token(sequence)).unwrap_or_default();
-        let whole = Paged { entries: self.each_shown(&entries).await?, next_page_token };
-        let Paged { entries: transactions, next_page_token } =
-            page.fit(whole, |index, _| entries[index].position.sequence.to_string());
+        if entries.is_empty() {
+            let is_whole_history =
+                request.page_token.is_empty() && next_before.is_none() && filter.times_millis == (0..i64::MAX);
+            self.check_filter(&filter, is_whole_history).await?;
+        }
+        let transactions = self.page_of(&entries).await?;
+        let found =
+            Paged { entries, next_page_token: next_before.map(|sequence| page.token(sequence)).unwrap_or_default() };
+        let next_page_token = page.token_after(transactions.len(), found, |entry| entry.position.sequence.to_string());
         Ok(Response::new(v1::ListHistoryResponse { transactions, next_page_token }))
     }
 
@@ -147,23 +144,19 @@ impl SupportService for Api {
         let Trail { entries, truncated } =
             self.engine.item_history(&player.account, ItemId::parse("item_id", &request.item_id)?).await?;
         let start = page.after::<usize>()?.unwrap_or(0).min(entries.len());
-        let end = entries.len().min(start + page.size);
+        let transactions = self.page_of(&entries[start..entries.len().min(start + page.size)]).await?;
+        let end = start + transactions.len();
         let next_page_token = if end < entries.len() { page.token(end) } else { String::new() };
-        let whole = Paged { entries: self.each_shown(&entries[start..end]).await?, next_page_token };
-        let Paged { entries: transactions, next_page_token } =
-            page.fit(whole, |index, _| (start + index + 1).to_string());
         Ok(Response::new(v1::ListItemHistoryResponse { transactions, next_page_token, truncated }))
     }
 
     async fn export_account(&self, request: Request<v1::ExportAccountRequest>) -> Reply<Self::ExportAccountStream> {
-        let account = AccountId::parse("account_id", &request.get_ref().account_id)?;
-        let ExportedState { messages, blank } =
-            self.answer(|draft| exported_state(draft, &account)).await?.into_inner();
-        let player = Player::without_character(&account);
-        let filter = Filter { player, times_millis: 0..i64::MAX, tag: None, definition: None };
-        let history = ExportedHistory { api: self.clone(), filter, before: Some(blank.sequence + 1), blank };
-        let history = stream::try_unfold(history, ExportedHistory::next);
-        Ok(Response::new(stream::iter(messages).map(Ok).chain(history).boxed()))
+        let (caller, request) = auth::split(request)?;
+        let account = AccountId::parse("account_id", &request.account_id)?;
+        let places = EXPORT_STREAMS.min(self.access.share_of(&caller).streams.limit());
+        let export =
+            Export::begin(Arc::clone(&self.engine), &account, self.access.admit_stream(&caller, places)?).await?;
+        streamed(stream::try_unfold(export, Export::next))
     }
 
     async fn erase_account(&self, request: Request<v1::EraseAccountRequest>) -> Reply<v1::EraseAccountResponse> {
@@ -173,7 +166,7 @@ impl SupportService for Api {
         let purpose = Purpose::Write(fingerprint(erase.name.as_bytes()));
         let response =
             self.write(&caller, Envelope { request_id, validate_only, reason }, vec![erase], purpose).await?;
-        let Written { allowed, refusals, request_id, replayed, sequence, .. } = response.into();
-        Ok(Response::new(v1::EraseAccountResponse { allowed, refusals, request_id, replayed, sequence }))
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = response.into();
+        Ok(Response::new(v1::EraseAccountResponse { allowed, refusals, request_id, replayed, sequence, omitted }))
     }
 }

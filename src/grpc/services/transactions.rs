@@ -4,17 +4,21 @@ use tonic::{Request, Response};
 
 use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::paging::{Page, Paged};
+use crate::grpc::paging::Page;
 use crate::grpc::proto::generated::transaction_service_server::TransactionService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
+use crate::grpc::render::Room;
 use crate::grpc::streams::Frames;
 use crate::grpc::write_rpcs::Envelope;
 use crate::grpc::{auth, parse, render, status};
+use crate::rules::offers::Offer;
 use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
 use crate::rules::{Mistake, Name, RequestId, offers};
 
 const MAX_WATCHED_PLAYERS: usize = 1000;
+/// Trying an offer is about as much work as loading this many rows.
+const OFFER_WEIGHT: usize = 2;
 
 #[tonic::async_trait]
 impl TransactionService for Api {
@@ -33,17 +37,22 @@ impl TransactionService for Api {
     }
 
     async fn list_offers(&self, request: Request<v1::ListOffersRequest>) -> Reply<v1::ListOffersResponse> {
-        let About { player, request, .. } = about(request, |it| &it.player)?;
+        let About { caller, player, request } = about(request, |it| &it.player)?;
         let group = parse::optional("group_id", &request.group_id, Name::parse)?;
         let page = Page::parse("offers", request.page_size, &request.page_token)?;
-        self.answer(|draft| {
-            let matching = draft.catalog.offers.iter().filter(|(_, offer)| group.is_none() || offer.group == group);
-            if let Some(group) = group.as_ref().filter(|_| matching.clone().next().is_none()) {
+        let weight = page.size.min(self.engine.latest_catalog().offers.len()) * OFFER_WEIGHT;
+        self.answer_listing(&caller, weight, |draft| {
+            let matches = |offer: &Offer| group.is_none() || offer.group == group;
+            if let Some(group) = group.as_ref().filter(|_| !draft.catalog.offers.values().any(matches)) {
                 return Err(Mistake::unknown("offer group", group).into());
             }
-            let Paged { entries: found, next_page_token } = page.cut(matching, |(id, _)| id.to_string());
-            let availability = offers::availability(draft, &player, &Vec::from_iter(found.iter().map(|(id, _)| *id)))?;
-            let offers = found.into_iter().zip(availability).map(|((id, offer), availability)| v1::Offer {
+            let key = |(id, _): &(&Name, &Offer)| id.to_string();
+            let found = page.cut(page.rest_of(&draft.catalog.offers).filter(|(_, offer)| matches(offer)), key);
+            let availability =
+                offers::availability(draft, &player, &Vec::from_iter(found.entries.iter().map(|(id, _)| *id)))?;
+            let tried = Vec::from_iter(found.entries.iter().zip(availability));
+            let mut offers = Vec::new();
+            Room::of_page().fill(&mut offers, &tried, |((id, offer), availability)| v1::Offer {
                 offer_id: id.to_string(),
                 group_id: offer.group.as_ref().map(Name::to_string).unwrap_or_default(),
                 cost: render::quantities(&offer.cost),
@@ -52,8 +61,7 @@ impl TransactionService for Api {
                 available: availability.refusals.is_empty(),
                 refusals: availability.refusals.iter().map(render::refusal).collect(),
             });
-            let whole = Paged { entries: offers.collect(), next_page_token };
-            let Paged { entries: offers, next_page_token } = page.fit(whole, |_, it| it.offer_id.clone());
+            let next_page_token = page.token_after(offers.len(), found, key);
             Ok(v1::ListOffersResponse { offers, next_page_token, sequence: draft.sequence(&player.account)? })
         })
         .await
@@ -76,7 +84,8 @@ impl TransactionService for Api {
         if let Some(refusal) = outcome.refusals.first() {
             return Err(status::status(tonic::Code::FailedPrecondition, "ACCOUNT_ERASED", &refusal.message));
         }
-        let transaction = Some(self.transaction(&player.account, &id).await?).filter(|transaction| !transaction.voided);
+        let transaction = Some(self.transaction(&player.account, &id, &mut Room::of_reply()).await?)
+            .filter(|transaction| !transaction.voided);
         Ok(Response::new(v1::SettleRequestResponse { committed: transaction.is_some(), transaction }))
     }
 

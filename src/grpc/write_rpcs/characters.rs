@@ -5,16 +5,16 @@ use crate::grpc::proto::v1;
 
 impl From<Written> for v1::ClaimCharacterResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { claim, items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, claim, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, claim, items }
     }
 }
 
 impl From<Written> for v1::DeleteCharacterResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, removed_items }
     }
 }

@@ -17,8 +17,8 @@ pub fn adjust_balance(request: &v1::AdjustBalanceRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::AdjustBalanceResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, mut result } = written;
-        Self { allowed, refusals, request_id, replayed, sequence, balance: result.balances.pop() }
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, mut result } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, balance: result.balances.pop() }
     }
 }
 
@@ -32,9 +32,9 @@ pub fn transfer_currency(request: &mut v1::TransferCurrencyRequest) -> Parsed<Ve
 
 impl From<Written> for v1::TransferCurrencyResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, balances }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, balances }
     }
 }
 
@@ -54,9 +54,9 @@ pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::RedeemOfferResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, usages, items, removed_items, balances }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usages, items, removed_items, balances }
     }
 }
 
@@ -70,9 +70,9 @@ pub fn sell_item(request: &v1::SellItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::SellItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, balances, sold_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances, sold_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, balances, sold_items }
     }
 }
 
@@ -82,8 +82,8 @@ pub fn buy_back_item(request: &v1::BuyBackItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::BuyBackItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, balances }
     }
 }

@@ -18,9 +18,9 @@ pub fn create_item(request: &v1::CreateItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::CreateItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, ungranted_count, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, ungranted_count }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, ungranted_count }
     }
 }
 
@@ -33,9 +33,9 @@ pub fn destroy_item(request: &v1::DestroyItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::DestroyItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -49,9 +49,9 @@ pub fn take_items(request: &v1::TakeItemsRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::TakeItemsResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -64,9 +64,9 @@ pub fn move_item(request: &v1::MoveItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::MoveItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -79,9 +79,9 @@ pub fn swap_items(request: &v1::SwapItemsRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::SwapItemsResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items }
     }
 }
 
@@ -96,9 +96,9 @@ pub fn transfer_item(request: &mut v1::TransferItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::TransferItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -108,9 +108,9 @@ pub fn resize_container(request: &v1::ResizeContainerRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::ResizeContainerResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { containers, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, containers, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, containers, removed_items }
     }
 }
 
@@ -124,9 +124,9 @@ pub fn split_stack(request: &v1::SplitStackRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::SplitStackResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -140,8 +140,8 @@ pub fn merge_stacks(request: &v1::MergeStacksRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::MergeStacksResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }

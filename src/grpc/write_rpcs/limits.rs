@@ -13,8 +13,8 @@ pub fn try_consume_action(request: &v1::TryConsumeActionRequest) -> Parsed<Verb>
 impl From<Written> for v1::TryConsumeActionResponse {
     fn from(mut written: Written) -> Self {
         let usage = written.take_usage();
-        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
-        Self { allowed, refusals, request_id, replayed, sequence, usage }
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usage }
     }
 }
 
@@ -25,8 +25,8 @@ pub fn reset_usage(request: &v1::ResetUsageRequest) -> Parsed<Verb> {
 impl From<Written> for v1::ResetUsageResponse {
     fn from(mut written: Written) -> Self {
         let usage = written.take_usage();
-        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
-        Self { allowed, refusals, request_id, replayed, sequence, usage }
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usage }
     }
 }
 
@@ -46,7 +46,7 @@ pub fn set_limit_override(request: &v1::SetLimitOverrideRequest) -> Parsed<Verb>
 impl From<Written> for v1::SetLimitOverrideResponse {
     fn from(mut written: Written) -> Self {
         let usage = written.take_usage();
-        let Written { allowed, refusals, request_id, replayed, sequence, .. } = written;
-        Self { allowed, refusals, request_id, replayed, sequence, usage }
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usage }
     }
 }

@@ -25,9 +25,9 @@ pub fn wear_items(request: &v1::WearItemsRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::WearItemsResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items }
     }
 }
 
@@ -37,9 +37,9 @@ pub fn repair_item(request: &v1::RepairItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::RepairItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, balances }
     }
 }
 
@@ -53,9 +53,9 @@ pub fn equip_item(request: &v1::EquipItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::EquipItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -68,9 +68,9 @@ pub fn unequip_item(request: &v1::UnequipItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::UnequipItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -80,9 +80,9 @@ pub fn reforge_item(request: &v1::ReforgeItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::ReforgeItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, balances }
     }
 }
 
@@ -92,9 +92,20 @@ pub fn enhance_item(request: &v1::EnhanceItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::EnhanceItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, balances, enhance_outcome, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, balances, enhance_outcome }
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            items,
+            removed_items,
+            balances,
+            enhance_outcome,
+        }
     }
 }
 
@@ -107,9 +118,9 @@ pub fn use_item(request: &v1::UseItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::UseItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, usages, cooldowns, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items, usages, cooldowns }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, usages, cooldowns }
     }
 }
 
@@ -119,9 +130,9 @@ pub fn clear_cooldown(request: &v1::ClearCooldownRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::ClearCooldownResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { cooldowns, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, cooldowns }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, cooldowns }
     }
 }
 
@@ -136,9 +147,9 @@ pub fn set_item_expiry(request: &v1::SetItemExpiryRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::SetItemExpiryResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items }
     }
 }
 
@@ -153,9 +164,9 @@ pub fn set_piece(request: &v1::SetPieceRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::SetPieceResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items }
     }
 }
 
@@ -168,8 +179,8 @@ pub fn remove_piece(request: &v1::RemovePieceRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::RemovePieceResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items }
     }
 }

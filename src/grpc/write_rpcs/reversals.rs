@@ -19,9 +19,21 @@ pub fn refund(request: &v1::RefundRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::RefundResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
-        let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, usages, items, removed_items, balances }
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
+        let v1::OperationResult { usages, items, removed_items, balances, unreturned, .. } = result;
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            usages,
+            items,
+            removed_items,
+            balances,
+            unreturned,
+        }
     }
 }
 
@@ -36,9 +48,9 @@ pub fn restore_item(request: &v1::RestoreItemRequest) -> Parsed<Verb> {
 
 impl From<Written> for v1::RestoreItemResponse {
     fn from(written: Written) -> Self {
-        let Written { allowed, refusals, request_id, replayed, sequence, result } = written;
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { items, removed_items, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, items, removed_items }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items }
     }
 }
 
@@ -47,7 +59,10 @@ fn operation_indexes(given: &[i32]) -> Parsed<Vec<usize>> {
     let mut indexes = BTreeSet::new();
     for index in given {
         let Some(index) = usize::try_from(*index).ok().filter(|index| *index < MAX_OPERATIONS) else {
-            return Err(Mistake::invalid("operation_indexes", format!("must be from 0 to {}", MAX_OPERATIONS - 1)));
+            return Err(Mistake::invalid(
+                "operation_indexes",
+                format!("must be from 0 to {}, not {index}", MAX_OPERATIONS - 1),
+            ));
         };
         indexes.insert(index);
     }

@@ -2,7 +2,7 @@
 
 use crate::grpc::proto::v1;
 
-/// Every write response has the first five fields, and some of the lists of `result`.
+/// Every write response has the first six fields, and some of the lists of `result`.
 pub struct Written {
     pub allowed: bool,
     pub refusals: Vec<v1::Refusal>,
@@ -10,17 +10,18 @@ pub struct Written {
     pub replayed: bool,
     /// Of the player's account.
     pub sequence: i64,
+    pub omitted: Option<v1::Omitted>,
     /// Empty after a refusal.
     pub result: v1::OperationResult,
 }
 
 impl From<v1::ExecuteResponse> for Written {
     fn from(response: v1::ExecuteResponse) -> Self {
-        let v1::ExecuteResponse { allowed, refusals, request_id, replayed, results, sequences } = response;
+        let v1::ExecuteResponse { allowed, refusals, request_id, replayed, results, sequences, omitted } = response;
         let result = results.into_iter().next().unwrap_or_default();
         let account = result.player.as_ref().map(|player| &player.account_id);
         let sequence = sequences.iter().find(|it| Some(&it.account_id) == account).map_or(0, |it| it.sequence);
-        Self { allowed, refusals, request_id, replayed, sequence, result }
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, result }
     }
 }
 

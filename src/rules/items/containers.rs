@@ -77,11 +77,12 @@ pub fn resize(draft: &mut Draft, player: &Player, id: &Name, capacity: i64) -> R
         return Err(Mistake::invalid("container_id", "names equipment, whose slots the catalog fixes").into());
     }
     if !(container.capacity.into()..=MAX_SLOTS.into()).contains(&capacity) {
-        let problem = format!("must be from {}, the catalog's size of {id}, to {MAX_SLOTS}", container.capacity);
+        let problem =
+            format!("must be from {}, the catalog's size of {id}, to {MAX_SLOTS}, not {capacity}", container.capacity);
         return Err(Mistake::invalid("capacity", problem).into());
     }
     let slots = draft.slots(player, id, &[container.kind])?;
-    if let Some(TakenSlot { slot, item }) = slots.highest_taken()
+    if let Some(TakenSlot { slot, item }) = slots.highest_taken(draft)
         && i64::from(slot) > capacity
     {
         let message = format!("slot {slot} of {id} holds an item, so it cannot shrink to {capacity}");

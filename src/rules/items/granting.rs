@@ -1,6 +1,7 @@
 //! Bringing items into being.
 
 use super::handling::MAX_NEW_STACKS;
+use super::piles::{PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
 use super::{ContainerKind, Definition, Item, Units, bag};
 use crate::rules::kinds::Part;
@@ -73,16 +74,22 @@ fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Defini
         return Ok(left);
     }
     let pieces = new_pieces(draft, player, definition, grant)?;
-    let mut stacks = draft.stacks(&slots.owner, &slots.container, grant.definition)?;
-    stacks.retain(|stack| stack.count < max && stack.pieces == pieces);
-    for mut stack in stacks {
+    let pile = PileKey {
+        owner: slots.owner.clone(),
+        container: slots.container.clone(),
+        definition: grant.definition.clone(),
+    };
+    let mut topped_up = Vec::new();
+    for stack in draft.stacks(&pile, Stacks::WithRoom)?.filter(|stack| stack.pieces == pieces) {
         let added = left.min(max - stack.count);
-        if added == 0 {
+        left -= added;
+        topped_up.push((stack, added));
+        if left == 0 {
             break;
         }
-        stack.count += added;
-        left -= added;
-        draft.gain(stack, added, ItemCause::Created, None);
+    }
+    for (stack, added) in topped_up {
+        draft.gain(Item { count: stack.count + added, ..stack }, added, ItemCause::Created, None);
     }
     Ok(left)
 }
@@ -138,9 +145,12 @@ pub fn put_back(draft: &mut Draft, player: &Player, spent: &ItemChange) -> Rulin
         return Ok(false);
     }
     let (units, max) = (-spent.delta, draft.statics(&spent.item)?.max_stack());
-    let stacks = draft.stacks(&draft.container_owner(player, &bag())?, &bag(), &spent.item.definition)?;
-    let fits = |it: &Item| it.id == spent.item.id && it.pieces == spent.item.pieces && units <= max - it.count;
-    let Some(stack) = stacks.into_iter().find(fits) else { return Ok(false) };
+    let owner = draft.container_owner(player, &bag())?;
+    draft.require(&owner.account, [Part::Stacks(spent.item.definition.clone())])?;
+    let stack = draft.known_item(&owner.account, spent.item.id).and_then(|known| known.present()?.at(draft.now_millis));
+    let is_there = |it: &Item| it.owner == owner && it.location.is_in(&bag()) && !draft.was_rolled(it.id);
+    let fits = |it: &Item| it.pieces == spent.item.pieces && units <= max - it.count;
+    let Some(stack) = stack.filter(is_there).filter(fits) else { return Ok(false) };
     draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Refunded, None);
     Ok(true)
 }

@@ -3,13 +3,17 @@
 use foldhash::{HashMap, HashSet};
 use rand::RngExt;
 
-use super::{Item, Place};
+use super::{Item, Occupancies, Piles, Place};
 use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
 use crate::rules::kinds::{Effect, Kind, Part};
-use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Player, Reason, Refusal, Ruling};
+use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling};
 
 /// The most stacks that one request may bring into being.
 pub(super) const MAX_NEW_STACKS: usize = 10_000;
+/// The journal holds the whole item for each change, so a small request could write a great deal.
+const MAX_PIECE_MIB: usize = 32;
+/// How many items one request's claims and character deletions may look through, counted again for each.
+const MAX_SEARCHED: usize = 500_000;
 
 /// An item that a caller names.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +38,11 @@ pub struct Handling {
     /// refusal could be arranged to undo every bad roll.
     rolled: HashSet<ItemId>,
     new_stacks: usize,
+    piece_bytes: usize,
+    searched: usize,
+    /// Of the items that it has changed.
+    pub(super) piles: Piles,
+    pub(super) occupancies: Occupancies,
 }
 
 impl Draft<'_> {
@@ -49,6 +58,10 @@ impl Draft<'_> {
     pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
         let drafted = self.overlay.get(account).and_then(|rows| rows.items.get(&id));
         drafted.or_else(|| self.base.accounts.get(account)?.rows.items.get(&id))
+    }
+
+    pub(super) fn was_changed(&self, id: ItemId) -> bool {
+        self.handling.versions_before.contains_key(&id)
     }
 
     pub(super) fn was_rolled(&self, id: ItemId) -> bool {
@@ -67,15 +80,27 @@ impl Draft<'_> {
         self.handling.rolled.insert(id);
     }
 
-    /// Everything that the player sees, whether sold or past its deadline.
-    pub(in crate::rules) fn all_items(&self, player: &Player) -> Ruling<Vec<Item>> {
+    /// Those that `is_wanted` picks of all that the player sees, whether sold or past their deadline.
+    pub(in crate::rules) fn items_where(
+        &mut self,
+        player: &Player,
+        is_wanted: impl Fn(&Item) -> bool,
+    ) -> Ruling<Vec<Item>> {
         let viewer = player.viewer();
         self.require(&player.account, [Part::All(Kind::Items, viewer.clone())])?;
-        let mut items = Vec::new();
+        if self.handling.searched > MAX_SEARCHED {
+            let problem = format!("look through more than {MAX_SEARCHED} items, the limit for one request");
+            return Err(Mistake::invalid("operations", problem).into());
+        }
+        let (mut items, mut searched) = (Vec::new(), 0);
         for item in self.known_items(&player.account).filter(|item| viewer.sees(&item.owner.holder)) {
             self.must_not_be_rolled(item.id)?;
-            items.push(item.clone());
+            searched += 1;
+            if is_wanted(item) {
+                items.push(item.clone());
+            }
         }
+        self.handling.searched += searched;
         Ok(items)
     }
 
@@ -100,6 +125,7 @@ impl Draft<'_> {
 
     /// The item as it is now, if it belongs to the player's character or to their account.
     fn own_item(&self, player: &Player, id: ItemId) -> Ruling<Option<Item>> {
+        self.allow_more_changes()?;
         self.must_not_be_rolled(id)?;
         let Some(known) = self.known_item(&player.account, id) else {
             self.require(&player.account, [Part::Item(id)])?;
@@ -120,15 +146,24 @@ impl Draft<'_> {
         Ok(item)
     }
 
-    /// Refuses, before any of the work is done, a request that would make too many stacks.
-    pub(super) fn allow_new_stacks(&self, stacks: usize) -> Result<(), Mistake> {
-        if self.handling.new_stacks.saturating_add(stacks) > MAX_NEW_STACKS {
-            return Err(Mistake::invalid(
-                "operations",
-                format!("would create more than {MAX_NEW_STACKS} stacks, the limit for one request"),
-            ));
+    /// Stops a request that has changed too much already.
+    pub(super) fn allow_more_changes(&self) -> Result<(), Mistake> {
+        if self.handling.piece_bytes > MAX_PIECE_MIB << 20 {
+            let problem =
+                format!("change items with more than {MAX_PIECE_MIB} MiB of pieces, the limit for one request");
+            return Err(Mistake::invalid("operations", problem));
         }
         Ok(())
+    }
+
+    /// Refuses, before any of the work is done, a request that would make too many stacks.
+    pub(super) fn allow_new_stacks(&self, stacks: usize) -> Result<(), Mistake> {
+        let total = self.handling.new_stacks.saturating_add(stacks);
+        if total > MAX_NEW_STACKS {
+            let problem = format!("would create {total} or more; the limit for one request is {MAX_NEW_STACKS} stacks");
+            return Err(Mistake::invalid("operations", problem));
+        }
+        self.allow_more_changes()
     }
 
     pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
@@ -145,18 +180,34 @@ impl Draft<'_> {
     fn record_item(&mut self, mut change: ItemChange) {
         let before = *self.handling.versions_before.entry(change.item.id).or_insert(change.item.version);
         change.item.version = before + 1;
+        self.handling.piece_bytes += change.item.pieces.custom_bytes();
         let owner = change.item.owner.clone();
+        let known = self.known_item(&owner.account, change.item.id).and_then(KnownItem::present).cloned();
+        self.follow(known.as_ref(), Some(&change.item).filter(|_| !change.removed));
         self.record(&owner, Effect::Item(Box::new(change)));
+    }
+
+    /// Keeps the draft's piles and slots in step with an item's change.
+    fn follow(&mut self, before: Option<&Item>, after: Option<&Item>) {
+        self.handling.piles.follow(before, after, self.catalog, self.now_millis);
+        self.follow_move(before, after);
     }
 
     /// Records that the item's pieces changed.
     pub(in crate::rules) fn update(&mut self, item: Item) {
-        self.record_item(ItemChange { item, removed: false, delta: 0, cause: ItemCause::Updated, related: None });
+        self.gain(item, 0, ItemCause::Updated, None);
+    }
+
+    /// Records that these custom pieces of the item changed, and nothing else of it.
+    pub(in crate::rules) fn update_custom<'n>(&mut self, item: Item, pieces: impl IntoIterator<Item = &'n Name>) {
+        let only_hidden = pieces.into_iter().all(|name| self.catalog.pieces.get(name).is_some_and(|it| it.hidden));
+        let cause = ItemCause::Updated;
+        self.record_item(ItemChange { item, removed: false, delta: 0, cause, related: None, only_hidden });
     }
 
     /// Records that the item, as it now is, gained `delta` units.
     pub(in crate::rules) fn gain(&mut self, item: Item, delta: i64, cause: ItemCause, related: Option<ItemId>) {
-        self.record_item(ItemChange { item, removed: false, delta, cause, related });
+        self.record_item(ItemChange { item, removed: false, delta, cause, related, only_hidden: false });
     }
 
     /// Takes `count` of the item's units away, and with the last of them the item.
@@ -165,7 +216,7 @@ impl Draft<'_> {
         if !removed {
             item.count -= count;
         }
-        self.record_item(ItemChange { item, removed, delta: -count, cause, related });
+        self.record_item(ItemChange { item, removed, delta: -count, cause, related, only_hidden: false });
     }
 
     pub(in crate::rules) fn remove(&mut self, item: Item, cause: ItemCause) {
@@ -176,6 +227,7 @@ impl Draft<'_> {
     /// Removes an item that a roll destroyed, but keeps its slot taken for the rest of the request.
     pub(in crate::rules) fn shatter(&mut self, item: Item) {
         self.remove(item.clone(), ItemCause::Shattered);
+        self.follow(None, Some(&item));
         self.overlay
             .entry(item.owner.account.clone())
             .or_default()

@@ -6,6 +6,8 @@ mod handling;
 mod listing;
 mod location;
 mod moving;
+mod occupancy;
+mod piles;
 mod removing;
 mod slots;
 
@@ -21,6 +23,8 @@ pub use listing::{capacities, find, page, visible};
 pub(super) use location::Place;
 pub use location::{Destination, Location};
 pub(super) use moving::{move_item, swap, transfer};
+pub(super) use occupancy::Occupancies;
+pub(super) use piles::Piles;
 pub(super) use removing::{destroy, spend, sweep, take};
 pub(super) use slots::give_out_slots;
 

@@ -16,8 +16,8 @@ pub fn move_item(draft: &mut Draft, player: &Player, target: Target, to: &Destin
     }
     let slots = draft.slots(player, &to.container, &[ContainerKind::Storage])?;
     let place = match to.slot {
-        Some(slot) if same_container => slots.vacancy(slot)?,
-        slot => slots.choose(slot)?,
+        Some(slot) if same_container => slots.vacancy(draft, slot)?,
+        slot => slots.choose(draft, slot)?,
     };
     draft.relocate(item, place, ItemCause::Moved);
     Ok(())

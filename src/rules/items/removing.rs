@@ -1,10 +1,11 @@
 //! Taking items away: by id, by definition, or because their time is up.
 
+use super::piles::{PileKey, Stacks};
 use super::{ContainerKind, Item, Target, bag};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
-use crate::rules::pieces::Act;
-use crate::rules::{AccountId, Amount, Draft, ItemId, Name, Owner, Player, Reason, Refusal, Ruling};
+use crate::rules::pieces::{Act, custom};
+use crate::rules::{AccountId, Amount, Draft, ItemId, Name, Player, Reason, Refusal, Ruling};
 
 /// The most items that one sweep of an account handles.
 const SWEEP_ITEMS: usize = 500;
@@ -16,18 +17,6 @@ struct Drawn {
 }
 
 impl Draft<'_> {
-    /// The stacks of a definition in one container, soonest to expire first, then by slot.
-    pub(super) fn stacks(&self, owner: &Owner, container: &Name, definition: &Name) -> Ruling<Vec<Item>> {
-        self.require(&owner.account, [Part::Stacks(definition.clone())])?;
-        let mut stacks: Vec<_> = (self.known_items(&owner.account))
-            .filter(|item| item.definition == *definition && item.owner == *owner && item.location.is_in(container))
-            .filter(|item| !self.was_rolled(item.id))
-            .filter_map(|item| item.at(self.now_millis))
-            .collect();
-        stacks.sort_by_key(|item| (item.pieces.end_millis().unwrap_or(i64::MAX), item.location.slot()));
-        Ok(stacks)
-    }
-
     /// Where `player` can get `count` units from. The item `spared` is left alone.
     fn draw(
         &self,
@@ -38,18 +27,25 @@ impl Draft<'_> {
         spared: Option<ItemId>,
     ) -> Ruling<Vec<Drawn>> {
         self.catalog.definition(definition)?;
+        self.allow_more_changes()?;
         let owner = self.container_owner(player, container)?;
+        let pile = PileKey { owner, container: container.clone(), definition: definition.clone() };
+        let too_few = |held: i64| {
+            let message = format!("this takes {count} {definition}, and {container} holds {held}");
+            Refusal::new(Reason::InsufficientItems, message).about(definition).missing(count - held)
+        };
+        if let Some(held) = self.units_if_unchanged(player, &pile)?.filter(|held| *held < count && spared.is_none()) {
+            return Err(too_few(held).into());
+        }
         let (mut drawn, mut left) = (Vec::new(), count);
-        for stack in self.stacks(&owner, container, definition)? {
-            if left > 0 && Some(stack.id) != spared && self.permit(player, &stack, Act::Handle).is_ok() {
+        let mut stacks = self.stacks(&pile, Stacks::All)?;
+        while left > 0 {
+            let stack = stacks.next().ok_or_else(|| too_few(count - left))?;
+            if Some(stack.id) != spared && self.permit(player, &stack, Act::Handle).is_ok() {
                 let units = left.min(stack.count);
                 left -= units;
                 drawn.push(Drawn { stack, units });
             }
-        }
-        if left > 0 {
-            let message = format!("this takes {count} {definition}, and {container} holds {}", count - left);
-            return Err(Refusal::new(Reason::InsufficientItems, message).about(definition).missing(left).into());
         }
         Ok(drawn)
     }
@@ -88,10 +84,12 @@ pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling {
         return Err(Refusal::new(Reason::NothingToDo, "nothing is due").into());
     }
     for item in due {
-        match item.at(now_millis) {
-            Some(item) => draft.update(item),
-            None if item.is_sold() => draft.remove(item, ItemCause::BuybackLapsed),
-            None => draft.remove(item, ItemCause::Expired),
+        if !item.is_gone(now_millis) {
+            custom::drop_where(draft, item, |_, piece| piece.has_lapsed(now_millis));
+        } else if item.is_sold() {
+            draft.remove(item, ItemCause::BuybackLapsed);
+        } else {
+            draft.remove(item, ItemCause::Expired);
         }
     }
     Ok(())

@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{ContainerKind, Item, Location, Place};
-use crate::rules::kinds::items::{ContainerKey, ItemCause, ItemChange, TakenSlot};
+use super::occupancy::SlotSet;
+use super::{ContainerKind, Location, Place};
+use crate::rules::kinds::items::{ContainerKey, ItemCause, ItemChange, KnownItem, TakenSlot};
 use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::kinds::{Effect, Part};
 use crate::rules::{Draft, ItemId, Mistake, Name, Owner, Player, Reason, Refusal, Ruling};
@@ -19,28 +20,34 @@ pub struct Slots {
     pub owner: Owner,
     pub container: Name,
     capacity: i32,
-    taken: BTreeMap<i32, ItemId>,
-    awaiting: Vec<ItemId>,
+    taken: SlotSet,
+    /// How many items await a slot.
+    awaiting: usize,
 }
 
 impl Slots {
-    pub fn occupant(&self, slot: i32) -> Option<ItemId> {
-        self.taken.get(&slot).copied()
+    pub fn occupant(&self, draft: &Draft, slot: i32) -> Option<ItemId> {
+        self.taken.contains(slot).then(|| draft.occupant_of_taken(&self.owner, &self.container, slot)).flatten()
     }
 
-    pub fn highest_taken(&self) -> Option<TakenSlot> {
-        self.taken.last_key_value().map(|(&slot, &item)| TakenSlot { slot, item })
+    pub fn highest_taken(&self, draft: &Draft) -> Option<TakenSlot> {
+        let slot = self.taken.highest()?;
+        Some(TakenSlot { slot, item: self.occupant(draft, slot)? })
     }
 
-    /// The free slots, lowest first. Items above a capacity that was lowered count against it.
+    /// How many slots are free. Items above a capacity that was lowered count against it.
+    fn spare(&self) -> usize {
+        usize::try_from(self.capacity).unwrap_or(0).saturating_sub(self.taken.count())
+    }
+
+    /// Lowest first.
     fn free(&self) -> impl Iterator<Item = i32> {
-        let spare = usize::try_from(self.capacity).unwrap_or(0).saturating_sub(self.taken.len());
-        (1..=self.capacity).filter(|slot| !self.taken.contains_key(slot)).take(spare)
+        self.taken.others().take(self.spare())
     }
 
     /// How many more stacks fit.
     pub fn room(&self) -> usize {
-        self.free().count().saturating_sub(self.awaiting.len())
+        self.spare().saturating_sub(self.awaiting)
     }
 
     pub fn place(&self, slot: i32) -> Place {
@@ -53,7 +60,7 @@ impl Slots {
 
     /// Places for new stacks, without end: the free slots, and then places in which to await one.
     pub fn places(&self) -> impl Iterator<Item = Place> {
-        let free = self.free().skip(self.awaiting.len()).map(|slot| self.place(slot));
+        let free = self.free().skip(self.awaiting).map(|slot| self.place(slot));
         free.chain(std::iter::repeat_with(|| self.waiting_place()))
     }
 
@@ -62,10 +69,10 @@ impl Slots {
     }
 
     /// The slot asked for, which must be free, or else the next place.
-    pub fn choose(&self, slot: Option<i32>) -> Ruling<Place> {
+    pub fn choose(&self, draft: &Draft, slot: Option<i32>) -> Ruling<Place> {
         let Some(slot) = slot else { return Ok(self.next_place()) };
-        let place = self.vacancy(slot)?;
-        let missing = self.taken.len() as i64 + 1 - i64::from(self.capacity);
+        let place = self.vacancy(draft, slot)?;
+        let missing = self.taken.count() as i64 + 1 - i64::from(self.capacity);
         if missing > 0 {
             return Err(self.too_few(missing).into());
         }
@@ -73,12 +80,12 @@ impl Slots {
     }
 
     /// A free slot, whether or not the container has room for one more stack.
-    pub fn vacancy(&self, slot: i32) -> Ruling<Place> {
+    pub fn vacancy(&self, draft: &Draft, slot: i32) -> Ruling<Place> {
         if slot > self.capacity {
             let message = format!("{} has {} slots, and so no slot {slot}", self.container, self.capacity);
             return Err(Refusal::new(Reason::ContainerFull, message).about(&self.container).into());
         }
-        if let Some(occupant) = self.occupant(slot) {
+        if let Some(occupant) = self.occupant(draft, slot) {
             let message = format!("slot {slot} of {} holds another item", self.container);
             return Err(Refusal::new(Reason::SlotOccupied, message).about(&self.container).item(occupant).into());
         }
@@ -111,28 +118,14 @@ impl Draft<'_> {
             return Err(Refusal::new(Reason::WrongContainer, message).about(id).into());
         }
         let owner = player.owner(container.scope, id)?;
-        let loaded = &self.require(&owner.account, slot_parts(&owner, id))?.rows;
-        let is_inside = |item: &&Item| item.owner == owner && item.location.is_in(id);
-        let expired = self.known_items(&owner.account).filter(is_inside).filter(|item| item.is_gone(self.now_millis));
-        for item in expired.cloned().collect::<Vec<_>>() {
-            self.remove(item, ItemCause::Expired);
-        }
-
-        let mut taken = BTreeMap::new();
-        let key = ContainerKey { holder: owner.holder.clone(), container: id.clone() };
-        for TakenSlot { slot, item } in loaded.slots.get(&key).into_iter().flatten() {
-            if self.known_item(&owner.account, *item).is_none() {
-                taken.insert(*slot, *item);
+        self.require(&owner.account, slot_parts(&owner, id))?;
+        for item in self.loaded_occupancy(&owner, id).into_iter().flat_map(|loaded| &loaded.expired) {
+            if let Some(item) = self.known_item(&owner.account, *item).and_then(KnownItem::present) {
+                self.remove(item.clone(), ItemCause::Expired);
             }
         }
-        let mut awaiting = Vec::new();
-        for item in self.known_items(&owner.account).filter(is_inside) {
-            if let Some(slot) = item.location.slot() {
-                taken.insert(slot, item.id);
-            } else {
-                awaiting.push(item.id);
-            }
-        }
+        let occupancy = self.occupancy(&owner, id);
+        let (taken, awaiting) = (occupancy.taken.clone(), occupancy.awaiting.len());
         let capacity = container.capacity_given(self.tally(&owner, &Tally::Capacity(id.clone()))?);
         Ok(Slots { owner, container: id.clone(), capacity, taken, awaiting })
     }
@@ -169,11 +162,11 @@ pub fn give_out_slots(draft: &mut Draft) -> Result<(), Mistake> {
 
 fn give_out_in(draft: &mut Draft, owner: &Owner, container: &Name, given: &mut HashMap<ItemId, Location>) -> Ruling {
     let slots = draft.slots(&owner.as_player(), container, &[ContainerKind::Storage, ContainerKind::Overflow])?;
-    let missing = slots.awaiting.len().saturating_sub(slots.free().count());
+    let missing = slots.awaiting.saturating_sub(slots.spare());
     if missing > 0 {
         return Err(slots.too_few(missing as i64).into());
     }
-    for (item, slot) in slots.awaiting.iter().zip(slots.free()) {
+    for (item, slot) in draft.occupancy(owner, container).awaiting.iter().zip(slots.free()) {
         given.insert(*item, slots.place(slot).location);
     }
     Ok(())

@@ -31,7 +31,7 @@ pub struct ContainerKey {
     pub container: Name,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TakenSlot {
     pub slot: i32,
     pub item: ItemId,
@@ -64,6 +64,8 @@ pub struct ItemChange {
     pub cause: ItemCause,
     /// The stack that the units came from or went to.
     pub related: Option<ItemId>,
+    /// Whether it changed only pieces that players never see.
+    pub only_hidden: bool,
 }
 
 /// Why an item changed. The protos describe each, under the same name.
@@ -119,19 +121,15 @@ impl KindRules for Items {
         }
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
-        for item in items::visible(rows, &Viewer::WholeAccount, context.time_millis) {
-            if viewers.iter().any(|viewer| viewer.sees(&item.owner.holder)) {
-                show(item, view);
-            }
+    fn show_all(&self, rows: &Rows, viewer: &Viewer, context: &Context, view: &mut View) {
+        for item in items::visible(rows, viewer, context.time_millis) {
+            show(item, view);
         }
     }
 
     fn delete_character(&self, draft: &mut Draft, _: &Rows, character: &Owner) -> Ruling {
-        for item in draft.all_items(&character.as_player())? {
-            if item.owner == *character {
-                draft.remove(item, ItemCause::CharacterDeleted);
-            }
+        for item in draft.items_where(&character.as_player(), |item| item.owner == *character)? {
+            draft.remove(item, ItemCause::CharacterDeleted);
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::journal::Change;
 use super::limits::Usage;
 use super::state::Account;
 use super::view::{Context, View};
-use super::{Draft, ItemId, Name, Owner, RequestId, Ruling, Viewer};
+use super::{Draft, Holder, ItemId, Name, Owner, RequestId, Ruling, Viewer};
 use items::{ContainerKey, ItemChange, ItemPage, KnownItem, TakenSlot};
 use tallies::{TallyChange, TallyKey};
 use usages::{UsageChange, UsageKey};
@@ -54,10 +54,10 @@ pub trait KindRules {
     /// Adds where `changes` left things, for replies, history and frames.
     fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View);
 
-    /// Adds all that any of `viewers` sees, for snapshots and exports.
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View);
+    /// Adds all that `viewer` sees, for snapshots and exports.
+    fn show_all(&self, rows: &Rows, viewer: &Viewer, context: &Context, view: &mut View);
 
-    /// Records the removal of all that `character` has among `rows`.
+    /// Records the removal of `rows`, which are all that `character` has.
     fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling;
 
     /// The number that the change moves, so that `audit` can check its arithmetic against `before`.
@@ -90,6 +90,30 @@ impl Rows {
             kind.rules().apply(change, self);
         }
     }
+
+    /// A copy of the rows whose holders `is_wanted` picks.
+    #[deny(unused_variables)]
+    pub fn held_by(&self, is_wanted: impl Fn(&Holder) -> bool) -> Self {
+        let Self { usages, tallies, items, slots: _ } = self;
+        Self {
+            usages: copy_where(usages, |key, _| is_wanted(&key.holder)),
+            tallies: copy_where(tallies, |key, _| is_wanted(&key.holder)),
+            items: copy_where(items, |_, known| known.present().is_some_and(|item| is_wanted(&item.owner.holder))),
+            slots: BTreeMap::new(),
+        }
+    }
+
+    #[deny(unused_variables)]
+    pub fn remove_held_by(&mut self, is_unwanted: impl Fn(&Holder) -> bool) {
+        let Self { usages, tallies, items, slots: _ } = self;
+        usages.retain(|key, _| !is_unwanted(&key.holder));
+        tallies.retain(|key, _| !is_unwanted(&key.holder));
+        items.retain(|_, known| !known.present().is_some_and(|item| is_unwanted(&item.owner.holder)));
+    }
+}
+
+fn copy_where<K: Ord + Clone, V: Clone>(all: &BTreeMap<K, V>, is_wanted: impl Fn(&K, &V) -> bool) -> BTreeMap<K, V> {
+    all.iter().filter(|(key, value)| is_wanted(key, value)).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
 /// What a change does: a new absolute value, with the difference that led to it.

@@ -5,7 +5,7 @@ use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::journal::Change;
 use crate::rules::pieces::usable;
 use crate::rules::state::Account;
-use crate::rules::view::{Context, LastOfEach, Numbers, OwnedNumber, View};
+use crate::rules::view::{Context, LastOfEach, OwnedNumber, View};
 use crate::rules::{Draft, Holder, Name, Owner, Ruling, Viewer, currency, items};
 
 /// One number kept for an owner. A tally that was never set is 0.
@@ -95,24 +95,16 @@ impl KindRules for Tallies {
         }
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
-        let mut balances = Numbers::default();
-        let mut capacities = Numbers::default();
-        let mut cooldowns = Numbers::default();
-        for viewer in viewers {
-            balances.merge(currency::balances(rows, viewer, context.catalog));
-            capacities.merge(items::capacities(rows, viewer, context.catalog));
-            cooldowns.merge(usable::running_cooldowns(rows, viewer, context.time_millis));
-        }
-        view.balances.extend(balances.into_list(context.account));
-        view.capacities.extend(capacities.into_list(context.account));
-        view.cooldowns.extend(cooldowns.into_list(context.account));
+    fn show_all(&self, rows: &Rows, viewer: &Viewer, context: &Context, view: &mut View) {
+        view.balances.extend(currency::balances(rows, viewer, context.catalog).into_list(context.account));
+        view.capacities.extend(items::capacities(rows, viewer, context.catalog).into_list(context.account));
+        view.cooldowns.extend(usable::running_cooldowns(rows, viewer, context.time_millis).into_list(context.account));
     }
 
     /// The claim stays, or a game server that still hosts the character could write to it again.
     fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling {
         for (key, value) in &rows.tallies {
-            if key.holder == character.holder && key.tally != Tally::Claim && *value != 0 {
+            if key.tally != Tally::Claim && *value != 0 {
                 let cleared = TallyChange { tally: key.tally.clone(), value: 0, delta: -value };
                 draft.record(character, Effect::Tally(cleared));
             }

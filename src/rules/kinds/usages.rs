@@ -63,19 +63,13 @@ impl KindRules for Usages {
         view.usages.extend(standings);
     }
 
-    fn show_all(&self, rows: &Rows, viewers: &[Viewer], context: &Context, view: &mut View) {
-        let mut standings = LastOfEach::default();
-        for viewer in viewers {
-            for standing in limits::standings(rows, viewer, context) {
-                standings.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
-            }
-        }
-        view.usages.extend(standings);
+    fn show_all(&self, rows: &Rows, viewer: &Viewer, context: &Context, view: &mut View) {
+        view.usages.extend(limits::standings(rows, viewer, context));
     }
 
     fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling {
         for (key, usage) in &rows.usages {
-            if key.holder == character.holder && *usage != Usage::default() {
+            if *usage != Usage::default() {
                 let cleared = UsageChange { tag: key.tag.clone(), usage: Usage::default(), delta: -usage.used };
                 draft.record(character, Effect::Usage(cleared));
             }

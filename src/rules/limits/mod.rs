@@ -12,7 +12,7 @@ use super::kinds::usages::{UsageChange, UsageKey};
 use super::kinds::{Effect, Rows};
 use super::request::MAX_OPERATIONS;
 use super::view::Context;
-use super::{Amount, Draft, Holder, Mistake, Player, Reason, Refusal, Ruling, Tag, TagKey, Viewer, show_time};
+use super::{Amount, Draft, Holder, Player, Reason, Refusal, Ruling, Tag, TagKey, Viewer, check_in_future, show_time};
 
 /// A limit's row for a player, routed by the catalog's scope.
 struct Row<'a> {
@@ -105,9 +105,7 @@ pub(super) fn set_override(
 ) -> Ruling {
     let row = Row::find(draft, player, tag)?;
     let until_millis = until_millis.unwrap_or(NEVER);
-    if until_millis <= draft.now_millis {
-        return Err(Mistake::invalid("expires_unix_millis", "must be in the future").into());
-    }
+    check_in_future(until_millis, draft.now_millis)?;
     let usage = Usage { own_max: max_uses.map(|max_uses| Override { max_uses, until_millis }), ..row.usage };
     row.write(draft, usage, 0);
     Ok(())
@@ -116,9 +114,19 @@ pub(super) fn set_override(
 /// Every limit as `viewer` sees it, used or not, ordered by tag and character. With no character,
 /// a character-scoped limit appears once for each character that has a row for it.
 pub fn standings<'a>(rows: &'a Rows, viewer: &'a Viewer, context: &'a Context) -> impl Iterator<Item = Standing> + 'a {
+    standings_among(context.catalog.limits.iter(), rows, viewer, context)
+}
+
+/// The same for only these limits.
+pub fn standings_among<'a>(
+    limits: impl Iterator<Item = (&'a TagKey, &'a Limit)> + 'a,
+    rows: &'a Rows,
+    viewer: &'a Viewer,
+    context: &'a Context,
+) -> impl Iterator<Item = Standing> + 'a {
     let characters: BTreeSet<_> =
         rows.usages.keys().map(|key| &key.holder).filter(|holder| **holder != Holder::Account).collect();
-    context.catalog.limits.iter().flat_map(move |(tag, limit)| {
+    limits.flat_map(move |(tag, limit)| {
         let usage_of = |holder: &Holder| rows.usages.get(&UsageKey::new(holder, tag)).copied().unwrap_or_default();
         let standing_of =
             |holder: &Holder| usage_of(holder).standing(&context.owner(holder), limit, context.time_millis);

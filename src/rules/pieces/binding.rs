@@ -20,7 +20,7 @@ pub enum Moment {
 }
 
 /// A bound item never leaves its account, so only the holder needs keeping.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Bound {
     #[serde(rename = "character")]
     pub to: Holder,
@@ -36,15 +36,19 @@ pub(super) fn bind(statics: &StaticPieces, moment: Moment, player: &Player) -> R
     }
 }
 
+/// Whether a player of the item's own account may have it.
+pub(in crate::rules) fn allows(bond: &Bound, player: &Player) -> bool {
+    bond.to == Holder::Account || bond.to == player.as_owner().holder
+}
+
 pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
-    let Some(Bound { to }) = &item.pieces.binding else { return Ok(()) };
-    let may_have =
-        |who: &Player| who.account == item.owner.account && (*to == Holder::Account || who.as_owner().holder == *to);
+    let Some(bond) = &item.pieces.binding else { return Ok(()) };
+    let may_have = |who: &Player| who.account == item.owner.account && allows(bond, who);
     let next_holder = if let Act::Give(recipient) = act { recipient } else { player };
     if may_have(player) && may_have(next_holder) {
         return Ok(());
     }
-    let predicate = match to {
+    let predicate = match &bond.to {
         Holder::Account => "is bound to its account".to_owned(),
         Holder::Character(character) => format!("is bound to the character {character}"),
     };

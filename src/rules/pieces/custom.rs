@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::StaticPieces;
 use crate::rules::catalog::Catalog;
 use crate::rules::items::{Item, Target};
-use crate::rules::{Draft, Mistake, Name, Player, Reason, Ruling};
+use crate::rules::{Draft, Mistake, Name, Player, Reason, Ruling, check_in_future};
 
 const MAX_PIECE_BYTES: usize = 8 * 1024;
+/// For all of an item's own pieces, so that any item fits a reply.
+const MAX_ITEM_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -30,6 +32,11 @@ impl Value {
 }
 
 pub type Fields = BTreeMap<Name, Value>;
+
+pub(super) fn bytes_of(fields: &Fields) -> usize {
+    let size = |value: &Value| if let Value::Text(text) = value { text.len() } else { 8 };
+    fields.iter().map(|(name, value)| name.as_str().len() + size(value)).sum()
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,8 +78,7 @@ impl Declaration {
             }
             base.insert(name.clone(), value.clone());
         }
-        let size = |value: &Value| if let Value::Text(text) = value { text.len() } else { 8 };
-        let bytes: usize = base.iter().map(|(name, value)| name.as_str().len() + size(value)).sum();
+        let bytes = bytes_of(&base);
         if bytes > MAX_PIECE_BYTES {
             return Err(format!("would make the piece {bytes} bytes; the limit is {MAX_PIECE_BYTES}"));
         }
@@ -85,6 +91,12 @@ pub struct Piece {
     pub fields: Fields,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_millis: Option<i64>,
+}
+
+impl Piece {
+    pub fn has_lapsed(&self, now_millis: i64) -> bool {
+        self.deadline_millis.is_some_and(|deadline_millis| deadline_millis <= now_millis)
+    }
 }
 
 pub(super) fn spawn(
@@ -127,8 +139,8 @@ pub(in crate::rules) fn set(
     until_millis: Option<i64>,
 ) -> Ruling {
     let declaration = draft.catalog.piece(name)?;
-    if until_millis.is_some_and(|until_millis| until_millis <= draft.now_millis) {
-        return Err(Mistake::invalid("expires_unix_millis", "must be in the future").into());
+    if let Some(until_millis) = until_millis {
+        check_in_future(until_millis, draft.now_millis)?;
     }
     let mut item = draft.held(player, target)?;
     let before = of(draft.catalog, draft.statics(&item)?, &item).remove(name);
@@ -136,8 +148,14 @@ pub(in crate::rules) fn set(
     let deadline_millis = until_millis.or(restarted_millis).or(before.as_ref().and_then(|piece| piece.deadline_millis));
     let base = before.map_or_else(|| declaration.fields.clone(), |piece| piece.fields);
     let fields = declaration.fill(base, fields).map_err(|problem| Mistake::invalid("fields", problem))?;
+    let bytes_before = item.pieces.custom_bytes();
     item.pieces.custom.insert(name.clone(), Piece { fields, deadline_millis });
-    draft.update(item);
+    let bytes = item.pieces.custom_bytes();
+    if bytes > MAX_ITEM_BYTES.max(bytes_before) {
+        let problem = format!("would make the item's pieces {bytes} bytes; the limit is {MAX_ITEM_BYTES}");
+        return Err(Mistake::invalid("fields", problem).into());
+    }
+    draft.update_custom(item, [name]);
     Ok(())
 }
 
@@ -147,15 +165,16 @@ pub(in crate::rules) fn remove(draft: &mut Draft, player: &Player, target: Targe
     if item.pieces.custom.remove(name).is_none() {
         return Err(item.refusal(Reason::NothingToDo, &format!("has no {name} piece of its own")).into());
     }
-    draft.update(item);
+    draft.update_custom(item, [name]);
     Ok(())
 }
 
-/// Drops the temporary pieces, and says whether there were any.
-pub(in crate::rules) fn drop_temporary(item: &mut Item, catalog: &Catalog) -> bool {
-    let before = item.pieces.custom.len();
-    item.pieces.custom.retain(|name, _| !catalog.pieces.get(name).is_some_and(|it| it.temporary));
-    item.pieces.custom.len() < before
+/// Takes the pieces that `lapses` picks off the item, if it has any.
+pub(in crate::rules) fn drop_where(draft: &mut Draft, mut item: Item, lapses: impl Fn(&Name, &Piece) -> bool) {
+    let dropped: Vec<_> = item.pieces.custom.extract_if(.., |name, piece| lapses(name, piece)).collect();
+    if !dropped.is_empty() {
+        draft.update_custom(item, dropped.iter().map(|(name, _)| name));
+    }
 }
 
 #[cfg(test)]

@@ -97,9 +97,9 @@ pub(in crate::rules) fn equip(
             fitting.push(number);
         }
     }
-    let first_free = fitting.iter().find(|number| slots.occupant(**number).is_none());
+    let first_free = fitting.iter().find(|number| slots.occupant(draft, **number).is_none());
     let slot = *first_free.or(fitting.first()).ok_or_else(misfit)?;
-    if let Some(id) = slots.occupant(slot) {
+    if let Some(id) = slots.occupant(draft, slot) {
         let displaced = draft.held(player, Target { id, expected_version: None })?;
         draft.permit(player, &displaced, Act::Handle)?;
         let place = if item.location.is_in(&items::bag()) {
@@ -118,7 +118,7 @@ pub(in crate::rules) fn unequip(draft: &mut Draft, player: &Player, target: Targ
     let item = draft.held(player, target)?;
     draft.must_be_in(&item, &[ContainerKind::Equipment])?;
     draft.permit(player, &item, Act::Handle)?;
-    let place = draft.slots(player, &to.container, &[ContainerKind::Storage])?.choose(to.slot)?;
+    let place = draft.slots(player, &to.container, &[ContainerKind::Storage])?.choose(draft, to.slot)?;
     draft.relocate(item, place, ItemCause::Moved);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::rules::items::Target;
-use crate::rules::{Draft, Mistake, Player, Ruling};
+use crate::rules::{Draft, Mistake, Player, Ruling, check_in_future};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
@@ -24,9 +24,7 @@ pub(in crate::rules) fn spawn(statics: &Static, now_millis: i64) -> Deadline {
 
 /// A deadline of the caller's choosing, which is not rounded.
 pub(in crate::rules) fn until(deadline_millis: i64, now_millis: i64) -> Result<Deadline, Mistake> {
-    if deadline_millis <= now_millis {
-        return Err(Mistake::invalid("expires_unix_millis", "must be in the future"));
-    }
+    check_in_future(deadline_millis, now_millis)?;
     Ok(Deadline { deadline_millis })
 }
 

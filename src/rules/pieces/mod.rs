@@ -141,6 +141,11 @@ impl Pieces {
     }
 
     pub(super) fn drop_lapsed(&mut self, now_millis: i64) {
-        self.custom.retain(|_, piece| piece.deadline_millis.is_none_or(|deadline_millis| now_millis < deadline_millis));
+        self.custom.retain(|_, piece| !piece.has_lapsed(now_millis));
+    }
+
+    /// The size of the custom pieces. No other piece can be large.
+    pub fn custom_bytes(&self) -> usize {
+        self.custom.iter().map(|(name, piece)| name.as_str().len() + custom::bytes_of(&piece.fields)).sum()
     }
 }

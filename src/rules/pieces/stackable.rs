@@ -43,7 +43,7 @@ pub(in crate::rules) fn split(
             .missing(1)
             .into());
     }
-    let place = draft.slots(player, &container, &[ContainerKind::Storage])?.choose(slot)?;
+    let place = draft.slots(player, &container, &[ContainerKind::Storage])?.choose(draft, slot)?;
     let units = draft.detach(item, count, ItemCause::Split)?;
     draft.put_down(units, place, ItemCause::Split);
     Ok(())

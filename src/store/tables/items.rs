@@ -227,12 +227,15 @@ pub struct SharedItem {
 }
 
 impl Connection {
-    /// The owners of the `limit` items whose deadlines passed longest ago.
-    pub async fn accounts_due(&mut self, now_millis: i64, limit: i64) -> Result<Vec<AccountId>> {
+    /// The owners of the `limit` items whose deadlines passed longest ago, among those of other accounts than `except`.
+    pub async fn accounts_due(&mut self, now_millis: i64, except: &[&AccountId], limit: i64) -> Result<Vec<AccountId>> {
         let mut statement = Statement::new(
-            "select distinct account_id from (select account_id from items where due_millis <= ? order by due_millis limit ?) due",
+            "select distinct account_id from (
+                 select account_id from items where due_millis <= ? and account_id <> all(?) order by due_millis limit ?
+             ) due",
         );
-        Ok(accounts::ids(statement.bind(now_millis).bind(limit).fetch(self).await?))
+        statement.bind(now_millis).column(except, |account| account.as_str()).bind(limit);
+        Ok(accounts::ids(statement.fetch(self).await?))
     }
 
     /// The items that more than one account holds, with those accounts. It reads the whole table.
@@ -291,6 +294,8 @@ pub struct StoredItem {
     cause: u64,
     #[prost(bytes, tag = 10)]
     related: Vec<u8>,
+    #[prost(bool, tag = 11)]
+    only_hidden: bool,
 }
 
 pub fn encode(change: &ItemChange) -> Result<StoredItem> {
@@ -306,6 +311,7 @@ pub fn encode(change: &ItemChange) -> Result<StoredItem> {
         removed: change.removed,
         cause: code_of(&CAUSES, &change.cause)?,
         related: change.related.map(|id| id.0.into()).unwrap_or_default(),
+        only_hidden: change.only_hidden,
     })
 }
 
@@ -320,5 +326,6 @@ pub fn decode(stored: StoredItem, owner: Owner, delta: i64) -> Result<ItemChange
         pieces: json::from_json(&stored.pieces, &"an item")?,
     };
     let related = Uuid::from_slice(&stored.related).ok().map(ItemId);
-    Ok(ItemChange { item, removed: stored.removed, delta, cause: case_of(&CAUSES, stored.cause), related })
+    let StoredItem { removed, only_hidden, .. } = stored;
+    Ok(ItemChange { item, removed, delta, cause: case_of(&CAUSES, stored.cause), related, only_hidden })
 }

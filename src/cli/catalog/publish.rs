@@ -1,0 +1,114 @@
+//! `tallykeep catalog diff`, `publish` and `rollback`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use crate::catalog;
+use crate::cli::output::{lines, say};
+use crate::cli::remote::Remote;
+use crate::engine::new_request_id;
+use crate::grpc::client::{Connection, Status, leaves_doubt};
+use crate::v1::{self, admin_service_client::AdminServiceClient};
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// The whole catalog: files or folders
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Start this limit's counts again for everybody. Give it once for each
+    #[arg(long, value_name = "TAG")]
+    reset: Vec<String>,
+    #[command(flatten)]
+    write: Write,
+}
+
+#[derive(clap::Args)]
+pub struct Write {
+    /// Why, for the history
+    #[arg(long)]
+    reason: Option<String>,
+    /// Change nothing unless this version is live
+    #[arg(long, value_name = "VERSION")]
+    expected_version: Option<i64>,
+    /// Makes it safe to run again: a repeat publishes and resets nothing [default: a new one]
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Write {
+    /// Empty while a replica of the first release, which would ignore it, may get the request.
+    async fn request_id(&self, client: &mut AdminServiceClient<Connection>) -> String {
+        if let Some(given) = &self.request_id {
+            return given.clone();
+        }
+        match client.get_upgrade_status(v1::GetUpgradeStatusRequest {}).await {
+            Ok(status) if status.get_ref().finished => new_request_id().to_string(),
+            _ => String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Compare,
+    Publish,
+}
+
+pub async fn publish(files: Files, action: Action) -> anyhow::Result<()> {
+    let sources = catalog::read(&files.paths)?;
+    let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
+    let request_id = if action == Action::Publish { files.write.request_id(&mut client).await } else { String::new() };
+    let request = v1::PublishCatalogRequest {
+        files: sources.into_iter().map(|source| v1::CatalogFile { name: source.name, content: source.bytes }).collect(),
+        reset_action_tags: files.reset,
+        reason: files.write.reason.unwrap_or_default(),
+        validate_only: action == Action::Compare,
+        request_id: request_id.clone(),
+        expected_version: files.write.expected_version.unwrap_or(0),
+    };
+    let reply = with_advice(client.publish_catalog(request).await, &request_id)?.into_inner();
+    reply.warnings.iter().for_each(|warning| eprintln!("{}", lines(warning)));
+    report(&reply, action)
+}
+
+pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
+    let mut client = AdminServiceClient::new(write.remote.connect().await?);
+    let request_id = write.request_id(&mut client).await;
+    let request = v1::RollbackCatalogRequest {
+        version,
+        reason: write.reason.unwrap_or_default(),
+        validate_only: false,
+        request_id: request_id.clone(),
+        expected_version: write.expected_version.unwrap_or(0),
+    };
+    let v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed } =
+        with_advice(client.rollback_catalog(request).await, &request_id)?.into_inner();
+    let reply = v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, warnings: Vec::new() };
+    report(&reply, Action::Publish)
+}
+
+fn with_advice<T>(reply: Result<T, Status>, request_id: &str) -> anyhow::Result<T> {
+    match reply {
+        Err(status) if leaves_doubt(&status) && !request_id.is_empty() => Err(status).with_context(|| {
+            format!("it may or may not be live; to be sure, run this again with --request-id {request_id}")
+        }),
+        reply => Ok(reply?),
+    }
+}
+
+fn report(reply: &v1::PublishCatalogResponse, action: Action) -> anyhow::Result<()> {
+    let v1::PublishCatalogResponse { version, errors, changes, .. } = reply;
+    ensure!(errors.is_empty(), "this catalog cannot go live, and version {version} stays:\n{}", errors.join("\n"));
+    changes.iter().try_for_each(say)?;
+    Ok(say(match action {
+        _ if reply.replayed => {
+            format!("This request was made before, and left version {version} live. Nothing was done now.")
+        }
+        _ if changes.is_empty() => format!("No changes from version {version}, which is live."),
+        Action::Compare => format!("Compared with version {version}. Nothing was published."),
+        Action::Publish => format!("Version {version} is live."),
+    })?)
+}

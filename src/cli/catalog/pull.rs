@@ -1,0 +1,73 @@
+//! `tallykeep catalog pull`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use crate::catalog::{self, Source};
+use crate::cli::output::{joined, say};
+use crate::cli::remote::Remote;
+use crate::v1::{self, admin_service_client::AdminServiceClient};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write them into
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The version, from `catalog history` [default: the live one]
+    #[arg(long)]
+    version: Option<i64>,
+    /// Replace files that differ
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (version, files) = fetch(&args).await?;
+    let path_of = |file: &Source| args.folder.join(&file.name);
+    let differing = files.iter().filter(|file| fs::read(path_of(file)).is_ok_and(|there| there != file.bytes));
+    let differing = joined(differing.map(|file| path_of(file).display().to_string()));
+    ensure!(
+        differing.is_empty() || args.overwrite,
+        "these files differ from version {version}'s, so nothing was written; pass --overwrite to replace them: {differing}"
+    );
+    for file in &files {
+        write(&path_of(file), &file.bytes).with_context(|| path_of(file).display().to_string())?;
+    }
+    for other in catalog::read(std::slice::from_ref(&args.folder))? {
+        if !files.iter().any(|file| path_of(file) == Path::new(&other.name)) {
+            say(format!("{} is no part of version {version}, and would be published with it.", other.name))?;
+        }
+    }
+    let folder = args.folder.display();
+    say(format!("Wrote the {} file(s) of version {version} into {folder}.", files.len()))?;
+    if args.version.is_none() {
+        say(format!("After your edit:\n  tallykeep catalog publish {folder} --expected-version {version}"))?;
+    }
+    Ok(())
+}
+
+/// The version, and its files.
+async fn fetch(args: &Args) -> anyhow::Result<(i64, Vec<Source>)> {
+    let request = v1::GetCatalogFilesRequest { version: args.version.unwrap_or(0) };
+    let mut parts =
+        AdminServiceClient::new(args.remote.connect().await?).get_catalog_files(request).await?.into_inner();
+    let (mut version, mut files) = (0, Vec::<Source>::new());
+    while let Some(part) = parts.message().await? {
+        version = part.version;
+        match files.last_mut().filter(|last| last.name == part.name) {
+            Some(last) => last.bytes.extend(part.content),
+            None => files.push(Source { name: part.name, bytes: part.content }),
+        }
+    }
+    // Whatever the server sends, nothing is written outside the folder.
+    Ok((version, catalog::with_portable_names(files)))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(path, bytes)
+}

@@ -1,0 +1,97 @@
+//! A request on its way through a lane.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use foldhash::HashSet;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use super::{Error, Result};
+use crate::rules::decide::Verdict;
+use crate::rules::request::{Request, check_accounts};
+use crate::rules::{AccountId, Seed};
+
+/// How long a job waits for a lock. Longer than a frozen replica keeps its locks, with the default database timeout.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+pub(super) struct Job {
+    pub request: Request,
+    /// The accounts to lock, sorted: those that the request names, and those that its rules have asked for.
+    pub accounts: Vec<AccountId>,
+    /// The request's own, before anything is loaded.
+    pub weight: usize,
+    pub seed: Seed,
+    queued: Instant,
+    reply: oneshot::Sender<Result<Verdict>>,
+}
+
+impl Job {
+    pub fn new(request: Request, weight: usize, seed: Seed, reply: oneshot::Sender<Result<Verdict>>) -> Self {
+        Self { accounts: request.accounts.clone(), request, weight, queued: Instant::now(), seed, reply }
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    pub fn names_any(&self, accounts: &HashSet<AccountId>) -> bool {
+        !accounts.is_empty() && self.accounts.iter().any(|account| accounts.contains(account))
+    }
+
+    pub fn answer(self, verdict: Verdict) {
+        let _caller_may_be_gone = self.reply.send(Ok(verdict));
+    }
+
+    pub fn fail(self, error: impl Into<Error>) {
+        let _caller_may_be_gone = self.reply.send(Err(error.into()));
+    }
+
+    /// Joins the queue, or is shed if that is full.
+    pub fn join(self, queue: &mpsc::Sender<Self>) {
+        if let Err(full) = queue.try_send(self) {
+            full.into_inner().fail(Error::Overloaded);
+        }
+    }
+
+    /// The job with more accounts to lock, unless they are too many. Each restart adds one, so this bounds the restarts too.
+    pub fn locking_also(mut self, more: Vec<AccountId>) -> Option<Self> {
+        self.accounts.extend(more);
+        self.accounts.sort_unstable();
+        self.accounts.dedup();
+        match check_accounts(self.accounts.len()) {
+            Ok(()) => return Some(self),
+            Err(mistake) => self.fail(mistake),
+        }
+        None
+    }
+}
+
+/// Every account that the jobs lock, sorted, each once.
+pub(super) fn accounts_of(jobs: &[Job]) -> Vec<&AccountId> {
+    let mut accounts: Vec<_> = jobs.iter().flat_map(|job| &job.accounts).collect();
+    accounts.sort_unstable();
+    accounts.dedup();
+    accounts
+}
+
+/// Fails those of the jobs, which all wait for a lock, that have waited too long.
+pub(super) fn give_up_on_overdue(jobs: &mut Vec<Job>) {
+    jobs.extract_if(.., |job| job.queued.elapsed() > PATIENCE).for_each(|job| job.fail(Error::AccountBusy));
+}
+
+/// Accounts whose locks the ordinary lanes should not wait for.
+#[derive(Clone, Default)]
+pub(super) struct BusyAccounts(Arc<Mutex<HashSet<AccountId>>>);
+
+impl BusyAccounts {
+    pub fn set(&self, accounts: HashSet<AccountId>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = accounts;
+    }
+
+    /// Sends the jobs that name one of them to `queue`.
+    pub fn divert(&self, jobs: &mut Vec<Job>, queue: &mpsc::Sender<Job>) {
+        let busy = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        jobs.extract_if(.., |job| job.names_any(&busy)).for_each(|job| job.join(queue));
+    }
+}

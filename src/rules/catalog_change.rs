@@ -1,0 +1,59 @@
+//! What a new catalog changes for watchers. It is worked out once for a publish, however many watch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::catalog::Catalog;
+use super::items::Item;
+use super::{Name, TagKey};
+
+#[derive(Debug, Default)]
+pub struct CatalogChange {
+    /// Whether a limit is gone, which no delta can say.
+    pub removes_limits: bool,
+    /// Those that are new or different.
+    pub limits: BTreeSet<TagKey>,
+    /// Whether there are other currencies or containers, which every inventory lists.
+    pub changes_every_inventory: bool,
+    /// Whether anything that `ListDefinitions` shows may differ.
+    pub changes_definitions: bool,
+    /// Those that were there before, and whose items may look different now.
+    pub edited_definitions: BTreeSet<Name>,
+    pub edited_pieces: BTreeSet<Name>,
+}
+
+impl CatalogChange {
+    pub fn between(old: &Catalog, new: &Catalog) -> Self {
+        let edited_pieces = BTreeSet::from_iter(differing(&old.pieces, &new.pieces).cloned());
+        let mut edited_definitions = BTreeSet::from_iter(differing(&old.items, &new.items).cloned());
+        for (id, definition) in &new.items {
+            if definition.pieces.custom.keys().any(|piece| edited_pieces.contains(piece)) {
+                edited_definitions.insert(id.clone());
+            }
+        }
+        Self {
+            removes_limits: old.limits.keys().any(|tag| !new.limits.contains_key(tag)),
+            limits: differing(&new.limits, &old.limits).cloned().collect(),
+            changes_every_inventory: !old.currencies.keys().eq(new.currencies.keys())
+                || old.containers != new.containers,
+            changes_definitions: !edited_definitions.is_empty()
+                || old.items.len() != new.items.len()
+                || old.fees != new.fees,
+            edited_definitions,
+            edited_pieces,
+        }
+    }
+
+    /// Whether the item may look different now.
+    pub fn affects(&self, item: &Item) -> bool {
+        self.edited_definitions.contains(&item.definition)
+            || item.pieces.custom.keys().any(|piece| self.edited_pieces.contains(piece))
+    }
+}
+
+/// The keys of `these` whose values `those` lacks, or has otherwise.
+fn differing<'a, K: Ord, V: PartialEq>(
+    these: &'a BTreeMap<K, V>,
+    those: &BTreeMap<K, V>,
+) -> impl Iterator<Item = &'a K> {
+    these.iter().filter(|(key, value)| those.get(key) != Some(value)).map(|(key, _)| key)
+}

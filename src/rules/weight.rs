@@ -1,0 +1,85 @@
+//! How much work something is, in units of about one small row loaded or written.
+//!
+//! The engine keeps heavy work apart from the rest by this, and player tokens are charged by it.
+
+use super::catalog::Catalog;
+use super::items::Item;
+use super::journal::Entry;
+use super::kinds::Part;
+use super::request::Request;
+use super::state::Account;
+use super::verb::Verb;
+use super::{Amount, Name};
+
+/// Work above this would hold others up noticeably: it is a few milliseconds.
+pub const HEAVY: usize = 1000;
+
+const BYTES_PER_UNIT: usize = 256;
+const SLOTS_PER_UNIT: usize = 4;
+/// What any operation weighs: it loads and writes a row or two.
+const OPERATION: usize = 4;
+
+impl Item {
+    pub fn weight(&self) -> usize {
+        1 + self.pieces.custom_bytes() / BYTES_PER_UNIT
+    }
+}
+
+impl Entry {
+    pub fn weight(&self) -> usize {
+        1 + self.changes().map(|change| change.item().map_or(1, |change| change.item.weight())).sum::<usize>()
+    }
+}
+
+impl Account {
+    /// Of all that has been loaded.
+    pub fn weight(&self) -> usize {
+        let items: usize = self.rows.items.values().map(|known| known.present().map_or(1, Item::weight)).sum();
+        let slots: usize = self.rows.slots.values().map(Vec::len).sum();
+        // Many small entries are a busy account, not a large one.
+        let entries = self.entries.values().map(|entry| entry.weight()).max().unwrap_or(0);
+        self.rows.usages.len() + self.rows.tallies.len() + items + slots / SLOTS_PER_UNIT + entries
+    }
+}
+
+impl Part {
+    /// Whether its weight grows with the account.
+    pub fn is_bulk(&self) -> bool {
+        match self {
+            Self::Head | Self::Entry(_) | Self::EntriesFrom(_) => false,
+            Self::Usage(_) | Self::Tally(_) | Self::Item(_) => false,
+            Self::All(..) | Self::Stacks(_) | Self::Slots(_) | Self::DueItems | Self::ItemPage(_) => true,
+        }
+    }
+}
+
+impl Request {
+    /// As far as that is known before anything is loaded.
+    pub fn weight(&self, catalog: &Catalog) -> usize {
+        let weights = self.operations.iter().map(|operation| beyond_any_operation(&operation.verb, catalog));
+        weights.fold(self.operations.len() * OPERATION, usize::saturating_add)
+    }
+}
+
+fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
+    match verb {
+        Verb::Wear { wear } => wear.len() * OPERATION,
+        Verb::Create { definition, count, .. } => of_new_stacks(definition, count.get(), catalog),
+        Verb::Redeem { offer, quantity, .. } => of_redeeming(offer, *quantity, catalog),
+        // It deletes every row, and loads none to weigh.
+        Verb::Erase => HEAVY,
+        _ => 0,
+    }
+}
+
+fn of_redeeming(offer: &Name, quantity: Amount, catalog: &Catalog) -> usize {
+    let Some(offer) = catalog.offers.get(offer) else { return 0 };
+    let grants = offer.grants.items.iter();
+    let stacks = grants.map(|(id, count)| of_new_stacks(id, count.saturating_mul(quantity.get()), catalog));
+    stacks.fold(offer.size(), usize::saturating_add)
+}
+
+fn of_new_stacks(definition: &Name, units: i64, catalog: &Catalog) -> usize {
+    let max_stack = catalog.items.get(definition).map_or(1, |definition| definition.pieces.max_stack());
+    usize::try_from(units / max_stack).unwrap_or(usize::MAX).saturating_mul(OPERATION)
+}
