@@ -27,19 +27,24 @@ as_root() {
     fi
 }
 
+# install_packages APT DNF PACMAN APK BREW: each is that package manager's names, with spaces between.
+install_packages() {
+    if command -v apt-get >/dev/null; then
+        as_root sh -c "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $1"
+    elif command -v dnf >/dev/null; then
+        as_root dnf install -y $2
+    elif command -v pacman >/dev/null; then
+        as_root pacman -S --needed --noconfirm $3
+    elif command -v apk >/dev/null; then
+        as_root apk add $4
+    elif command -v brew >/dev/null; then
+        brew install $5
+    fi
+}
+
 if ! find_postgres; then
     echo "Postgres is not installed. Installing it with the system's package manager." >&2
-    if command -v apt-get >/dev/null; then
-        as_root sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq postgresql'
-    elif command -v dnf >/dev/null; then
-        as_root dnf install -y postgresql-server postgresql-contrib
-    elif command -v pacman >/dev/null; then
-        as_root pacman -S --needed --noconfirm postgresql
-    elif command -v apk >/dev/null; then
-        as_root apk add postgresql postgresql-contrib
-    elif command -v brew >/dev/null; then
-        brew install postgresql@17
-    fi
+    install_packages postgresql "postgresql-server postgresql-contrib" postgresql "postgresql postgresql-contrib" postgresql@17
     find_postgres || {
         echo "Install Postgres 15 or later, or set PG_BINDIR to the folder that holds initdb." >&2
         exit 1

@@ -1,7 +1,10 @@
 //! What the check has to say, and where.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::fmt;
+
+use crate::invisible::is_invisible;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -23,11 +26,15 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let severity = format!("{:?}", self.severity).to_lowercase();
         let line = if self.line > 0 { format!(":{}", self.line) } else { String::new() };
-        // Files' own text is quoted here, and must not steer the terminal.
-        format!("{}{line}: {severity}: {}", self.file, self.message).chars().try_for_each(|c| match c.is_control() {
-            true => write!(f, "{}", c.escape_default()),
-            false => write!(f, "{c}"),
-        })
+        // Files' own text is quoted here. It must not steer the terminal, nor hide what is wrong with it.
+        for c in format!("{}{line}: {severity}: {}", self.file, self.message).chars() {
+            if c != ' ' && is_invisible(c) {
+                write!(f, "{}", c.escape_default())?;
+            } else {
+                write!(f, "{c}")?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -38,9 +45,23 @@ const MAX_SUGGESTIONS: usize = 200;
 pub(super) struct Findings {
     all: RefCell<Vec<Finding>>,
     suggestions: Cell<usize>,
+    incomplete: RefCell<BTreeSet<Section>>,
+}
+
+/// Declarations that others refer to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Section {
+    Any,
+    Limits,
+    Containers,
+    Pieces,
 }
 
 impl Findings {
+    pub fn errors(&self) -> usize {
+        self.all.borrow().iter().filter(|finding| finding.severity == Severity::Error).count()
+    }
+
     pub fn at<'a>(&'a self, file: &'a str, line: usize) -> Spot<'a> {
         Spot { findings: self, file, line }
     }
@@ -73,6 +94,17 @@ impl Spot<'_> {
 
     pub fn error(self, message: impl Into<String>) {
         self.report(Severity::Error, message);
+    }
+
+    /// Notes that a mistake has kept some of a section from being read.
+    pub fn mark_incomplete(self, section: Section) {
+        self.findings.incomplete.borrow_mut().insert(section);
+    }
+
+    /// If so, a reference into the section that finds nothing may be no mistake of its own.
+    pub fn is_incomplete(self, section: Section) -> bool {
+        let incomplete = self.findings.incomplete.borrow();
+        incomplete.contains(&section) || incomplete.contains(&Section::Any)
     }
 
     /// Reports `message`, and returns the candidate that `word` was probably meant to be.

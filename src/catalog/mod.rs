@@ -19,7 +19,7 @@ pub use crate::rules::catalog::Source;
 use crate::rules::limits::Limit;
 use crate::rules::{Tag, TagKey};
 use files::Format;
-use findings::{Findings, Spot};
+use findings::{Findings, Section, Spot};
 
 const MAX_DEPTH: usize = 32;
 
@@ -33,9 +33,15 @@ pub struct Report {
 pub fn check(sources: &[Source]) -> Report {
     let findings = Findings::default();
     let texts = files::decode(sources, &findings);
+    if texts.len() < sources.len() {
+        findings.at("", 0).mark_incomplete(Section::Any);
+    }
     let mut limits = Limits::default();
     for files::TextFile { name, text, .. } in texts.iter().filter(|file| file.format == Format::Ini) {
         ini::read(name, text, &findings).into_iter().for_each(|(spot, limit)| limits.add(spot, limit));
+    }
+    if findings.errors() > 0 {
+        findings.at("", 0).mark_incomplete(Section::Limits);
     }
     let documents = texts.iter().filter(|file| file.format == Format::Toml);
     let catalog = toml::read(documents.map(|file| (file.name, file.text.as_str())), limits, &findings);

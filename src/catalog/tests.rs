@@ -112,6 +112,57 @@ fn what_cannot_work_is_an_error_with_its_line() {
 }
 
 #[test]
+fn an_error_says_what_it_found() {
+    for (text, expected) in [
+        ("containers.bag.capacity = '100'", "must be a whole number from 1 to 10000, not the text \"100\""),
+        ("containers.bag.capacity = 1.5", "not 1.5"),
+        ("limits.A = { max_uses = 1, reset = 'daily.', at = '04:00' }", "like \"30m\", not the text \"daily.\""),
+        ("items.a.equipment.gear_slot = ['hand', 'ring']", "must be text in quotes, not a list of 2"),
+        ("currencies.gold = {}\noffers.a.cost.'gold\u{200b}' = 1", "unknown currency or item `gold\\u{200b}`"),
+        ("[currency.gold]\n[offers.a]\ncost.gold = 1", "did you mean `currencies`?"),
+        (&format!("items.a.name = '{}'", "x".repeat(512 * 1024)), "the limit for a definition is 524288"),
+    ] {
+        let found = outcome("a.toml", text.as_bytes());
+        assert!(found.len() == 1 && found[0].contains(expected), "{found:?}");
+    }
+}
+
+/// Every way to put `wrong` in the place of one value within `tree`.
+fn spoiled(tree: &::toml::Value, wrong: &::toml::Value) -> Vec<::toml::Value> {
+    fn within<K: ::toml::value::Index>(tree: &::toml::Value, key: K, wrong: &::toml::Value) -> Vec<::toml::Value> {
+        let mut copies = Vec::new();
+        for child in spoiled(&tree[&key], wrong).into_iter().chain([wrong.clone()]) {
+            let mut copy = tree.clone();
+            copy[&key] = child;
+            copies.push(copy);
+        }
+        copies
+    }
+    match tree {
+        ::toml::Value::Table(table) => table.keys().flat_map(|key| within(tree, key, wrong)).collect(),
+        ::toml::Value::Array(list) => (0..list.len()).flat_map(|index| within(tree, index, wrong)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[test]
+fn any_one_wrong_value_in_the_sample_is_one_finding() {
+    // No key takes a date.
+    let wrong = ::toml::Value::Datetime("2026-03-02".parse().unwrap());
+    let mut tried = 0;
+    for (index, source) in sample().iter().enumerate().filter(|(_, source)| source.name.ends_with(".toml")) {
+        for tree in spoiled(&::toml::from_slice(&source.bytes).unwrap(), &wrong) {
+            let mut sources = sample();
+            sources[index].bytes = ::toml::to_string(&tree).unwrap().into();
+            let findings = Vec::from_iter(check(&sources).findings.iter().map(ToString::to_string));
+            assert!(findings.len() == 1 && findings[0].ends_with("not 2026-03-02"), "{findings:#?}");
+            tried += 1;
+        }
+    }
+    assert!(tried > 200, "{tried}");
+}
+
+#[test]
 fn unreadable_files_name_the_cause() {
     let utf16: Vec<_> = "[items.a]".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (name, bytes, cause) in [

@@ -24,11 +24,11 @@ pub const KEYS: [(&str, &str); 9] = [
     ("token_secrets", "new-token-secret-0123456789abcdef,old-token-secret-0123456789abcdef"),
 ];
 
-async fn guarded(settings: Settings<'_>) -> App {
+pub async fn guarded(settings: Settings<'_>) -> App {
     App::with("", &[&KEYS, settings].concat()).await
 }
 
-async fn token(app: &App, name: &str, lifetime_seconds: i64) -> String {
+pub async fn token(app: &App, name: &str, lifetime_seconds: i64) -> String {
     text(
         &app.key(SERVER).player(name).call("CreatePlayerToken", json!({"lifetime_seconds": lifetime_seconds})).await["token"],
     )
@@ -164,6 +164,37 @@ async fn a_game_server_can_mint_tokens_itself_and_nobody_else_can() {
     ] {
         app.key(&bad).player("ada").fails(Code::Unauthenticated, "ListUsage", json!({})).await;
     }
+
+    let with = |name: &str, value: Value| {
+        let mut claims = json!({"sub": "ada", "aud": "tallykeep", "exp": now + 600});
+        claims[name] = value;
+        app.key(&sign(claims, SIGNING)).player("ada")
+    };
+    for (name, value) in
+        [("exp", json!(now as f64 + 600.5)), ("nbf", json!(now + 30)), ("character_name", json!("Ada"))]
+    {
+        assert_eq!(with(name, value).used(APPLE).await, 0);
+    }
+    for (name, value, cause) in [
+        ("characterId", json!("main"), "the claim \"characterId\", which must be spelt character_id"),
+        ("character_id", json!(7), "must be text, not 7"),
+        ("exp", json!("soon"), "must be a number, not \"soon\""),
+        ("exp", json!(now * 1000), "exp is in seconds"),
+        ("nbf", json!(now + 500), "its claim nbf says that it begins at"),
+    ] {
+        says!(with(name, value).fails(Code::Unauthenticated, "ListUsage", json!({})).await, cause);
+    }
+}
+
+#[tokio::test]
+async fn invisible_characters_around_a_value_are_ignored_and_within_it_named() {
+    let app =
+        guarded(&[("keys.ops.secret", &format!("\u{feff}{ADMIN}\r\n")), ("lanes", "3\n"), ("heartbeat", "9s\r")]).await;
+    run(&["catalog", "history"], &[("endpoint", &format!("{}\n", app.address)), ("key", &format!("{ADMIN}\n"))])
+        .await
+        .ok();
+    let settings = [("keys.a.secret", "hunter2-\u{200b}0123456789"), ("keys.a.role", "server")];
+    says!(run(&["serve"], &settings).await.error(), "invisible character U+200B, after 8 others");
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use crate::access::{KEYS, SERVER};
 use crate::support::*;
 
-const CONSUME: &str = "/tallykeep.v1.ActionLimitService/TryConsumeAction";
+pub const CONSUME: &str = "/tallykeep.v1.ActionLimitService/TryConsumeAction";
 pub const JSON: (&str, &str) = ("content-type", "application/json");
 
 pub struct Answer {
@@ -25,9 +25,26 @@ pub struct Answer {
 }
 
 impl Answer {
-    async fn line(&mut self) -> Value {
+    async fn read_more(&mut self) {
+        let frame = tokio::time::timeout(PATIENCE, self.body.frame()).await.expect("nothing came");
+        self.unread.extend(frame.unwrap().unwrap().into_data().unwrap());
+    }
+
+    /// The next message of a gRPC-Web reply.
+    pub async fn message(&mut self) -> Vec<u8> {
+        loop {
+            if let Some([_, length @ ..]) = self.unread.first_chunk::<5>()
+                && let Some(message) = self.unread[5..].get(..u32::from_be_bytes(*length) as usize)
+            {
+                return self.unread.drain(..5 + message.len()).skip(5).collect();
+            }
+            self.read_more().await;
+        }
+    }
+
+    pub async fn line(&mut self) -> Value {
         while !self.unread.contains(&b'\n') {
-            self.unread.extend(self.body.frame().await.unwrap().unwrap().into_data().unwrap());
+            self.read_more().await;
         }
         let end = self.unread.iter().position(|byte| *byte == b'\n').unwrap();
         serde_json::from_slice(self.unread.drain(..=end).as_slice()).unwrap()
@@ -57,7 +74,7 @@ pub async fn send(address: &str, method: &str, path: &str, headers: &[(&str, &st
     send_on(TcpStream::connect(address).await.unwrap(), method, path, headers, body).await
 }
 
-fn consume(amount: i64) -> String {
+pub fn consume(amount: i64) -> String {
     json!({"player": player("ada"), "action_tag": APPLE, "amount": amount}).to_string()
 }
 

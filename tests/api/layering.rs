@@ -17,7 +17,7 @@ fn each_layer_uses_only_what_lies_below_it() {
     let pure = ["tokio", "sqlx", "tonic", "prost"];
     let layers: [(&str, &[&str], &[&str]); 6] = [
         ("rules", &[], &pure),
-        ("catalog", &["rules"], &pure),
+        ("catalog", &["rules", "invisible"], &pure),
         ("store", &["rules"], &["tonic"]),
         ("engine", &["rules", "store"], &["sqlx", "tonic"]),
         ("grpc", &["rules", "catalog", "store", "engine"], &["sqlx"]),

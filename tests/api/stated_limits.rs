@@ -1,4 +1,4 @@
-//! Each stated limit, just under and just over, in a process whose memory is capped.
+//! Each stated limit, just under and just over, at the default settings, in a process whose memory is capped.
 
 use base64::prelude::*;
 
@@ -6,12 +6,7 @@ use crate::support::*;
 
 /// A replica of the app that the system refuses more than 1 GiB.
 async fn capped(app: &App) -> Replica {
-    let mut shell = tokio::process::Command::new("sh");
-    shell.args(["-c", "ulimit -d 1048576 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_tallykeep"), "serve"]);
-    shell.args(["--listen", "127.0.0.1:0", "--test-clock", "--database-url", &app.database.url]).kill_on_drop(true);
-    // An unoptimised build needs time for requests of this size.
-    shell.env("TALLYKEEP_REQUEST_TIMEOUT", "5m").env("TALLYKEEP_DATABASE_TIMEOUT", "1m");
-    Replica::start(shell).await
+    app.replica_under("ulimit -d 1048576").await
 }
 
 /// Asserts that `request(limit)` is taken, and that `request(limit + 1)` is refused by naming the limit.

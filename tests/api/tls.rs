@@ -4,9 +4,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
+use base64::prelude::*;
 use tokio_rustls::rustls::pki_types::{CertificateDer, pem::PemObject};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
+use crate::database::refusal;
 use crate::http::{JSON, send_on};
 use crate::support::*;
 
@@ -50,18 +52,59 @@ async fn callers_reach_grpc_and_json_over_tls_alone() {
     );
 }
 
-#[tokio::test]
-async fn the_database_is_reached_over_verified_tls() {
-    let (folder, mut cluster) = (open_folder(), Cluster::start(&[]));
-    let ([certificate, key], [stranger, _]) = (certify(&folder, "postgres"), certify(&folder, "stranger"));
+/// A Postgres that offers TLS on a port of localhost, and that port.
+async fn postgres_with(folder: &tempfile::TempDir, certificate: &str, key: &str) -> (Cluster, u16) {
+    let cluster = Cluster::start(&[]);
     cluster.own(folder.path());
     for setting in
         ["ssl = on".to_owned(), format!("ssl_cert_file = '{certificate}'"), format!("ssl_key_file = '{key}'")]
     {
         cluster.database().execute(&format!("alter system set {setting}")).await;
     }
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    cluster = cluster.restart_with(&["listen_addresses=127.0.0.1", &format!("port={port}")]);
+    let port = free_port();
+    (cluster.restart_with(&["listen_addresses=127.0.0.1", &format!("port={port}")]), port)
+}
+
+#[tokio::test]
+async fn a_version_1_certificate_ends_a_start_with_what_to_do() {
+    let folder = open_folder();
+    let [certificate, key] = certify(&folder, "postgres");
+    let mut der = CertificateDer::from_pem_file(&certificate).unwrap().to_vec();
+    let version = der.windows(5).position(|field| field == [0xa0, 3, 2, 1, 2]).unwrap();
+    der[version + 4] = 0;
+    let lines = Vec::from_iter(der.chunks(48).map(|line| BASE64_STANDARD.encode(line))).join("\n");
+    fs::write(&certificate, format!("-----BEGIN CERTIFICATE-----\n{lines}\n-----END CERTIFICATE-----\n")).unwrap();
+    let (_cluster, port) = postgres_with(&folder, &certificate, &key).await;
+    let url = format!("postgres://tallykeep@localhost:{port}/postgres");
+    says!(refusal(&url, &[]).await, "X.509 version 1", "sslmode=disable");
+    Replica::serve(&format!("{url}?sslmode=disable"), &[]).await;
+}
+
+#[tokio::test]
+async fn verify_ca_trusts_the_root_that_is_named_and_no_other() {
+    let folder = open_folder();
+    let ([certificate, key], [stranger, _]) = (certify(&folder, "postgres"), certify(&folder, "stranger"));
+    let (_cluster, port) = postgres_with(&folder, &certificate, &key).await;
+    let serve = |root: &str, systems_roots: &str| {
+        let url = format!("postgres://tallykeep@127.0.0.1:{port}/postgres?sslmode=verify-ca&sslrootcert={root}");
+        let mut serve = command(&["serve"], &[("database_url", &url), ("listen", "127.0.0.1:0")]);
+        serve.env("SSL_CERT_FILE", systems_roots).env_remove("SSL_CERT_DIR");
+        serve
+    };
+    Replica::start(serve(&certificate, &certificate)).await;
+    for (systems_roots, cause) in
+        [(&certificate, "set the variable SSL_CERT_FILE"), (&stranger, "TLS with the database failed")]
+    {
+        let output = tokio::time::timeout(PATIENCE, serve(&stranger, systems_roots).output()).await.unwrap().unwrap();
+        says!(String::from_utf8_lossy(&output.stderr), cause);
+    }
+}
+
+#[tokio::test]
+async fn the_database_is_reached_over_verified_tls() {
+    let folder = open_folder();
+    let ([certificate, key], [stranger, _]) = (certify(&folder, "postgres"), certify(&folder, "stranger"));
+    let (cluster, port) = postgres_with(&folder, &certificate, &key).await;
     let url =
         |root: &str| format!("postgres://tallykeep@localhost:{port}/postgres?sslmode=verify-full&sslrootcert={root}");
     let app = App::on(Database { url: url(&certificate) }, "", &[]).await;

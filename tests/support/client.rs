@@ -1,5 +1,6 @@
 //! A gRPC client that is written to in JSON, so that a test reads like its grpcurl line.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use prost::Message;
@@ -85,14 +86,14 @@ impl Decoder for Dynamic {
 #[derive(Clone)]
 pub struct Client {
     pub channel: Channel,
-    key: Option<String>,
+    pub headers: BTreeMap<&'static str, String>,
     /// Goes into every request that takes a player and names none.
     player: Option<Value>,
 }
 
 impl Client {
     pub fn new(channel: Channel) -> Self {
-        Self { channel, key: None, player: None }
+        Self { channel, headers: BTreeMap::new(), player: None }
     }
 
     pub fn to(address: &str) -> Self {
@@ -104,7 +105,13 @@ impl Client {
     }
 
     pub fn key(&self, key: &str) -> Self {
-        Self { key: Some(key.to_owned()), ..self.clone() }
+        self.header("authorization", &format!("Bearer {key}"))
+    }
+
+    pub fn header(&self, name: &'static str, value: &str) -> Self {
+        let mut client = self.clone();
+        client.headers.insert(name, value.to_owned());
+        client
     }
 
     /// Makes any call. On the wire, a unary reply is a stream of one message.
@@ -114,8 +121,8 @@ impl Client {
             body.as_object_mut().unwrap().entry("player").or_insert(player.clone());
         }
         let mut request = tonic::Request::new(to_message(method.input(), &body).encode_to_vec());
-        if let Some(key) = &self.key {
-            request.metadata_mut().insert("authorization", format!("Bearer {key}").parse().unwrap());
+        for (name, value) in &self.headers {
+            request.metadata_mut().insert(*name, value.parse().unwrap());
         }
         let path = format!("/{}/{rpc}", method.parent_service().full_name()).parse().unwrap();
         let mut grpc = tonic::client::Grpc::new(self.channel.clone());

@@ -54,8 +54,13 @@ impl Cluster {
     }
 
     pub fn restart_with(self, settings: &[&str]) -> Self {
+        Self::start_in(self.stop(), settings)
+    }
+
+    /// Returns the folder that holds its data.
+    pub fn stop(self) -> TempDir {
         drop(self.postgres);
-        Self::start_in(self.folder, settings)
+        self.folder
     }
 
     pub fn database(&self) -> Database {

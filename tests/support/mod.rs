@@ -3,9 +3,11 @@
 
 mod client;
 mod database;
+pub mod heavy;
 mod mirror;
 #[path = "../../src/cli/postgres.rs"]
 mod postgres;
+mod programs;
 mod proxy;
 mod replica;
 
@@ -14,6 +16,7 @@ use std::time::Duration;
 pub use client::{Client, DESCRIPTORS, Frames, error_info, method, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use mirror::Mirror;
+pub use programs::{Program, free_port};
 pub use proxy::{Proxy, Sprung, Trap};
 pub use replica::{App, Output, Replica, Settings, command, run, sample_catalog};
 pub use serde_json::{Value, json};

@@ -47,6 +47,8 @@ struct Shared {
     deaf: AtomicBool,
     /// While this is set, no connection passes anything on.
     silent: watch::Sender<bool>,
+    /// Two digits to report in place of the major version.
+    version: Mutex<Option<&'static str>>,
 }
 
 pub struct Proxy {
@@ -66,6 +68,7 @@ impl Proxy {
             trap: Mutex::default(),
             deaf: AtomicBool::new(false),
             silent: watch::Sender::new(false),
+            version: Mutex::default(),
         });
         let (mut accepting, state) = (JoinSet::new(), Arc::clone(&shared));
         accepting.spawn(async move {
@@ -91,6 +94,10 @@ impl Proxy {
         let (sender, sprung) = oneshot::channel();
         *self.shared.trap.lock().unwrap() = Some((statement, trap, sender));
         tokio::time::timeout(PATIENCE, sprung).map(|sprung| sprung.expect("the trap did not spring").unwrap())
+    }
+
+    pub fn claim_version(&self, major: &'static str) {
+        *self.shared.version.lock().unwrap() = Some(major);
     }
 
     pub fn lose_hints(&self, lose: bool) {
@@ -124,6 +131,9 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
             {
                 return Ok(());
             }
+            if let Some(major) = *shared.version.lock().unwrap() {
+                replace_version(&mut down[..length], major);
+            }
             // A NotificationResponse starts with an A.
             if !(down[0] == b'A' && shared.deaf.load(Relaxed) && is_hint(&down[..length])) {
                 client.write_all(&down[..length]).await?;
@@ -146,6 +156,13 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
             None => {}
         }
         server.write_all(&up[..length]).await?;
+    }
+}
+
+fn replace_version(messages: &mut [u8], major: &str) {
+    let name = b"server_version\0";
+    if let Some(start) = messages.windows(name.len()).position(|window| window == name) {
+        messages[start + name.len()..][..2].copy_from_slice(major.as_bytes());
     }
 }
 

@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
-use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
@@ -107,6 +107,16 @@ impl Replica {
         status.split(figure).nth(1).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
     }
 
+    /// A metric with its labels, or 0 if it has not been recorded. It needs the setting `metrics_listen`.
+    pub async fn metric(&self, name: &str) -> f64 {
+        let address = self.greeting.split_once("http://").unwrap().1.split_once('/').unwrap().0;
+        let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
+        socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.unwrap();
+        let mut page = String::new();
+        socket.read_to_string(&mut page).await.unwrap();
+        page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0.0)
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid().try_into().unwrap()), signal).unwrap();
     }
@@ -194,6 +204,16 @@ impl App {
 
     pub async fn replica(&self, settings: Settings<'_>) -> Replica {
         Replica::serve(&self.database.url, settings).await
+    }
+
+    /// Another replica, under one or more of the shell's `ulimit` commands.
+    pub async fn replica_under(&self, ulimit: &str) -> Replica {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{ulimit} && exec \"$@\""), "sh", env!("CARGO_BIN_EXE_tallykeep"), "serve"]);
+        shell
+            .args(["--listen", "127.0.0.1:0", "--test-clock", "--database-url", &self.database.url])
+            .kill_on_drop(true);
+        Replica::start(shell).await
     }
 
     /// Replaces text in one of the catalog's files.

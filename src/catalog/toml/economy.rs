@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Node, each, limits, scope};
+use crate::catalog::findings::Section;
 use crate::rules::catalog::Catalog;
 use crate::rules::currency::{Bundle, Currency};
 use crate::rules::items::{Container, ContainerKind, MAX_SLOTS, bag};
@@ -12,11 +13,13 @@ use crate::rules::pieces::{self, fees::Fees};
 use crate::rules::{Name, Scope};
 
 const DEFAULT_BAG_SLOTS: i32 = 100;
+/// Of limits, costs and grants, so that an offer fits a reply with a refusal for each.
+const MAX_OFFER_SIZE: usize = 1000;
 
 pub fn currency(node: &Node) -> Currency {
     node.fields(|fields| Currency {
         scope: scope(fields, "scope"),
-        cap: fields.get("cap").map_or(i64::MAX, |node| node.integer(1..=i64::MAX)),
+        cap: fields.get("cap").map_or(i64::MAX, |node| node.integer_or(1..=i64::MAX, i64::MAX)),
     })
 }
 
@@ -26,6 +29,9 @@ pub fn vendor(node: &Node) -> Vendor {
 
 pub fn containers(declared: &BTreeMap<Name, Node>) -> BTreeMap<Name, Container> {
     let mut containers = each(declared, container);
+    if let Some(node) = declared.values().find(|node| !node.is_sound()) {
+        node.spot.mark_incomplete(Section::Containers);
+    }
     for kind in [ContainerKind::Equipment, ContainerKind::Overflow] {
         let mut of_kind = containers.iter().filter(|(_, container)| container.kind == kind).map(|(id, _)| id);
         if let Some(first) = of_kind.next() {
@@ -53,6 +59,11 @@ fn container(id: &Name, node: &Node) -> Container {
         ];
         let (kind, scope) =
             (fields.get("kind").map_or(ContainerKind::Storage, |node| node.choice(&kinds)), scope(fields, "scope"));
+        if fields.get("kind").is_some_and(|node| !node.is_sound()) {
+            // Nobody knows which of these it should have.
+            let _either = [fields.get("capacity"), fields.get("gear_slots")];
+            return Container { scope, kind, capacity: 1, gear_slots: Vec::new() };
+        }
         if *id == bag() && kind != ContainerKind::Storage {
             node.error("must be of the kind \"storage\"");
         }
@@ -65,8 +76,10 @@ fn container(id: &Name, node: &Node) -> Container {
         }
         let gear_slots: Vec<_> =
             fields.require("gear_slots").iter().flat_map(|node| node.list()).map(|node| node.name()).collect();
-        let capacity = i32::try_from(gear_slots.len()).ok().filter(|slots| *slots <= MAX_SLOTS);
-        let capacity = node.expect(capacity, format_args!("no larger than {MAX_SLOTS} slots"), 1);
+        let capacity = i32::try_from(gear_slots.len()).unwrap_or(i32::MAX);
+        if capacity > MAX_SLOTS {
+            node.error(format!("must be no larger than {MAX_SLOTS} slots, not {capacity}"));
+        }
         Container { scope, kind, capacity, gear_slots }
     })
 }
@@ -123,6 +136,9 @@ pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
     });
     for id in offer.grants.items.keys().filter(|id| catalog.items[*id].retired) {
         node.error(format!("grants {id}, which is retired"));
+    }
+    if offer.size() > MAX_OFFER_SIZE {
+        node.error(format!("has {} limits, costs and grants; the limit is {MAX_OFFER_SIZE}", offer.size()));
     }
     if BTreeSet::from_iter(&offer.limits).len() < offer.limits.len() {
         node.error("names a limit twice");

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use toml::de::DeValue;
 
 use super::{Fields, Node, economy, limits};
+use crate::catalog::findings::Section;
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
 use crate::rules::items::Definition;
@@ -12,8 +13,13 @@ use crate::rules::pieces::binding::Moment;
 use crate::rules::pieces::enhance::{CERTAIN, Failure};
 use crate::rules::pieces::{self, StaticPieces, custom, equipment};
 
+/// So that a definition, and any item of it, fits a reply.
+const MAX_DEFINITION_BYTES: usize = 512 * 1024;
+
 pub fn stat(node: &Node) -> equipment::Stat {
-    node.fields(|fields| equipment::Stat { decimals: fields.get("decimals").map_or(0, |node| node.integer(0..=6)) })
+    node.fields(|fields| equipment::Stat {
+        decimals: fields.get("decimals").map_or(0, |node| node.integer_or(0..=6, 6)),
+    })
 }
 
 pub fn custom_declaration(node: &Node) -> custom::Declaration {
@@ -25,6 +31,9 @@ pub fn custom_declaration(node: &Node) -> custom::Declaration {
     });
     if let Err(problem) = declaration.fill(custom::Fields::new(), &declaration.fields) {
         node.error(problem);
+    }
+    if !node.is_sound() {
+        node.spot.mark_incomplete(Section::Pieces);
     }
     declaration
 }
@@ -42,11 +51,16 @@ pub fn definition(id: &Name, node: &Node, catalog: &Catalog) -> Definition {
     if catalog.currencies.contains_key(id) {
         node.error("has the id of a currency, so a cost could mean either");
     }
-    node.fields(|fields| Definition {
+    let definition = node.fields(|fields| Definition {
         name: fields.get("name").map_or(id.as_str(), Node::text).to_owned(),
         retired: fields.flag("retired"),
         pieces: static_pieces(id, fields, catalog),
-    })
+    });
+    let bytes = serde_json::to_vec(&definition).map_or(0, |stored| stored.len());
+    if bytes > MAX_DEFINITION_BYTES {
+        node.error(format!("takes {bytes} bytes; the limit for a definition is {MAX_DEFINITION_BYTES}"));
+    }
+    definition
 }
 
 fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
@@ -93,7 +107,8 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         node.warn("is on equip, and the item is not equipment, so it never binds");
     }
     let rolled = |stat: &Name| pieces.equipment.iter().flat_map(|it| &it.pool).any(|entry| entry.stat == *stat);
-    let bonus_stat = pieces.durability.as_ref().and_then(|it| it.bonus_stat.as_ref());
+    let pool_is_known = item.get("equipment").is_none_or(Node::is_sound);
+    let bonus_stat = pieces.durability.as_ref().and_then(|it| it.bonus_stat.as_ref()).filter(|_| pool_is_known);
     if let Some((node, stat)) = item.get("durability").zip(bonus_stat.filter(|stat| !rolled(stat))) {
         node.error(format!("has the bonus_stat {stat}, which is not in the item's pool"));
     }
@@ -129,7 +144,7 @@ fn equipment(fields: &Fields, catalog: &Catalog) -> equipment::Static {
     let gear_slot = fields.require("gear_slot").map(|node| {
         let gear_slot = node.name();
         let declared = || catalog.containers.values().flat_map(|container| &container.gear_slots);
-        if !declared().any(|it| *it == gear_slot) {
+        if !declared().any(|it| *it == gear_slot) && !node.spot.is_incomplete(Section::Containers) {
             node.unknown("gear slot of the equipment container", gear_slot.as_str(), declared().map(Name::as_str));
         }
         gear_slot
@@ -182,7 +197,12 @@ fn custom_statics(node: &Node, catalog: &Catalog) -> BTreeMap<Name, custom::Fiel
     let filled = node.named_entries().into_iter().filter_map(|(name, node)| {
         let declaration = node.refer("custom piece", &name, &catalog.pieces)?;
         let fields = declaration.fill(declaration.fields.clone(), &custom_fields(&node));
-        fields.map_err(|problem| node.error(problem)).ok().map(|fields| (name, fields))
+        if let Err(problem) = &fields
+            && !node.spot.is_incomplete(Section::Pieces)
+        {
+            node.error(problem);
+        }
+        Some((name, fields.ok()?))
     });
     filled.collect()
 }

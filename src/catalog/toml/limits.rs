@@ -4,13 +4,15 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
 use super::{Fields, Node, scope};
+use crate::catalog::findings::Section;
 use crate::catalog::parse_tag;
 use crate::rules::Tag;
 use crate::rules::catalog::Catalog;
 use crate::rules::limits::{Limit, Period, Schedule, WEEKDAYS};
 
 pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
-    if node.value.as_table().is_some_and(|table| table.values().any(|value| value.get_ref().is_table())) {
+    if node.value.as_table().is_some_and(|table| !table.is_empty() && table.values().all(|it| it.get_ref().is_table()))
+    {
         node.error("holds tables; a tag with dots needs quotes, like [limits.\"A.B\"]");
         return None;
     }
@@ -26,35 +28,59 @@ pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
 /// A reference to a declared limit, in the catalog's spelling.
 pub fn reference(node: &Node, catalog: &Catalog) -> Option<Tag> {
     let found = catalog.limit(&Tag::trusted(node.text())).ok().map(|(_, limit)| limit.tag.clone());
-    if found.is_none() {
+    if found.is_none() && !node.spot.is_incomplete(Section::Limits) {
         node.unknown("limit", node.text(), catalog.limits.values().map(|limit| limit.tag.as_str()));
     }
     found
 }
 
-fn schedule(fields: &Fields) -> Schedule {
-    let reset = fields.get("reset");
-    let word = reset.map_or("daily", Node::text).to_lowercase();
-    let calendar = ["daily", "weekly", "monthly"].contains(&word.as_str());
-    let only = |key, applies: bool, resets| {
-        let node = fields.get(key)?;
-        node.expect(applies.then_some(Some(node)), format_args!("left out unless reset is {resets}"), None)
+/// What `reset` says.
+#[derive(Clone, Copy, PartialEq)]
+enum Reset {
+    Daily,
+    Weekly,
+    Monthly,
+    Never,
+    Every { seconds: i64 },
+}
+
+/// `None` if it is wrong.
+fn reset(node: &Node) -> Option<Reset> {
+    let seconds = node.as_duration_millis().filter(|millis| millis % 1000 == 0).map(|millis| millis / 1000);
+    let found = match node.value.as_str().map(str::to_lowercase).as_deref() {
+        Some("daily") => Some(Reset::Daily),
+        Some("weekly") => Some(Reset::Weekly),
+        Some("monthly") => Some(Reset::Monthly),
+        Some("never") => Some(Reset::Never),
+        _ => seconds.map(|seconds| Reset::Every { seconds }),
     };
-    let weekdays: Vec<_> = WEEKDAYS.into_iter().zip(0..).collect();
-    let weekday = only("weekday", word == "weekly", "weekly").map_or(0, |node| node.choice(&weekdays));
-    let day = only("day", word == "monthly", "monthly").map_or(1, |node| node.integer(1..=31));
-    let minute_of_day = only("at", calendar, "daily, weekly or monthly").map_or(0, minute_of_day);
-    let zone = only("time_zone", calendar, "daily, weekly or monthly").and_then(zone);
-    let period = match (word.as_str(), reset) {
-        ("daily", _) | (_, None) => Period::Day,
-        ("weekly", _) => Period::Week(weekday),
-        ("monthly", _) => Period::Month(day),
-        ("never", _) => return Schedule::Never,
-        (_, Some(node)) => {
-            let seconds = node.as_duration_millis().filter(|millis| millis % 1000 == 0).map(|millis| millis / 1000);
-            let expected = "\"daily\", \"weekly\", \"monthly\", \"never\" or an interval of whole seconds, in lower case, like \"30m\"";
-            return Schedule::Every { seconds: node.expect(seconds, expected, 1) };
+    let expected =
+        "\"daily\", \"weekly\", \"monthly\", \"never\" or an interval of whole seconds, in lower case, like \"30m\"";
+    node.expect(found.map(Some), expected, None)
+}
+
+fn schedule(fields: &Fields) -> Schedule {
+    let reset = fields.get("reset").map_or(Some(Reset::Daily), reset);
+    // Where `reset` is wrong, nobody knows which of the other keys apply.
+    let only = |key, resets: &[Reset], words: &str| {
+        let node = fields.get(key)?;
+        if reset.is_some_and(|reset| !resets.contains(&reset)) {
+            node.error(format!("must be left out unless reset is {words}"));
         }
+        Some(node)
+    };
+    let calendar = [Reset::Daily, Reset::Weekly, Reset::Monthly];
+    let weekdays: Vec<_> = WEEKDAYS.into_iter().zip(0..).collect();
+    let weekday = only("weekday", &[Reset::Weekly], "weekly").map_or(0, |node| node.choice(&weekdays));
+    let day = only("day", &[Reset::Monthly], "monthly").map_or(1, |node| node.integer(1..=31));
+    let minute_of_day = only("at", &calendar, "daily, weekly or monthly").map_or(0, minute_of_day);
+    let zone = only("time_zone", &calendar, "daily, weekly or monthly").and_then(zone);
+    let period = match reset {
+        Some(Reset::Daily) => Period::Day,
+        Some(Reset::Weekly) => Period::Week(weekday),
+        Some(Reset::Monthly) => Period::Month(day),
+        Some(Reset::Every { seconds }) => return Schedule::Every { seconds },
+        Some(Reset::Never) | None => return Schedule::Never,
     };
     Schedule::Calendar { period, minute_of_day, zone }
 }

@@ -9,7 +9,7 @@ mod node;
 use std::collections::BTreeMap;
 
 use super::Limits;
-use super::findings::Findings;
+use super::findings::{Findings, Section};
 use crate::rules::catalog::Catalog;
 use crate::rules::items::Definition;
 use crate::rules::{Name, Scope};
@@ -29,10 +29,16 @@ pub(super) fn read<'a>(
     let roots =
         documents.iter().map(|document| document.root().fields(|root| SECTIONS.map(|key| root.get(key).cloned())));
     let sections = Sections(roots.collect());
+    if let Some(node) = sections.0.iter().flatten().flatten().find(|node| !node.value.is_table()) {
+        node.spot.mark_incomplete(Section::Any);
+    }
 
     let mut limits: Limits = limits;
     for (tag, node) in sections.all("limits").flat_map(Node::entries) {
-        limits::limit(tag, &node).into_iter().for_each(|limit| limits.add(node.spot, limit));
+        match limits::limit(tag, &node) {
+            Some(limit) => limits.add(node.spot, limit),
+            None => node.spot.mark_incomplete(Section::Limits),
+        }
     }
     let items = sections.declared("items");
     let mut catalog = Catalog {

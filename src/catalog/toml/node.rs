@@ -1,15 +1,16 @@
 //! Typed reading of a TOML tree. A wrong value is reported with its line and replaced by a harmless
-//! one, so that reading goes on and every error is found.
+//! one, so that reading goes on and every error is found. Nothing more is said of that value, or of
+//! what holds it, since that could be about the stand-in.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use toml::de::{DeTable, DeValue};
 
-use crate::catalog::findings::{Findings, Severity, Spot};
-use crate::rules::Name;
+use crate::catalog::findings::{Findings, Section, Severity, Spot};
+use crate::rules::{Name, quoted};
 
 const MAX_DURATION: Duration = Duration::from_secs(100 * 31_557_600);
 
@@ -17,13 +18,16 @@ pub struct Document<'a> {
     file: Spot<'a>,
     line_starts: Vec<usize>,
     root: DeValue<'a>,
+    /// The paths of the values that have an error.
+    faulty: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Document<'a> {
     pub fn parse(name: &'a str, text: &'a str, findings: &'a Findings) -> Option<Self> {
         let (root, errors) = DeTable::parse_recoverable(text);
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let document = Self { file: findings.at(name, 0), line_starts, root: DeValue::Table(root.into_inner()) };
+        let root = DeValue::Table(root.into_inner());
+        let document = Self { file: findings.at(name, 0), line_starts, root, faulty: RefCell::default() };
         for error in &errors {
             let culprit = error.span().and_then(|span| text.get(span)).filter(|it| (1..100).contains(&it.len()));
             let message =
@@ -52,19 +56,50 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn error(&self, problem: impl std::fmt::Display) {
-        self.spot.error(format!("{} {problem}", self.path));
+        if self.is_sound() {
+            self.spot.error(format!("{} {problem}", self.path));
+            self.mark_faulty();
+        }
+    }
+
+    fn mark_faulty(&self) {
+        self.document.faulty.borrow_mut().insert(self.path.clone());
+    }
+
+    /// Whether no error has been found in it so far.
+    pub fn is_sound(&self) -> bool {
+        let faulty = self.document.faulty.borrow();
+        let has_any_below =
+            |start: String| faulty.range(start.clone()..).next().is_some_and(|it| it.starts_with(&start));
+        !faulty.contains(&self.path)
+            && !has_any_below(format!("{}.", self.path))
+            && !has_any_below(format!("{}[", self.path))
     }
 
     pub fn warn(&self, doubt: impl std::fmt::Display) {
-        self.spot.report(Severity::Warning, format!("{} {doubt}", self.path));
+        if self.is_sound() {
+            self.spot.report(Severity::Warning, format!("{} {doubt}", self.path));
+        }
     }
 
-    /// `found`, or else `stand_in` after reporting what was expected.
+    /// `found`, or else `stand_in` after reporting what was expected and what is there.
     pub fn expect<T>(&self, found: Option<T>, expected: impl std::fmt::Display, stand_in: T) -> T {
         found.unwrap_or_else(|| {
-            self.error(format!("must be {expected}"));
+            self.error(format!("must be {expected}, not {}", self.described()));
             stand_in
         })
+    }
+
+    fn described(&self) -> String {
+        match self.value {
+            DeValue::String(text) => format!("the text {}", quoted(text)),
+            DeValue::Integer(number) => format!("{:.60}", number.to_string()),
+            DeValue::Float(number) => format!("{:.60}", number.as_str()),
+            DeValue::Boolean(flag) => flag.to_string(),
+            DeValue::Datetime(time) => time.to_string(),
+            DeValue::Array(list) => format!("a list of {}", list.len()),
+            DeValue::Table(_) => "a table".to_owned(),
+        }
     }
 
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
@@ -111,9 +146,16 @@ impl<'a> Node<'a> {
             let message = format!("unknown key `{key}`{place}, which takes {}", asked.join(", "));
             let meant = node.spot.misspelt(&message, key, asked.iter().copied());
             lacking.retain(|required| Some(*required) != meant);
+            node.mark_faulty();
+            if self.path.is_empty() {
+                node.spot.mark_incomplete(Section::Any);
+            }
         }
         if self.value.is_table() {
-            lacking.iter().for_each(|key| self.error(format!("needs `{key}`")));
+            for key in lacking {
+                self.spot.error(format!("{} needs `{key}`", self.path));
+                self.mark_faulty();
+            }
         }
         result
     }
@@ -123,8 +165,18 @@ impl<'a> Node<'a> {
     }
 
     pub fn integer<T: TryFrom<i64> + PartialOrd + Copy + std::fmt::Display>(&self, range: RangeInclusive<T>) -> T {
+        let least = *range.start();
+        self.integer_or(range, least)
+    }
+
+    /// The same, where the least value would not be a harmless stand-in.
+    pub fn integer_or<T: TryFrom<i64> + PartialOrd + Copy + std::fmt::Display>(
+        &self,
+        range: RangeInclusive<T>,
+        stand_in: T,
+    ) -> T {
         let found = self.as_integer().and_then(|it| T::try_from(it).ok()).filter(|it| range.contains(it));
-        self.expect(found, format_args!("a whole number from {} to {}", range.start(), range.end()), *range.start())
+        self.expect(found, format_args!("a whole number from {} to {}", range.start(), range.end()), stand_in)
     }
 
     /// A number with at most `decimals` decimals, scaled to an integer. Exact within ±10^12.
@@ -163,7 +215,10 @@ impl<'a> Node<'a> {
     }
 
     pub fn unknown<'c>(&self, kind: &str, id: &str, declared: impl IntoIterator<Item = &'c str>) {
-        self.spot.misspelt(&format!("{} names the unknown {kind} `{id}`", self.path), id, declared);
+        if self.is_sound() && !self.spot.is_incomplete(Section::Any) {
+            self.spot.misspelt(&format!("{} names the unknown {kind} `{id}`", self.path), id, declared);
+        }
+        self.mark_faulty();
     }
 
     /// One of several words, in any letter case.

@@ -1,0 +1,89 @@
+//! Moving from the first release: it keeps working beside this one until the upgrade is finished.
+
+use crate::manual::page;
+use crate::support::*;
+
+/// The files with which the first release made `format-1.sql`.
+const FIRST_FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.catalog");
+
+async fn used_by_the_first_release() -> Database {
+    let database = Database::create().await;
+    database.execute(&page("tests/fixtures/format-1.sql")).await;
+    database
+}
+
+/// What the first release does at a start, and what it reads in every load.
+async fn first_release_can(database: &Database) -> [bool; 2] {
+    let mut migrator = sqlx::migrate!();
+    migrator.migrations = migrator.migrations[..1].to_vec().into();
+    let mut connection = database.connect().await;
+    let starts = migrator.set_ignore_missing(true).run(&mut connection).await.is_ok();
+    let load = "select clock_frozen_millis, clock_offset_millis, catalog_id from service where only_row";
+    [starts, sqlx::raw_sql(load).execute(&mut connection).await.is_ok()]
+}
+
+#[tokio::test]
+async fn what_the_first_release_would_get_wrong_waits_for_the_finish_which_locks_it_out() {
+    let database = used_by_the_first_release().await;
+    run(&["audit", "--database-url", &database.url], &[]).await.ok();
+    let (replica, mut other) = (Replica::serve(&database.url, &[]).await, Replica::serve(&database.url, &[]).await);
+    assert_eq!(first_release_can(&database).await, [true, true]);
+    says!(replica.cli(&["upgrade", "status"]).await.ok(), "not finished");
+    for request in [json!({"version": 1, "request_id": "back"}), json!({"version": 1, "expected_version": 3})] {
+        says!(replica.fails(Code::FailedPrecondition, "RollbackCatalog", request).await, "tallykeep upgrade finish");
+    }
+    says!(replica.cli(&["catalog", "pull", "unused"]).await.error(), "the first release, which kept no files");
+    replica.cli(&["catalog", "publish", FIRST_FILES]).await.ok();
+
+    let backup = database.execute("begin; select from service").await;
+    replica.fails_for(Code::Unavailable, "UPGRADE_BLOCKED", "FinishUpgrade", json!({})).await;
+    drop(backup);
+    says!(replica.cli(&["upgrade", "finish"]).await.ok(), "can no longer use");
+    assert_eq!(first_release_can(&database).await, [false, false]);
+    like!(other.call("RollbackCatalog", json!({"version": 1, "request_id": "back"})).await, {"accepted": true});
+    other.restart().await;
+    says!(other.cli(&["upgrade", "finish"]).await.ok(), "already");
+    like!(other.player("ada").consume(MARKET, 1).await, {"allowed": true});
+}
+
+#[tokio::test]
+async fn a_new_database_starts_finished_and_a_later_release_can_lock_this_one_out() {
+    let app = App::start().await;
+    like!(app.call("GetUpgradeStatus", json!({})).await, {"finished": true});
+    assert_eq!(first_release_can(&app.database).await, [false, false]);
+    app.database.execute("update service set finished_release = finished_release + 1").await;
+    app.player("ada").fails(Code::Unavailable, "ClaimCharacter", json!({})).await;
+    let settings = [("database_url", &*app.database.url), ("listen", "127.0.0.1:0")];
+    says!(run(&["serve"], &settings).await.error(), "run a newer build");
+}
+
+#[tokio::test]
+async fn files_that_the_first_release_started_with_are_not_published_again() {
+    let database = used_by_the_first_release().await;
+    let old_digests = "select count(*) from catalogs where files_digest is not null";
+    let replica = Replica::serve(&database.url, &[]).await;
+    like!(replica.call("RollbackCatalog", json!({"version": 2})).await, {"version": 4});
+    Replica::serve(&database.url, &[("catalog", FIRST_FILES)]).await;
+    assert_eq!(database.number("select max(version) from catalogs").await, 4);
+
+    // Newer files are published, and leave the digest by which a first release that restarts knows its own.
+    let folder = open_folder();
+    std::fs::write(folder.path().join("new.toml"), "limits.New.max_uses = 1").unwrap();
+    Replica::serve(&database.url, &[("catalog", &format!("{FIRST_FILES},{}", folder.path().display()))]).await;
+    assert_eq!(
+        [database.number("select max(version) from catalogs").await, database.number(old_digests).await],
+        [5, 1]
+    );
+}
+
+#[tokio::test]
+async fn dev_finishes_the_upgrade_by_itself() {
+    let folder = open_folder();
+    let cluster = Cluster::start_in(folder, &[]);
+    cluster.database().execute(&page("tests/fixtures/format-1.sql")).await;
+    let folder = cluster.stop();
+    let arguments = ["dev", "--listen", "127.0.0.1:0", "--data-dir", folder.path().to_str().unwrap()];
+    let mut dev = Replica::start(command(&arguments, &[])).await;
+    like!(dev.call("GetUpgradeStatus", json!({})).await, {"finished": true});
+    dev.stop().await;
+}
