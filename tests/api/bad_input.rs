@@ -100,8 +100,10 @@ async fn ids_stay_text_in_queries_logs_and_inspect() {
 
 #[tokio::test]
 async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
-    let (app, mut dice) = (App::start().await, StdRng::seed_from_u64(1));
-    let ada = app.player("ada");
+    let (app, mut dice) = (App::with(&heavy::tome(8000), &[]).await, StdRng::seed_from_u64(1));
+    let (ada, bob) = (app.player("ada"), app.player("bob"));
+    bob.must("ResizeContainer", json!({"capacity": 600})).await;
+    bob.must("CreateItem", json!({"definition_id": "tome", "count": 600, "request_id": "large"})).await;
     let sword = ada.grant("iron_sword", 3).await;
     for item in list(&ada.items().await) {
         ada.must("SellItem", json!({"item_id": item["item_id"], "count": 1, "vendor_id": "james"})).await;
@@ -114,6 +116,9 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
         let (body, field, answer) = match &*rpc {
             "WatchPlayers" => (json!({"players": [player("ada"), player("bob")]}), "cursor", "cursor"),
             "ListItemHistory" => (json!({"page_size": 1, "item_id": sword}), "page_token", "next_page_token"),
+            "GetTransaction" => {
+                (json!({"player": player("bob"), "request_id": "large"}), "page_token", "next_page_token")
+            }
             _ if has("page_token") => (json!({"page_size": 1}), "page_token", "next_page_token"),
             _ if has("cursor") => (json!({}), "cursor", "cursor"),
             _ => continue,

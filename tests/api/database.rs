@@ -1,6 +1,5 @@
 //! The database is checked, not assumed: its role, version, durability and schema.
 
-use crate::http::send;
 use crate::support::*;
 
 fn consume() -> Value {
@@ -22,9 +21,6 @@ async fn until_ready(replica: &Replica, is_ready: bool) {
     assert_eq!(send(&replica.address, "GET", "/healthz", &[], "").await.status, 200);
 }
 
-const END_SESSIONS: &str = "select pg_terminate_backend(pid, 10000) from pg_stat_activity
-                            where datname = current_database() and application_name like 'tallykeep%'";
-
 #[tokio::test]
 async fn an_address_that_leads_to_a_standby_for_a_moment_gives_no_stale_read() {
     let primary = Cluster::start(&[]);
@@ -36,10 +32,10 @@ async fn an_address_that_leads_to_a_standby_for_a_moment_gives_no_stale_read() {
     let ada = replica.player("ada");
 
     proxy.point_at(&standby.database());
-    primary.database().execute(END_SESSIONS).await;
+    primary.database().end_replicas_sessions().await;
     ada.fails_for(Code::Unavailable, "DATABASE_AWAY", "GetUsage", json!({"action_tag": MARKET})).await;
     until_ready(&replica, false).await;
-    says!(replica.log(), "it is a standby");
+    until("the cause is logged", async || replica.log().contains("it is a standby")).await;
     proxy.point_at(&primary.database());
     ada.consume(MARKET, 3).await;
     assert_eq!(ada.used(MARKET).await, 4);
@@ -87,18 +83,19 @@ async fn a_database_that_is_read_only_or_full_is_not_serving() {
     let cluster = Cluster::start(&[]);
     let app = App::on(cluster.database(), "", &[]).await;
     let (ada, mut admin) = (app.player("ada"), app.database.connect().await);
-    let read_only =
-        |is| format!("alter database postgres set default_transaction_read_only = {is}; commit; {END_SESSIONS}");
+    let read_only = |is| format!("alter database postgres set default_transaction_read_only = {is}");
     let full = "create function no_room() returns trigger language plpgsql as 'begin raise disk_full; end';
                 create trigger no_room before insert on journal execute function no_room()";
     for (trouble, remedy) in
         [(read_only(true), read_only(false)), (full.to_owned(), "drop trigger no_room on journal".to_owned())]
     {
         sqlx::raw_sql(sqlx::AssertSqlSafe(trouble)).execute(&mut admin).await.unwrap();
+        app.database.end_replicas_sessions().await;
         ada.fails_for(Code::Unavailable, "DATABASE_AWAY", "TryConsumeAction", consume()).await;
         until_ready(&app, false).await;
         ada.used(MARKET).await;
         sqlx::raw_sql(sqlx::AssertSqlSafe(remedy)).execute(&mut admin).await.unwrap();
+        app.database.end_replicas_sessions().await;
         until_ready(&app, true).await;
         ada.must("TryConsumeAction", consume()).await;
     }

@@ -21,8 +21,7 @@ async fn a_heavy_request_shares_no_batch_with_other_players() {
     let app = App::with(heavy::SMELTING, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
     heavy::fill_bag(&app.player("ada"), "ore", 6000).await;
     // Ada's writes wait for this lock, as long as it takes.
-    let _trigger = app
-        .database
+    app.database
         .execute(
             "create function hold() returns trigger language plpgsql set lock_timeout = 0 as
                  'begin perform pg_advisory_xact_lock_shared(7); return new; end';

@@ -9,7 +9,7 @@ use tallykeep::v1::{self, action_limit_service_client::ActionLimitServiceClient}
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tonic::codec::CompressionEncoding;
 
-use crate::http::{CONSUME, JSON, consume, send};
+use crate::http::{CONSUME, consume};
 use crate::support::*;
 
 const WATCH: &str = "/tallykeep.v1.ActionLimitService/WatchUsage";

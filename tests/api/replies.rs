@@ -2,16 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::heavy::fill_bag;
+use crate::support::heavy::{fill_bag, tome};
 use crate::support::*;
-
-/// A catalog with `tome`, which wears out and has a description this long.
-pub fn tome(bytes: usize) -> String {
-    format!(
-        "pieces.lore.fields.text = ''\nitems.tome = {{ durability.max = 999, custom.lore.text = '{}' }}\n",
-        "x".repeat(bytes)
-    )
-}
 
 fn wear(items: &[Value]) -> Value {
     items.iter().map(|item| json!({"item_id": item["item_id"], "amount": 1})).collect()

@@ -4,7 +4,6 @@ use bytes::Bytes;
 use tokio::net::TcpStream;
 
 use crate::access::{SERVER, guarded, token};
-use crate::http::{JSON, send};
 use crate::support::heavy::{self, HEALTH_CHECK, unfinished_calls};
 use crate::support::*;
 
@@ -127,11 +126,9 @@ async fn a_tokens_large_request_is_refused_before_it_is_parsed() {
 
 #[tokio::test]
 async fn a_player_who_reads_no_replies_gets_no_more() {
-    let app = App::with(
-        &crate::replies::tome(8000),
-        &[&crate::access::KEYS[..], &[("player_requests_per_second", "1000")]].concat(),
-    )
-    .await;
+    let app =
+        App::with(&heavy::tome(8000), &[&crate::access::KEYS[..], &[("player_requests_per_second", "1000")]].concat())
+            .await;
     heavy::fill_bag(&app.key(SERVER).player("ada"), "tome", 400).await;
     let secret = token(&app, "ada", 600).await;
     let ada = Client::to(&app.address).key(&secret).player("ada");
@@ -152,7 +149,7 @@ async fn a_player_who_reads_no_replies_gets_no_more() {
 async fn idle_connections_keep_out_neither_callers_nor_the_database() {
     rlimit::increase_nofile_limit(8192).unwrap();
     let app = App::start().await;
-    let replica = app.replica_under("ulimit -n 1024").await;
+    let replica = app.replica_under("ulimit -n 1024", &[]).await;
     let mut watch = replica.player("ada").watch("WatchUsage", json!({})).await;
     watch.next().await;
     let mut idle = Vec::new();
@@ -168,7 +165,7 @@ async fn idle_connections_keep_out_neither_callers_nor_the_database() {
 #[tokio::test]
 async fn the_limit_on_open_files_is_raised_at_a_start() {
     let app = App::start().await;
-    says!(app.replica_under("ulimit -S -n 256 && ulimit -H -n 2000").await.log(), "the limit of 2000 open files");
+    says!(app.replica_under("ulimit -S -n 256 && ulimit -H -n 2000", &[]).await.log(), "the limit of 2000 open files");
 }
 
 #[cfg(target_os = "linux")]

@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// A replica of the app that the system refuses more than 1 GiB.
 async fn capped(app: &App) -> Replica {
-    app.replica_under("ulimit -d 1048576").await
+    app.replica_under("ulimit -d 1048576", &[]).await
 }
 
 /// Asserts that `request(limit)` is taken, and that `request(limit + 1)` is refused by naming the limit.

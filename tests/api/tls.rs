@@ -9,7 +9,6 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, pem::PemObject};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use crate::database::refusal;
-use crate::http::{JSON, send_on};
 use crate::support::*;
 
 /// The paths of a new certificate for localhost, and of its key.

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use crate::game::Catalog;
 use crate::support::*;
-use crate::world::World;
+use crate::world::{World, standby_of};
 
 /// Longer than the replicas' `database_timeout`.
 const OUTAGE: Duration = Duration::from_millis(1500);
@@ -21,6 +21,8 @@ pub enum Fault {
     FreezeReplicaWithLocks,
     CrashPostgres,
     PromoteStandby,
+    StopStandby,
+    LeadToStandby,
     AtCommit(Trap),
     SilenceConnections,
     CancelCalls,
@@ -30,12 +32,14 @@ pub enum Fault {
     StallReaders,
 }
 
-pub const FAULTS: [Fault; 17] = [
+pub const FAULTS: [Fault; 19] = [
     Fault::KillReplica,
     Fault::KillReplica,
     Fault::FreezeReplicaWithLocks,
     Fault::CrashPostgres,
     Fault::PromoteStandby,
+    Fault::StopStandby,
+    Fault::LeadToStandby,
     Fault::AtCommit(Trap::CutBefore),
     Fault::AtCommit(Trap::CutDuring),
     Fault::AtCommit(Trap::CutAfter),
@@ -89,9 +93,29 @@ impl Fault {
             }),
             Self::PromoteStandby => {
                 block_in_place(|| world.primary.crash(SIGQUIT));
-                let standby = world.standby.take().unwrap();
-                assert_eq!(standby.database().number("select count(*) where pg_promote()").await, 1);
-                world.switch_to(standby);
+                assert_eq!(world.standby.database().number("select count(*) where pg_promote()").await, 1);
+                let next_standby = standby_of(&world.standby);
+                let promoted = std::mem::replace(&mut world.standby, next_standby);
+                world.switch_to(promoted);
+            }
+            Self::StopStandby => {
+                let database = world.primary.database();
+                block_in_place(|| world.standby.postgres.stop());
+                until("a commit waits for the standby", async || database.sessions("wait_event = 'SyncRep'").await > 0)
+                    .await;
+                sleep(OUTAGE * 2).await;
+                block_in_place(|| world.standby.postgres.restart().unwrap());
+            }
+            Self::LeadToStandby => {
+                // It goes on receiving, so commits go on. But whoever reads from it sees the past.
+                let standby = world.standby.database();
+                standby.execute("select pg_wal_replay_pause()").await;
+                proxy.point_at(&standby);
+                world.primary.database().end_replicas_sessions().await;
+                sleep(OUTAGE).await;
+                proxy.point_at(&world.primary.database());
+                world.progress(100, "after an address has led to the standby").await;
+                standby.execute("select pg_wal_replay_resume()").await;
             }
             Self::AtCommit(trap) => {
                 let _held = proxy.trap("commit", trap).await;
@@ -109,9 +133,9 @@ impl Fault {
             Self::LoseHints => proxy.lose_hints(true),
             Self::StepClock { millis } => world.set_clock(world.shared.now_millis() + millis).await,
             Self::ChangeCatalog => {
-                // A new maximum reaches watchers as a delta, and a new item as a snapshot.
-                for has_new_item in [false, true] {
-                    world.publish(Catalog { tuned_max_uses: 4, has_new_item }).await;
+                // A new maximum reaches watchers as a delta, and a renamed sword its holders as a snapshot.
+                for renames_sword in [false, true] {
+                    world.publish(Catalog { tuned_max_uses: 4, renames_sword }).await;
                     world.progress(50, "under a new catalog").await;
                 }
                 world.roll_back_to_first_catalog().await;

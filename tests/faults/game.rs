@@ -63,16 +63,16 @@ pub fn expiry_of_new_item_millis(definition: &str, now_millis: i64) -> Option<i6
 #[derive(Clone, Copy)]
 pub struct Catalog {
     pub tuned_max_uses: i64,
-    pub has_new_item: bool,
+    pub renames_sword: bool,
 }
 
 impl Catalog {
-    pub const FIRST: Self = Self { tuned_max_uses: 2, has_new_item: false };
+    pub const FIRST: Self = Self { tuned_max_uses: 2, renames_sword: false };
 
     pub fn toml(self) -> String {
         let tuned = format!(r#"limits.Tuned = {{ max_uses = {}, reset = "3s" }}"#, self.tuned_max_uses);
-        let new_item = if self.has_new_item { "[items.new]" } else { "" };
-        format!("{tuned}{CATALOG}{new_item}")
+        let swords_name = if self.renames_sword { "name = 'Blade'" } else { "" };
+        format!("{tuned}{CATALOG}{swords_name}")
     }
 
     pub fn max_uses(self, limit: Limit) -> i64 {

@@ -20,6 +20,13 @@ use crate::{callers, watchers};
 
 const CALLERS: u64 = 32;
 
+/// A standby has these too, for when it is promoted.
+const REPLICATION: [&str; 2] = ["synchronous_standby_names=*", "wal_keep_size=1GB"];
+
+pub fn standby_of(primary: &Cluster) -> Cluster {
+    block_in_place(|| Cluster::start_in(primary.back_up(true), &REPLICATION))
+}
+
 pub struct World {
     pub shared: Arc<Shared>,
     callers: JoinSet<callers::Log>,
@@ -30,16 +37,15 @@ pub struct World {
     collected: BTreeMap<&'static str, Vec<Entry>>,
     /// Each replica reaches Postgres through a proxy of its own.
     pub replicas: Vec<(Replica, Proxy)>,
-    /// Synchronous, until it is promoted.
-    pub standby: Option<Cluster>,
+    pub standby: Cluster,
     pub primary: Cluster,
     next_seed: u64,
 }
 
 impl World {
     pub async fn start(seed: u64) -> Self {
-        let primary = block_in_place(|| Cluster::start(&["synchronous_standby_names=*", "wal_keep_size=1GB"]));
-        let standby = Some(block_in_place(|| Cluster::start_in(primary.back_up(true), &[])));
+        let primary = block_in_place(|| Cluster::start(&REPLICATION));
+        let standby = standby_of(&primary);
         let retention = format!("{RETENTION_MILLIS}ms");
         let settings = [
             ("database_timeout", "1s"),

@@ -139,6 +139,13 @@ impl Database {
         sqlx::raw_sql(AssertSqlSafe(sql)).fetch_one(&mut self.connect().await).await.unwrap().get(0)
     }
 
+    /// Returns once they have ended.
+    pub async fn end_replicas_sessions(&self) {
+        let sql = "select pg_terminate_backend(pid, 10000) from pg_stat_activity
+                   where datname = current_database() and application_name like 'tallykeep%'";
+        self.execute(sql).await;
+    }
+
     /// How many of this database's sessions meet a condition.
     pub async fn sessions(&self, condition: &str) -> i64 {
         let sql = format!("select count(*) from pg_stat_activity where datname = current_database() and {condition}");

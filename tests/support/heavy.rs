@@ -18,6 +18,14 @@ pub const HEALTH_CHECK: &str = "/grpc.health.v1.Health/Check";
 pub const SMELTING: &str = "items.ore.stackable.max = 2\nitems.ingot = {}\n\
                             offers.smelt = { cost.ore = 2, grants.ingot = 1 }\n";
 
+/// A catalog with `tome`, which wears out and has a description this long.
+pub fn tome(bytes: usize) -> String {
+    format!(
+        "pieces.lore.fields.text = ''\nitems.tome = {{ durability.max = 999, custom.lore.text = '{}' }}\n",
+        "x".repeat(bytes)
+    )
+}
+
 pub fn limits(count: usize) -> String {
     (0..count).map(|number| format!("limits.L{number}.max_uses = 1\n")).collect()
 }

@@ -1,9 +1,10 @@
 //! What the test binaries share: real `tallykeep` processes, real Postgres, and a gRPC client.
-#![allow(dead_code, unused_imports, reason = "each binary uses a part")]
+#![allow(dead_code, unused_imports, unused_macros, reason = "each binary uses a part")]
 
 mod client;
 mod database;
 pub mod heavy;
+mod http1;
 mod mirror;
 #[path = "../../src/cli/postgres.rs"]
 mod postgres;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub use client::{Client, DESCRIPTORS, Frames, error_info, method, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
+pub use http1::{Answer, JSON, send, send_on};
 pub use mirror::Mirror;
 pub use programs::{Program, free_port};
 pub use proxy::{Proxy, Sprung, Trap};

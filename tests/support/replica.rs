@@ -19,15 +19,16 @@ use super::{Client, Database, PATIENCE, T0, open_folder};
 /// Settings by name, as their variables would give them.
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
 
+fn variables(settings: Settings<'_>) -> impl Iterator<Item = (String, &str)> {
+    settings.iter().map(|(name, value)| (format!("TALLYKEEP_{}", name.to_uppercase().replace('.', "__")), *value))
+}
+
 pub fn command(arguments: &[&str], settings: Settings) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tallykeep"));
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TALLYKEEP_")) {
         command.env_remove(name);
     }
-    for (name, value) in settings {
-        command.env(format!("TALLYKEEP_{}", name.to_uppercase().replace('.', "__")), value);
-    }
-    command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+    command.envs(variables(settings)).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
@@ -207,12 +208,13 @@ impl App {
     }
 
     /// Another replica, under one or more of the shell's `ulimit` commands.
-    pub async fn replica_under(&self, ulimit: &str) -> Replica {
+    pub async fn replica_under(&self, ulimit: &str, settings: Settings<'_>) -> Replica {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("{ulimit} && exec \"$@\""), "sh", env!("CARGO_BIN_EXE_tallykeep"), "serve"]);
         shell
             .args(["--listen", "127.0.0.1:0", "--test-clock", "--database-url", &self.database.url])
             .kill_on_drop(true);
+        shell.envs(variables(settings));
         Replica::start(shell).await
     }
 

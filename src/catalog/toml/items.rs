@@ -15,11 +15,12 @@ use crate::rules::pieces::{self, StaticPieces, custom, equipment};
 
 /// So that a definition, and any item of it, fits a reply.
 const MAX_DEFINITION_BYTES: usize = 512 * 1024;
+const MAX_DECIMALS: u8 = 6;
 
 pub fn stat(node: &Node) -> equipment::Stat {
-    node.fields(|fields| equipment::Stat {
-        decimals: fields.get("decimals").map_or(0, |node| node.integer_or(0..=6, 6)),
-    })
+    let decimals = node.fields(|fields| fields.get("decimals").map_or(0, |node| node.integer(0..=MAX_DECIMALS)));
+    // A stat that is wrong allows the most, so that its values get no errors of their own.
+    equipment::Stat { decimals: if node.is_sound() { decimals } else { MAX_DECIMALS } }
 }
 
 pub fn custom_declaration(node: &Node) -> custom::Declaration {

@@ -16,11 +16,16 @@ const ACCOUNTS_PER_CHECK: usize = 1000;
 pub async fn run(engine: Arc<Engine>) {
     let mut connection = engine.shared.store.connection();
     let mut after = None;
+    let mut known_trouble = None;
     loop {
         let watched = engine.shared.hub.watched_after(after.as_ref(), ACCOUNTS_PER_CHECK);
         // After a short list, the next check starts from the first account again.
         after = watched.get(ACCOUNTS_PER_CHECK - 1).cloned();
-        report_health(&engine, check(&engine, &mut connection, &watched).await);
+        let trouble = check(&engine, &mut connection, &watched).await.err().map(|error| error.to_string());
+        if trouble != known_trouble {
+            report(&engine, trouble.as_deref());
+            known_trouble = trouble;
+        }
         metrics::gauge!("tallykeep_queue_depth").set(engine.lanes.queued() as f64);
         engine.shared.large_accounts.forget_old();
         tokio::time::sleep(INTERVAL).await;
@@ -36,13 +41,10 @@ async fn check(engine: &Engine, connection: &mut Connection, watched: &[AccountI
     fetched.map(drop)
 }
 
-fn report_health(engine: &Engine, checked: store::Result<()>) {
-    if engine.health.borrow().answers == checked.is_ok() {
-        return;
-    }
-    engine.health.send_modify(|health| health.answers = checked.is_ok());
-    match checked {
-        Ok(()) => tracing::info!("the database is back"),
-        Err(error) => tracing::error!(%error, "the database is away"),
+fn report(engine: &Engine, trouble: Option<&str>) {
+    engine.health.send_modify(|health| health.answers = trouble.is_none());
+    match trouble {
+        None => tracing::info!("the database is back"),
+        Some(error) => tracing::error!(%error, "the database is away"),
     }
 }
