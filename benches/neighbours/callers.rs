@@ -41,14 +41,19 @@ pub async fn full_share_of_calls() -> Vec<Figure> {
 }
 
 pub async fn unread_watches() -> Vec<Figure> {
-    let stage = Stage::with(&heavy::limits(5000)).await;
-    let ada = stage.token_holder("ada/").await;
-    let input = async {
-        let watch = || ada.watch("WatchPlayers", heavy::made_up_characters("ada"));
-        let _unread = [watch().await, watch().await];
-        sleep(HEAVY_TIME).await;
-    };
-    vec![stage.judge("Unread watches of 1,000 characters", input).await]
+    let mut figures = Vec::new();
+    for (name, scope) in [("Unread watches of 1,000 characters", "character"), ("  who share their limits", "account")]
+    {
+        let stage = Stage::with(&heavy::limits(5000, scope)).await;
+        let ada = stage.token_holder("ada/").await;
+        let input = async {
+            let watch = || ada.watch("WatchPlayers", heavy::made_up_characters("ada"));
+            let _unread = [watch().await, watch().await];
+            sleep(HEAVY_TIME).await;
+        };
+        figures.push(stage.judge(name, input).await);
+    }
+    figures
 }
 
 pub async fn listing_offers() -> Vec<Figure> {

@@ -13,11 +13,16 @@ use crate::rules::weight::HEAVY;
 
 const MEMORY: Duration = Duration::from_secs(60);
 
+struct Sighting {
+    time: Instant,
+    weight: usize,
+}
+
 #[derive(Default)]
-pub(super) struct LargeAccounts(Mutex<HashMap<AccountId, Instant>>);
+pub(super) struct LargeAccounts(Mutex<HashMap<AccountId, Sighting>>);
 
 impl LargeAccounts {
-    fn last_seen(&self) -> MutexGuard<'_, HashMap<AccountId, Instant>> {
+    fn last_seen(&self) -> MutexGuard<'_, HashMap<AccountId, Sighting>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -27,7 +32,7 @@ impl LargeAccounts {
         for id in accounts {
             let weight = state.accounts.get(id).map_or(0, |account| account.weight());
             if weight > HEAVY {
-                self.last_seen().insert(id.clone(), Instant::now());
+                self.last_seen().insert(id.clone(), Sighting { time: Instant::now(), weight });
             }
             total += weight;
         }
@@ -35,10 +40,16 @@ impl LargeAccounts {
     }
 
     pub fn would_be_heavy(&self, needs: &[Need]) -> bool {
-        needs.iter().any(|need| need.part.is_bulk() && self.last_seen().contains_key(&need.account))
+        self.likely_weight(needs) > 0
+    }
+
+    /// That of the largest account which the needs would load in bulk, or 0 if none is large.
+    pub fn likely_weight(&self, needs: &[Need]) -> usize {
+        let bulk = needs.iter().filter(|need| need.part.is_bulk());
+        bulk.filter_map(|need| Some(self.last_seen().get(&need.account)?.weight)).max().unwrap_or(0)
     }
 
     pub fn forget_old(&self) {
-        self.last_seen().retain(|_, seen| seen.elapsed() < MEMORY);
+        self.last_seen().retain(|_, seen| seen.time.elapsed() < MEMORY);
     }
 }

@@ -161,13 +161,13 @@ impl Engine {
 
     /// Decides the request as a write would, with no lock, no dice and no commit.
     pub async fn preview(&self, request: &Request) -> Result<Verdict> {
-        let effort = Effort { beyond_loads: request.weight(&self.latest_catalog()), charge: &|_| {} };
+        let effort = Effort { beyond_loads: request.weight(&self.latest_catalog()), charge: None };
         self.read_with(effort, |state, catalog| decide(request, state, catalog, None).map_err(Stop::Needs)).await
     }
 
     /// Answers `question` from state as it stood at one instant, loading what it asks for.
     pub async fn read<T>(&self, question: impl Question<T>) -> Result<T> {
-        self.read_with(Effort { beyond_loads: 0, charge: &|_| {} }, question).await
+        self.read_with(Effort { beyond_loads: 0, charge: None }, question).await
     }
 
     pub async fn read_with<T>(&self, effort: Effort<'_>, question: impl Question<T>) -> Result<T> {

@@ -112,6 +112,9 @@ impl Engine {
         loop {
             let live = live(connection).await?;
             if let Some(published) = already_settled(connection, proposal, &digests, live).await? {
+                if digests.len() > 1 && matches!(published.judgement, Judgement::Accepted { .. }) {
+                    self.adopt_files(connection, proposal, &digests, live).await?;
+                }
                 return Ok(published);
             }
             let answer = |judgement| Ok(Published { version: live.version, judgement });
@@ -136,6 +139,30 @@ impl Engine {
                 return Ok(published);
             }
         }
+    }
+
+    /// For a replica's files that were known only by the catalog that they make, as the first release's are.
+    /// Notes their bytes, and gives them to the live version if that has no files and is what they make.
+    async fn adopt_files(
+        &self,
+        connection: &mut Connection,
+        proposal: &Proposal<'_>,
+        digests: &[Digest],
+        live: Live,
+    ) -> Result<()> {
+        let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
+        let made = next_catalog(&live_catalog, proposal.catalog.clone(), live.version, proposal.missing, &[]);
+        let make_the_live_one = made.is_ok_and(|made| made == *live_catalog);
+        let mut transaction = connection.begin(None).await?;
+        let adopted = async {
+            transaction.lock_catalogs().await?;
+            if make_the_live_one && transaction.catalog_files(live.version).await?.is_empty() {
+                transaction.save_catalog_files(live.version, &proposal.files).await?;
+            }
+            transaction.note_startup_files(digests).await
+        }
+        .await;
+        Ok(transaction.end(adopted).await?)
     }
 
     /// `None` if the plan was made for a catalog that is no longer live.

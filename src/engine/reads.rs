@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
@@ -16,6 +16,8 @@ use crate::rules::weight::HEAVY;
 use crate::store::{self, Connection};
 
 const MAX_BATCH_ROWS: usize = 1024;
+/// How many of players' calls may be ahead of a key's in the heavy reader's queue.
+const PLAYERS_HEAVY_LOADS: usize = 2;
 
 /// State as of one instant, with the catalog that was live then. It holds other callers' accounts too.
 pub(super) struct Loaded {
@@ -47,14 +49,15 @@ impl<T, F: Fn(&State, &Catalog) -> Result<T, Stop>> Question<T> for F {}
 pub struct Effort<'a> {
     /// The weight of what the question goes through beside the rows that it loads.
     pub beyond_loads: usize,
-    /// Is told the weight of each round.
-    pub charge: &'a (dyn Fn(usize) + Sync),
+    /// For a player's read. Is told the weight of each round.
+    pub charge: Option<&'a (dyn Fn(usize) + Sync)>,
 }
 
 pub(super) struct Readers {
     shared: Arc<Shared>,
     queues: Vec<mpsc::Sender<Job>>,
     heavy: HeavyReader,
+    players_heavy_loads: Semaphore,
 }
 
 /// Makes one heavy load at a time, so that it shares its statement with nobody.
@@ -74,7 +77,8 @@ impl Readers {
             tasks.spawn(run(Arc::clone(shared), shared.store.connection(), queue, MAX_BATCH_ROWS));
             sender
         });
-        Self { shared: Arc::clone(shared), queues: queues.collect(), heavy: heavy.clone() }
+        let players_heavy_loads = Semaphore::new(PLAYERS_HEAVY_LOADS);
+        Self { shared: Arc::clone(shared), queues: queues.collect(), heavy: heavy.clone(), players_heavy_loads }
     }
 
     pub async fn load(&self, needs: Vec<Need>) -> Result<Arc<Loaded>> {
@@ -88,6 +92,25 @@ impl Readers {
         Ok(answer.await.map_err(|_| Error::Stopping)??)
     }
 
+    async fn load_and_weigh(&self, needs: &[Need], effort: &Effort<'_>) -> Result<(Arc<Loaded>, usize)> {
+        let (mut paid, mut _place) = (0, None);
+        // A player pays first, since a load goes on though its call is cancelled.
+        if let Some(charge) = effort.charge
+            && let likely @ 1.. = self.shared.large_accounts.likely_weight(needs)
+        {
+            paid = likely;
+            charge(paid);
+            _place = self.players_heavy_loads.acquire().await.ok();
+        }
+        let loaded = self.load(needs.to_vec()).await?;
+        let accounts = needs.iter().map(|need| &need.account).dedup();
+        let weight = self.shared.large_accounts.weigh(accounts, &loaded.state).saturating_add(effort.beyond_loads);
+        if let Some(charge) = effort.charge {
+            charge(weight.saturating_sub(paid));
+        }
+        Ok((loaded, weight))
+    }
+
     /// Each round loads all that has been asked for so far, so that the answer rests on one instant.
     pub async fn answer<T>(&self, effort: Effort<'_>, question: impl Question<T>) -> Result<T> {
         // Asked of nothing, under a catalog that may be stale, the question only tells what to load.
@@ -99,10 +122,7 @@ impl Readers {
         for round in 1..MAX_ROUNDS {
             needs.sort_unstable();
             needs.dedup();
-            let loaded = self.load(needs.clone()).await?;
-            let accounts = needs.iter().map(|need| &need.account).dedup();
-            let weight = self.shared.large_accounts.weigh(accounts, &loaded.state).saturating_add(effort.beyond_loads);
-            (effort.charge)(weight);
+            let (loaded, weight) = self.load_and_weigh(&needs, &effort).await?;
             match aside::compute(weight, || question(&loaded.state, &loaded.catalog)).await {
                 Ok(answer) => return Ok(answer),
                 Err(Stop::Needs(more)) => {

@@ -9,6 +9,8 @@ use super::side_lane::{isolate, next_arrival};
 use crate::rules::weight::HEAVY;
 
 pub const MAX_QUEUED: usize = 512;
+/// The least that a job weighs here: the stacks of its large accounts are indexed anew for it.
+const LEAST_WEIGHT: usize = HEAVY / 32;
 
 pub async fn run(mut committer: Committer, mut arrivals: mpsc::Receiver<Job>, held: BusyAccounts) {
     let mut queued = Vec::new();
@@ -35,7 +37,7 @@ fn take_batch(queued: &mut Vec<Job>) -> Vec<Job> {
     let joins = |job: &mut Job| {
         let joins = job.accounts == accounts && weight <= HEAVY;
         if joins {
-            weight = weight.saturating_add(job.weight);
+            weight = weight.saturating_add(job.weight.max(LEAST_WEIGHT));
         }
         joins
     };

@@ -14,7 +14,7 @@ use tower::BoxError;
 
 use super::proto::DESCRIPTORS;
 
-pub use tonic::{Status, Streaming};
+pub use tonic::{Code, Status, Streaming};
 
 pub type Connection = InterceptedService<Channel, Bearer>;
 

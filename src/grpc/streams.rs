@@ -14,6 +14,7 @@ use super::status;
 use crate::engine::Error;
 use crate::engine::watch::{Topics, Watch};
 use crate::rules::Player;
+use crate::rules::weight::HEAVY;
 
 pub type Frames<T> = BoxStream<'static, Result<T, Status>>;
 
@@ -47,6 +48,7 @@ impl OpenWatch {
             None => self.next_update().await?,
         };
         let frame = cutter.next_frame();
+        self.caller.charge(Work::Read { weight: cutter.take_weight() });
         if frame.more {
             self.under_way = Some(cutter);
         }
@@ -60,14 +62,18 @@ impl OpenWatch {
                 ending = ending(&self.stopping, &self.caller) => return Err(ending),
                 update = self.watch.next() => update?,
             };
-            self.caller.charge(Work::Read { weight: self.watch.take_weight() });
+            let weight = self.watch.take_weight();
+            self.caller.charge(Work::Read { weight });
+            if weight > HEAVY {
+                self.pace().await?;
+            }
             if let Some(cutter) = FrameCutter::new(update, self.caller.audience()) {
                 return Ok(Box::new(cutter));
             }
         }
     }
 
-    /// Between the frames of a large update, lets other tasks run, and holds a player to their rate.
+    /// After heavy work, lets other tasks run, and holds a player to their rate.
     async fn pace(&self) -> Result<(), Status> {
         tokio::task::yield_now().await;
         let Some(player) = self.caller.allowance() else { return Ok(()) };

@@ -42,6 +42,13 @@ impl Account {
     }
 }
 
+impl Catalog {
+    /// Of showing one character, who has a line for each of these, used or not.
+    pub fn snapshot_weight(&self) -> usize {
+        self.limits.len() + self.currencies.len() + self.containers.len()
+    }
+}
+
 impl Part {
     /// Whether its weight grows with the account.
     pub fn is_bulk(&self) -> bool {

@@ -25,6 +25,9 @@ use crate::rules::Name;
 pub(crate) use catalog_files::{CheckedFiles, Purpose};
 pub(crate) use database::store_to_audit;
 
+/// How many connections may wait to be accepted. With tokio's 128, a burst makes others try again a second later.
+const BACKLOG: i32 = 4096;
+
 /// A running replica. Dropping it stops it at once; [`Server::stop`] drains it first.
 pub struct Server {
     address: SocketAddr,
@@ -138,7 +141,9 @@ pub(crate) async fn bind(settings: &Settings) -> anyhow::Result<TcpListener> {
         "refusing to listen on {listen}, which is not loopback, with no keys: anybody who reached it could grant themselves \
          anything. Add a key to the settings, or pass --allow-unauthenticated"
     );
-    TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {listen}"))
+    let socket = TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {listen}"))?;
+    socket2::SockRef::from(&socket).listen(BACKLOG)?;
+    Ok(socket)
 }
 
 /// As many as the settings allow, and as leave enough open files for all else: the database above all.

@@ -12,21 +12,27 @@ use crate::rules::journal::Entry;
 const ENTRIES_PER_STEP: i64 = 2000;
 
 /// Deletes a step of the entries before `erasure`, and notes the account if that may not be all.
+///
+/// The first release would show the rest, and never delete it. So until that is locked out, all go at once.
 pub(super) fn begin(erasure: &Entry, write: &mut Write) {
     let (account, end) = (erasure.account.as_str(), erasure.position.sequence);
-    let start = end - ENTRIES_PER_STEP;
     write
-        .query("erased_entries", "delete from journal where account_id = ? and sequence >= ? and sequence < ?")
+        .query("erased_from", "select case when finished_release > 1 then ?::bigint else 0 end from service")
+        .bind(end - ENTRIES_PER_STEP);
+    write
+        .query(
+            "erased_entries",
+            "delete from journal where account_id = ? and sequence >= (table erased_from) and sequence < ?",
+        )
         .bind(account)
-        .bind(start)
         .bind(end);
     write
         .query(
             "noted_purge",
-            "insert into purges select account_id from journal where account_id = ? and sequence < ? limit 1",
+            "insert into purges select account_id from journal
+             where account_id = ? and sequence < (table erased_from) limit 1",
         )
-        .bind(account)
-        .bind(start);
+        .bind(account);
 }
 
 impl Connection {

@@ -14,9 +14,8 @@ async fn metrics_count_calls_refusals_batches_and_streams_and_name_no_player() {
     ada.fails(Code::NotFound, "GetUsage", json!({"action_tag": "No.Such"})).await;
     let _watch = ada.watch("WatchUsage", json!({})).await;
     let address = app.greeting.split('/').nth(2).unwrap();
-    let page = async || {
-        String::from_utf8(send(address, "GET", "/metrics", &[], "").await.bytes().await.into()).unwrap()
-    };
+    let page =
+        async || String::from_utf8(send(address, "GET", "/metrics", &[], "").await.bytes().await.into()).unwrap();
     until("the queue is measured", async || page().await.contains("tallykeep_queue_depth 0")).await;
     let page = page().await;
     says!(

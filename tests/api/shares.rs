@@ -1,6 +1,8 @@
 //! Strangers, player tokens and keys each have a share of a replica, and cannot spend another's.
 
 use bytes::Bytes;
+use futures_util::future::join_all;
+use itertools::Itertools;
 use tokio::net::TcpStream;
 
 use crate::access::{SERVER, guarded, token};
@@ -71,7 +73,7 @@ async fn streams_are_bounded_for_each_kind_of_caller() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_watch_of_many_characters_is_made_only_as_it_is_read() {
-    let app = App::with(&heavy::limits(5000), &crate::access::KEYS).await;
+    let app = App::with(&heavy::limits(5000, "character"), &crate::access::KEYS).await;
     let ada = app.key(&token(&app, "ada/", 600).await);
     let before = app.kib("VmHWM");
     let mut streams = Vec::new();
@@ -81,6 +83,20 @@ async fn a_watch_of_many_characters_is_made_only_as_it_is_read() {
     }
     // Five million limits would take gigabytes.
     assert!(app.kib("VmHWM") - before < 100_000, "{before} to {}", app.kib("VmHWM"));
+}
+
+#[tokio::test]
+async fn a_watch_of_many_characters_who_share_much_is_made_in_small_steps() {
+    let app = App::with(&heavy::limits(5000, "account"), &crate::access::KEYS).await;
+    let ada = app.key(&token(&app, "ada/", 600).await);
+    let mut watch = ada.watch("WatchPlayers", heavy::made_up_characters("ada")).await;
+    let mut balances = 0;
+    while balances < 4 {
+        let frame = watch.next().await;
+        // Each character has its own gold. A frame of many would have been made in one go.
+        assert!(list(&frame["balances"]).len() <= 2 && frame["more"] == true, "{}", frame["balances"]);
+        balances += list(&frame["balances"]).len();
+    }
 }
 
 #[tokio::test]
@@ -141,6 +157,14 @@ async fn a_player_who_reads_no_replies_gets_no_more() {
         }
     };
     assert_eq!(error_info(&refusal).reason, "REPLIES_UNREAD");
+    drop(unread);
+    until("the player is served again", async || ada.attempt("GetUsage", usage()).await.is_ok()).await;
+
+    // Sent together, they all arrive before any reply is made.
+    let together = join_all((0..12).map(|_| ada.open("ListItems", json!({"page_size": 1000})))).await;
+    let (unread, refused): (Vec<_>, Vec<_>) = together.into_iter().partition_result();
+    assert!(unread.len() <= 6, "{} replies of 3 MiB wait to be read", unread.len());
+    assert!(refused.iter().all(|status| error_info(status).reason == "REPLIES_UNREAD"));
     drop(unread);
     until("the player is served again", async || ada.attempt("GetUsage", usage()).await.is_ok()).await;
 }

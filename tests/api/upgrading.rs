@@ -33,7 +33,7 @@ async fn what_the_first_release_would_get_wrong_waits_for_the_finish_which_locks
         says!(replica.fails(Code::FailedPrecondition, "RollbackCatalog", request).await, "tallykeep upgrade finish");
     }
     says!(replica.cli(&["catalog", "pull", "unused"]).await.error(), "the first release, which kept no files");
-    replica.cli(&["catalog", "publish", FIRST_FILES]).await.ok();
+    says!(replica.cli(&["catalog", "publish", FIRST_FILES]).await.ok(), "a publish has no request id");
 
     let backup = database.execute("begin; select from service").await;
     replica.fails_for(Code::Unavailable, "UPGRADE_BLOCKED", "FinishUpgrade", json!({})).await;
@@ -74,6 +74,24 @@ async fn files_that_the_first_release_started_with_are_not_published_again() {
         [database.number("select max(version) from catalogs").await, database.number(old_digests).await],
         [5, 1]
     );
+}
+
+#[tokio::test]
+async fn a_version_of_the_first_release_gets_its_files_from_a_replica_that_starts_with_them() {
+    let database = used_by_the_first_release().await;
+    let replica = Replica::serve(&database.url, &[("catalog", FIRST_FILES)]).await;
+    let folder = open_folder();
+    says!(replica.cli(&["catalog", "pull", folder.path().to_str().unwrap()]).await.ok(), "of version 3");
+}
+
+#[tokio::test]
+async fn an_erasure_leaves_nothing_for_later_while_the_first_release_may_return() {
+    let database = used_by_the_first_release().await;
+    let replica = Replica::serve(&database.url, &[]).await;
+    replica.player("leaver").earn(1).await;
+    heavy::lengthen_journal(&database, "leaver", 9000).await;
+    replica.must("EraseAccount", json!({"account_id": "leaver"})).await;
+    assert_eq!(database.number("select count(*) from journal where account_id = 'leaver'").await, 1);
 }
 
 #[tokio::test]

@@ -26,8 +26,8 @@ pub fn tome(bytes: usize) -> String {
     )
 }
 
-pub fn limits(count: usize) -> String {
-    (0..count).map(|number| format!("limits.L{number}.max_uses = 1\n")).collect()
+pub fn limits(count: usize, scope: &str) -> String {
+    (0..count).map(|number| format!("limits.L{number} = {{ max_uses = 1, scope = '{scope}' }}\n")).collect()
 }
 
 pub fn items(count: usize) -> String {

@@ -8,7 +8,7 @@ use crate::catalog;
 use crate::cli::output::{lines, say};
 use crate::cli::remote::Remote;
 use crate::engine::new_request_id;
-use crate::grpc::client::{Connection, Status, leaves_doubt};
+use crate::grpc::client::{Code, Connection, Status, leaves_doubt};
 use crate::v1::{self, admin_service_client::AdminServiceClient};
 
 #[derive(clap::Args)]
@@ -40,14 +40,19 @@ pub struct Write {
 
 impl Write {
     /// Empty while a replica of the first release, which would ignore it, may get the request.
-    async fn request_id(&self, client: &mut AdminServiceClient<Connection>) -> String {
+    async fn request_id(&self, client: &mut AdminServiceClient<Connection>) -> anyhow::Result<String> {
         if let Some(given) = &self.request_id {
-            return given.clone();
+            return Ok(given.clone());
         }
         match client.get_upgrade_status(v1::GetUpgradeStatusRequest {}).await {
-            Ok(status) if status.get_ref().finished => new_request_id().to_string(),
-            _ => String::new(),
+            Ok(status) if status.get_ref().finished => return Ok(new_request_id().to_string()),
+            Err(status) if status.code() != Code::Unimplemented => return Err(status.into()),
+            _ => {}
         }
+        eprintln!(
+            "notice: until `tallykeep upgrade finish`, a publish has no request id; if it fails, look at `tallykeep catalog history` before you repeat it"
+        );
+        Ok(String::new())
     }
 }
 
@@ -60,7 +65,7 @@ pub enum Action {
 pub async fn publish(files: Files, action: Action) -> anyhow::Result<()> {
     let sources = catalog::read(&files.paths)?;
     let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
-    let request_id = if action == Action::Publish { files.write.request_id(&mut client).await } else { String::new() };
+    let request_id = if action == Action::Publish { files.write.request_id(&mut client).await? } else { String::new() };
     let request = v1::PublishCatalogRequest {
         files: sources.into_iter().map(|source| v1::CatalogFile { name: source.name, content: source.bytes }).collect(),
         reset_action_tags: files.reset,
@@ -76,7 +81,7 @@ pub async fn publish(files: Files, action: Action) -> anyhow::Result<()> {
 
 pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
     let mut client = AdminServiceClient::new(write.remote.connect().await?);
-    let request_id = write.request_id(&mut client).await;
+    let request_id = write.request_id(&mut client).await?;
     let request = v1::RollbackCatalogRequest {
         version,
         reason: write.reason.unwrap_or_default(),

@@ -18,7 +18,7 @@ pub use budget::{Budget, Taken};
 use roles::Grant;
 pub use roles::{Role, grant};
 pub use shares::{Capacity, Share, Shares};
-pub use throttle::{Allowance, Throttle, Work};
+pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens};
 

@@ -8,7 +8,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 use tonic::{Code, Status};
 
-use super::budget::Budget;
+use super::budget::{Budget, Taken};
+use crate::engine::Error;
 use crate::grpc::status::status;
 use crate::rules::AccountId;
 
@@ -17,6 +18,9 @@ const BURST: Duration = Duration::from_secs(2);
 const MAX_DEBT: Duration = Duration::from_secs(60);
 const MAX_CONNECTIONS: usize = 32;
 const MAX_UNSENT_BYTES: usize = 8 << 20;
+/// Of all players together. Past it only small replies are sent, so that a few who read nothing cannot stop the rest.
+const ALL_UNSENT_BYTES: usize = 256 << 20;
+const SMALL_REPLY_BYTES: usize = 64 << 10;
 const READS_AT_ONCE: usize = 2;
 
 /// Work that is charged beyond the request itself.
@@ -41,10 +45,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub fn check_replies_are_read(unsent_bytes: &Budget) -> Result<(), Status> {
+    if unsent_bytes.is_spent() {
+        let message = format!("{} MiB of earlier replies have not been read yet", unsent_bytes.limit() >> 20);
+        return Err(status(Code::ResourceExhausted, "REPLIES_UNREAD", message));
+    }
+    Ok(())
+}
+
 pub struct Throttle {
     requests_per_second: u32,
     max_streams: usize,
     all_reads: Arc<Semaphore>,
+    all_unsent_bytes: Budget,
     accounts: Mutex<HashMap<AccountId, Arc<Allowance>>>,
 }
 
@@ -52,7 +65,8 @@ impl Throttle {
     /// `reads_at_once` is for all players together, so that they cannot fill the queues that keys use too.
     pub fn new(requests_per_second: u32, max_streams: usize, reads_at_once: usize) -> Self {
         let all_reads = Arc::new(Semaphore::new(reads_at_once));
-        Self { requests_per_second, max_streams, all_reads, accounts: Mutex::default() }
+        let all_unsent_bytes = Budget::new(ALL_UNSENT_BYTES);
+        Self { requests_per_second, max_streams, all_reads, all_unsent_bytes, accounts: Mutex::default() }
     }
 
     pub fn allowance(&self, account: &AccountId) -> Arc<Allowance> {
@@ -65,6 +79,7 @@ impl Throttle {
             streams: Budget::new(self.max_streams),
             connections: Budget::new(MAX_CONNECTIONS.max(self.max_streams)),
             unsent_bytes: Budget::new(MAX_UNSENT_BYTES),
+            all_unsent_bytes: self.all_unsent_bytes.clone(),
         };
         Arc::clone(lock(&self.accounts).entry(account.clone()).or_insert_with(|| Arc::new(new())))
     }
@@ -89,6 +104,7 @@ pub struct Allowance {
     pub connections: Budget,
     /// Of replies that the client has not taken yet.
     pub unsent_bytes: Budget,
+    pub all_unsent_bytes: Budget,
 }
 
 impl Allowance {
@@ -116,6 +132,15 @@ impl Allowance {
         let rate = self.requests_per_second;
         let message = format!("a player may make {rate} requests a second, and large ones count as several; {advice}");
         status(Code::ResourceExhausted, "PLAYER_RATE", message)
+    }
+
+    /// Counts a reply that is ready to be sent, unless too much waits already.
+    pub fn reserve_reply(&self, bytes: usize) -> Result<[Taken; 2], Status> {
+        check_replies_are_read(&self.unsent_bytes)?;
+        if bytes > SMALL_REPLY_BYTES && self.all_unsent_bytes.is_spent() {
+            return Err(Error::Overloaded.into());
+        }
+        Ok([self.unsent_bytes.overdraw(bytes), self.all_unsent_bytes.overdraw(bytes)])
     }
 
     /// Small work is part of the request's own price.

@@ -14,7 +14,7 @@ use tower::{Service, ServiceExt};
 use super::outlet::Meter;
 use super::request_body;
 use crate::engine::Error;
-use crate::grpc::auth::{Access, Budget, Caller, Taken, Work};
+use crate::grpc::auth::{Access, Budget, Caller, Taken, Work, check_replies_are_read};
 use crate::grpc::connections::Peer;
 use crate::grpc::proto::{
     MAX_ADMIN_REQUEST_BYTES, MAX_OPEN_REQUEST_BYTES, MAX_PLAYER_REQUEST_BYTES, MAX_REQUEST_BYTES,
@@ -74,21 +74,21 @@ where
             None if is_publish(&request) => (None, &peer.unsent_bytes, MAX_ADMIN_REQUEST_BYTES),
             None => (None, &peer.unsent_bytes, MAX_REQUEST_BYTES),
         };
-        if unsent_bytes.is_spent() {
-            let message = format!("{} MiB of earlier replies have not been read yet", unsent_bytes.limit() >> 20);
-            return Err(status(Code::ResourceExhausted, "REPLIES_UNREAD", message));
-        }
+        check_replies_are_read(unsent_bytes)?;
 
         let mut held = share.request_bytes.overdraw(0);
         let read = request_body::read(request, max_bytes, &mut held).await;
         if let Some(player) = &allowance {
             player.charge(Work::Received { bytes: held.amount() });
         }
-        let Ok(mut response) = self.services.oneshot(read?).await;
+        let Ok(response) = self.services.oneshot(read?).await;
+        let meter = Meter { allowance: allowance.clone(), ..Meter::default() };
         // A stream holds only a frame or two, and a stalled one must not stop its neighbours' calls.
-        let unsent_bytes = response.extensions().get::<IsStream>().is_none().then(|| unsent_bytes.clone());
-        response.extensions_mut().insert(Meter { allowance, unsent_bytes, _open_call: None });
-        Ok(response)
+        if response.extensions().get::<IsStream>().is_some() {
+            return Ok(meter.attach(response));
+        }
+        let meter = Meter { unsent_bytes: Some(unsent_bytes.clone()), ..meter };
+        meter.reserve_and_attach(response).await
     }
 
     /// Health and reflection. Their streams count as calls for as long as they last.
@@ -100,13 +100,8 @@ where
             let bounded_by_calls = &mut Budget::new(usize::MAX).overdraw(0);
             request = request_body::read(request, MAX_OPEN_REQUEST_BYTES, bounded_by_calls).await?;
         }
-        let Ok(mut response) = self.services.oneshot(request).await;
-        response.extensions_mut().insert(Meter {
-            allowance: None,
-            unsent_bytes: None,
-            _open_call: Some(Arc::new(call)),
-        });
-        Ok(response)
+        let Ok(response) = self.services.oneshot(request).await;
+        Ok(Meter { _open_call: Some(Arc::new(call)), ..Meter::default() }.attach(response))
     }
 }
 

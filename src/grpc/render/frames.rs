@@ -8,6 +8,7 @@ use super::view::{self, Frame};
 use crate::engine::watch::{Update, UpdateCause};
 use crate::grpc::proto::v1;
 use crate::rules::view::View;
+use crate::rules::weight::HEAVY;
 
 pub struct FrameCutter {
     update: Update,
@@ -17,6 +18,8 @@ pub struct FrameCutter {
     view: View,
     /// How much of `view` earlier frames had.
     shown: usize,
+    /// Of the views that it has made since [`take_weight`](Self::take_weight).
+    weight: usize,
 }
 
 impl FrameCutter {
@@ -27,7 +30,7 @@ impl FrameCutter {
         if update.cause == UpdateCause::Catalog && !view.shows_in_frames() && audience.wants_static_data {
             return None;
         }
-        Some(Self { blank: blank_frame(&update, audience), update, audience, view, shown: 0 })
+        Some(Self { blank: blank_frame(&update, audience), update, audience, view, shown: 0, weight: 0 })
     }
 
     /// The last one has the cursor, and no `more`.
@@ -46,7 +49,16 @@ impl FrameCutter {
                 return Frame { cursor: self.update.cursor.take().unwrap_or_default(), ..frame };
             };
             (self.view, self.shown) = (next, 0);
+            // A view may take much work and show little, where characters share most of what they have.
+            self.weight += self.update.catalog.snapshot_weight();
+            if self.weight > HEAVY {
+                return Frame { more: true, ..frame };
+            }
         }
+    }
+
+    pub fn take_weight(&mut self) -> usize {
+        std::mem::take(&mut self.weight)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bringing items into being.
 
 use super::handling::MAX_NEW_STACKS;
-use super::piles::{PileKey, Stacks};
+use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
 use super::{ContainerKind, Definition, Item, Units, bag};
 use crate::rules::kinds::Part;
@@ -80,7 +80,8 @@ fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Defini
         definition: grant.definition.clone(),
     };
     let mut topped_up = Vec::new();
-    for stack in draft.stacks(&pile, Stacks::WithRoom)?.filter(|stack| stack.pieces == pieces) {
+    let alike = draft.stacks(&pile, Stacks::WithRoom(Likeness::of(&pieces, draft.now_millis)))?;
+    for stack in alike.filter_map(|stack| stack.at(draft.now_millis)).filter(|stack| stack.pieces == pieces) {
         let added = left.min(max - stack.count);
         left -= added;
         topped_up.push((stack, added));

@@ -4,14 +4,17 @@
 //! its own for the items that it has changed. So a cost or a grant looks only at the stacks that it uses.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use itertools::Itertools;
 
 use super::Item;
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::KnownItem;
+use crate::rules::pieces::Pieces;
 use crate::rules::pieces::binding::{self, Bound};
 use crate::rules::state::Account;
 use crate::rules::{Draft, ItemId, Name, Owner, Player, Ruling};
@@ -57,18 +60,29 @@ impl Rank {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-struct Pile {
-    all: BTreeSet<Rank>,
-    with_room: BTreeSet<Rank>,
-    /// Kept only for the piles of loaded items.
-    units_by_bond: BTreeMap<Option<Bound>, i64>,
+/// A hash that is equal for stacks that could merge, and seldom for others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Likeness(u64);
+
+impl Likeness {
+    pub fn of(pieces: &Pieces, now_millis: i64) -> Self {
+        let custom = Vec::from_iter(pieces.custom.iter().filter(|(_, piece)| !piece.has_lapsed(now_millis)));
+        Self(FixedState::default().hash_one((pieces.end_millis(), &pieces.binding, custom)))
+    }
 }
 
 #[derive(Clone, Copy)]
 pub enum Stacks {
     All,
-    WithRoom,
+    WithRoom(Likeness),
+}
+
+#[derive(Clone, Debug, Default)]
+struct Pile {
+    all: BTreeSet<Rank>,
+    with_room: HashMap<Likeness, BTreeSet<Rank>>,
+    /// Kept only for the piles of loaded items.
+    units_by_bond: BTreeMap<Option<Bound>, i64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -94,7 +108,7 @@ impl Piles {
         let rank = Rank::of(item, now_millis);
         pile.all.insert(rank);
         if catalog.items.get(&item.definition).is_some_and(|it| item.count < it.pieces.max_stack()) {
-            pile.with_room.insert(rank);
+            pile.with_room.entry(Likeness::of(&item.pieces, now_millis)).or_default().insert(rank);
         }
         Some(pile)
     }
@@ -106,7 +120,9 @@ impl Piles {
         {
             let (pile, rank) = (self.0.entry(key).or_default(), Rank::of(item, now_millis));
             pile.all.remove(&rank);
-            pile.with_room.remove(&rank);
+            if let Some(alike) = pile.with_room.get_mut(&Likeness::of(&item.pieces, now_millis)) {
+                alike.remove(&rank);
+            }
         }
         if let Some(item) = after {
             self.add(item, catalog, now_millis);
@@ -114,10 +130,11 @@ impl Piles {
     }
 
     fn ranks(&self, key: &PileKey, which: Stacks) -> impl Iterator<Item = &Rank> + use<'_> {
-        self.0.get(key).into_iter().flat_map(move |pile| match which {
-            Stacks::All => &pile.all,
-            Stacks::WithRoom => &pile.with_room,
-        })
+        let ranks = self.0.get(key).and_then(|pile| match which {
+            Stacks::All => Some(&pile.all),
+            Stacks::WithRoom(likeness) => pile.with_room.get(&likeness),
+        });
+        ranks.into_iter().flatten()
     }
 }
 
@@ -127,11 +144,11 @@ impl<'a> Draft<'a> {
         Ok(account.indexes.piles.get_or_init(|| Piles::of_loaded(account, self.catalog, self.now_millis)))
     }
 
-    /// The pile's stacks in order, as the draft has them. Those that the request has rolled are left out.
-    pub(super) fn stacks(&self, key: &PileKey, which: Stacks) -> Ruling<impl Iterator<Item = Item>> {
+    /// The pile's stacks in order, as the draft has them, lapsed pieces included. Those that the request has rolled are left out.
+    pub(super) fn stacks(&self, key: &PileKey, which: Stacks) -> Ruling<impl Iterator<Item = &Item>> {
         let unchanged = self.loaded_piles(key)?.ranks(key, which).filter(|rank| !self.was_changed(rank.id));
         let ranks = unchanged.merge(self.handling.piles.ranks(key, which)).filter(|rank| !self.was_rolled(rank.id));
-        Ok(ranks.filter_map(|rank| self.known_item(&key.owner.account, rank.id)?.present()?.at(self.now_millis)))
+        Ok(ranks.filter_map(|rank| self.known_item(&key.owner.account, rank.id)?.present()))
     }
 
     /// How many of the pile's units the player may spend. `None` if the draft has changed the pile, which must then be counted.

@@ -4,7 +4,7 @@ use super::piles::{PileKey, Stacks};
 use super::{ContainerKind, Item, Target, bag};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
-use crate::rules::pieces::{Act, custom};
+use crate::rules::pieces::{Act, binding, custom};
 use crate::rules::{AccountId, Amount, Draft, ItemId, Name, Player, Reason, Refusal, Ruling};
 
 /// The most items that one sweep of an account handles.
@@ -41,13 +41,14 @@ impl Draft<'_> {
         let mut stacks = self.stacks(&pile, Stacks::All)?;
         while left > 0 {
             let stack = stacks.next().ok_or_else(|| too_few(count - left))?;
-            if Some(stack.id) != spared && self.permit(player, &stack, Act::Handle).is_ok() {
+            if Some(stack.id) != spared && stack.pieces.binding.as_ref().is_none_or(|it| binding::allows(it, player)) {
                 let units = left.min(stack.count);
                 left -= units;
-                drawn.push(Drawn { stack, units });
+                drawn.push((stack, units));
             }
         }
-        Ok(drawn)
+        let copy = |(stack, units): (&Item, i64)| Some(Drawn { stack: stack.at(self.now_millis)?, units });
+        Ok(drawn.into_iter().filter_map(copy).collect())
     }
 }
 

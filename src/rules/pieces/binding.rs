@@ -20,7 +20,7 @@ pub enum Moment {
 }
 
 /// A bound item never leaves its account, so only the holder needs keeping.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Bound {
     #[serde(rename = "character")]
     pub to: Holder,

@@ -13,7 +13,7 @@ const MAX_PIECE_BYTES: usize = 8 * 1024;
 /// For all of an item's own pieces, so that any item fits a reply.
 const MAX_ITEM_BYTES: usize = 256 * 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
     Flag(bool),
@@ -86,7 +86,7 @@ impl Declaration {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Piece {
     pub fields: Fields,
     #[serde(default, skip_serializing_if = "Option::is_none")]
