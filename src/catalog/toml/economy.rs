@@ -146,7 +146,8 @@ pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
     for (id, _) in offer.grants.currencies.iter().filter(|(id, amount)| **amount > catalog.currencies[*id].cap) {
         node.warn(format!("grants more {id} than its cap"));
     }
-    if offer.limits.is_empty() && !catalog.vendors.is_empty() && resells_at_a_profit(&offer, catalog) {
+    let has_no_limit = offer.limits.is_empty() && !node.spot.is_incomplete(Section::Limits);
+    if has_no_limit && !catalog.vendors.is_empty() && resells_at_a_profit(&offer, catalog) {
         node.warn("has no limit, and its items sell for more than it costs");
     }
     offer

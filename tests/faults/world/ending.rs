@@ -153,6 +153,7 @@ impl World {
         self.start_callers();
         self.progress(2 * lost_entries, "after the restore").await;
         self.shared.watchers_away.store(false, Relaxed);
+        self.progress(200, "once the watchers are back").await;
 
         let mut history = self.settle().await;
         history.reads.extend(first_reads);
