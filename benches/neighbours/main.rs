@@ -26,6 +26,7 @@ async fn main() -> ExitCode {
         ("json", callers::large_json().boxed_local()),
         ("connections", callers::idle_connections().boxed_local()),
         ("smelting", work::smelting().boxed_local()),
+        ("wearing", work::wearing().boxed_local()),
         ("publishing", work::publishing().boxed_local()),
         ("publishing-often", work::publishing_often().boxed_local()),
         ("locks", work::locked_account().boxed_local()),

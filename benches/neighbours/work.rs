@@ -50,6 +50,18 @@ async fn time_to_smelt(stage: &Stage, stacks: i64) -> Duration {
     times[2]
 }
 
+/// Neither the request nor the item is heavy. What they write together is just under the limit.
+pub async fn wearing() -> Vec<Figure> {
+    let stage = Stage::with(&heavy::scrolls()).await;
+    let scroll = heavy::inscribed_scroll(&stage.admin.player("ada"), 24).await;
+    let writes = async {
+        for _ in 0..5 {
+            stage.admin.must("WearItems", heavy::wearing("ada", &scroll, 170)).await;
+        }
+    };
+    vec![stage.judge("Small requests that each write 32 MiB", writes).await]
+}
+
 pub async fn publishing() -> Vec<Figure> {
     let stage = Stage::with(&heavy::items(50_000)).await;
     let mut watches = Vec::new();

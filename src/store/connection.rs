@@ -79,6 +79,21 @@ impl Connection {
         }
     }
 
+    /// Runs a long computation on another thread, and pings meanwhile. Postgres would take a transaction
+    /// that stays silent for that of a frozen replica, and end it.
+    pub(super) async fn stay_alive_during<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut work = tokio::task::spawn_blocking(work);
+        loop {
+            match tokio::time::timeout(self.store.options().timeout / 4, &mut work).await {
+                Ok(done) => return done.map_err(|error| Error::Failed(error.to_string()))?,
+                Err(_) => self.ping().await?,
+            }
+        }
+    }
+
     async fn ping(&mut self) -> Result<()> {
         self.run(async |driver| driver.ping().await).await
     }

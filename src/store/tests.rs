@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::statement::Statement;
 use super::testing::TestDatabase;
 use crate::rules::decide::Verdict;
@@ -66,4 +68,19 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
     let mut count = Statement::new("select count(*) from pg_prepared_statements where statement like 'with %'");
     let prepared: Vec<(i64,)> = count.fetch(&mut connection).await.unwrap();
     assert!((2..=most).contains(&(prepared[0].0 as usize)), "{prepared:?}");
+}
+
+#[tokio::test]
+async fn a_transaction_outlives_a_long_computation_but_not_a_silence() {
+    let timeout = Duration::from_secs(3);
+    let database = TestDatabase::with_timeout(timeout).await;
+    let (mut busy, mut frozen) = (database.store.connection(), database.store.connection());
+    let (mut busy, frozen) = (busy.begin(None).await.unwrap(), frozen.begin(None).await.unwrap());
+    let computed = busy.stay_alive_during(move || {
+        std::thread::sleep(timeout * 2);
+        Ok(())
+    });
+    let computed = computed.await;
+    busy.end(computed).await.unwrap();
+    assert!(frozen.end(Ok::<_, super::Error>(())).await.is_err());
 }

@@ -8,6 +8,7 @@ use super::table::{AccountChange, Write};
 use super::{accounts, journal, purges, tables};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::Effect;
+use crate::rules::weight::HEAVY;
 
 impl Connection {
     /// The entries' accounts must be locked, and each account's entries in order.
@@ -15,16 +16,12 @@ impl Connection {
         if entries.is_empty() {
             return Ok(());
         }
-        let mut changes = Vec::new();
-        for entry in entries {
-            changes.extend(entry.changes().map(|change| AccountChange { account: entry.account.as_str(), change }));
-        }
-        let mut write = Write::default();
-        accounts::save_heads(entries, &mut write);
-        journal::save(entries, &mut write)?;
-        for table in tables::tables_up_to(changes.iter().filter_map(|it| it.change.effect.kind()).max()) {
-            table.save(&changes, &mut write)?;
-        }
+        let write = if entries.iter().any(|entry| entry.weight() > HEAVY) {
+            let entries = entries.to_vec();
+            self.stay_alive_during(move || statement_for(&entries)).await?
+        } else {
+            statement_for(entries)?
+        };
         write.run(self).await?;
 
         for entry in entries {
@@ -45,4 +42,18 @@ impl Connection {
         }
         write.run(self).await
     }
+}
+
+fn statement_for(entries: &[Arc<Entry>]) -> Result<Write> {
+    let mut changes = Vec::new();
+    for entry in entries {
+        changes.extend(entry.changes().map(|change| AccountChange { account: entry.account.as_str(), change }));
+    }
+    let mut write = Write::default();
+    accounts::save_heads(entries, &mut write);
+    journal::save(entries, &mut write)?;
+    for table in tables::tables_up_to(changes.iter().filter_map(|it| it.change.effect.kind()).max()) {
+        table.save(&changes, &mut write)?;
+    }
+    Ok(write)
 }

@@ -18,7 +18,9 @@ async fn five_hundred_redemptions_on_a_full_bag_commit() {
 
 #[tokio::test]
 async fn a_heavy_request_shares_no_batch_with_other_players() {
-    let app = App::with(heavy::SMELTING, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
+    let catalog = heavy::scrolls() + heavy::SMELTING;
+    let app = App::with(&catalog, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
+    let scroll = heavy::inscribed_scroll(&app.player("ada"), 1).await;
     heavy::fill_bag(&app.player("ada"), "ore", 6000).await;
     // Ada's writes wait for this lock, as long as it takes.
     app.database
@@ -28,9 +30,10 @@ async fn a_heavy_request_shares_no_batch_with_other_players() {
              create trigger hold before insert on journal for each row when (new.account_id = 'ada') execute function hold()",
         )
         .await;
-    // The first is heavy as it stands, and the second only by what it must load.
+    // The first is heavy as it stands, the second only by what it must load, and the third by what it writes.
     let small = json!({"player": player("ada"), "offer_id": "smelt", "quantity": 1});
-    for (rpc, request) in [("Execute", heavy::smelting("ada")), ("RedeemOffer", small)] {
+    let wear = heavy::wearing("ada", &scroll, 100);
+    for (rpc, request) in [("Execute", heavy::smelting("ada")), ("RedeemOffer", small), ("WearItems", wear)] {
         let (holder, client) = (app.database.execute("select pg_advisory_lock(7)").await, Client::clone(&app));
         let call = tokio::spawn(async move { client.must(rpc, request).await });
         until("it is being written", async || app.database.sessions("wait_event = 'advisory'").await == 1).await;

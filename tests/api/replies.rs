@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::heavy::{fill_bag, tome};
+use crate::support::heavy::{self, fill_bag, tome};
 use crate::support::*;
 
 fn wear(items: &[Value]) -> Value {
@@ -124,16 +124,12 @@ async fn a_caller_can_leave_static_data_out_and_cache_it_by_version() {
 
 #[tokio::test]
 async fn an_item_and_a_request_cannot_grow_past_what_can_be_sent_and_stored() {
-    let app = App::with(&String::from_iter((0..33).map(|it| format!("pieces.p{it}.fields.text = ''\n"))), &[]).await;
-    let (ada, sword) = (app.player("ada"), app.player("ada").grant("iron_sword", 1).await);
-    let set = |it| json!({"item_id": sword, "piece_id": format!("p{it}"), "fields": [{"name": "text", "text": "x".repeat(8100)}]});
-    for piece in 0..32 {
-        ada.must("SetPiece", set(piece)).await;
-    }
-    says!(ada.fails(Code::InvalidArgument, "SetPiece", set(32)).await, "the limit is 262144");
-    let wear = |times| json!({"wear": vec![json!({"item_id": sword, "amount": 1}); times]});
-    says!(ada.fails(Code::InvalidArgument, "WearItems", wear(140)).await, "32 MiB");
-    ada.must("WearItems", wear(120)).await;
+    let app = App::with(&heavy::scrolls(), &[]).await;
+    let ada = app.player("ada");
+    let scroll = heavy::inscribed_scroll(&ada, 32).await;
+    says!(ada.fails(Code::InvalidArgument, "SetPiece", heavy::inscription(&scroll, 32)).await, "the limit is 262144");
+    says!(ada.fails(Code::InvalidArgument, "WearItems", heavy::wearing("ada", &scroll, 140)).await, "32 MiB");
+    ada.must("WearItems", heavy::wearing("ada", &scroll, 120)).await;
 }
 
 #[tokio::test]

@@ -56,6 +56,31 @@ pub fn smelting(name: &str) -> Value {
     json!({"operations": vec![json!({"redeem_offer": {"player": player(name), "offer_id": "smelt", "quantity": 1}}); 500]})
 }
 
+/// Declares the pieces `p0`, `p1` and so on, and a `scroll` that wears out.
+pub fn scrolls() -> String {
+    let pieces = String::from_iter((0..33).map(|number| format!("pieces.p{number}.fields.text = ''\n")));
+    pieces + "items.scroll.durability.max = 999\n"
+}
+
+/// A `SetPiece` that is nearly as large as a piece may be. It needs [`scrolls`].
+pub fn inscription(item_id: &str, number: usize) -> Value {
+    json!({"item_id": item_id, "piece_id": format!("p{number}"), "fields": [{"name": "text", "text": "x".repeat(8100)}]})
+}
+
+/// Grants a scroll with this many inscriptions, and returns its id.
+pub async fn inscribed_scroll(player: &Client, pieces: usize) -> String {
+    let scroll = player.grant("scroll", 1).await;
+    for number in 0..pieces {
+        player.must("SetPiece", inscription(&scroll, number)).await;
+    }
+    scroll
+}
+
+/// A `WearItems` that changes one item this many times. The journal holds the whole item for each.
+pub fn wearing(name: &str, item_id: &str, times: usize) -> Value {
+    json!({"player": player(name), "wear": vec![json!({"item_id": item_id, "amount": 1}); times]})
+}
+
 /// A `WatchPlayers` of as many characters as it may name, none of which exists.
 pub fn made_up_characters(account: &str) -> Value {
     json!({"players": (0..1000).map(|number| player(&format!("{account}/{number}"))).collect::<Value>()})
