@@ -18,6 +18,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let generator = || tonic_prost_build::configure().codec_path("crate::grpc::codec::Codec");
     generator().build_server(false).compile_fds(descriptors.clone())?;
 
+    // prost derives Eq and Hash only for simple messages, so a new field could take them from a released one.
+    let messages = out.join("tallykeep.v1.rs");
+    let code = fs::read_to_string(&messages)?;
+    fs::write(messages, code.replace("PartialEq, ::prost::", "PartialEq, Eq, Hash, ::prost::"))?;
+
     // The server traits stay private, since every new RPC would break whoever had implemented them.
     fs::create_dir_all(out.join("server"))?;
     generator()

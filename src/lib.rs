@@ -22,6 +22,7 @@ mod invisible;
 mod rules;
 mod server;
 mod settings;
+mod sheet;
 mod store;
 
 #[doc(hidden)]

@@ -1,27 +1,23 @@
-//! Finding catalog files, and turning their bytes into text.
+//! Finding a catalog's files on disk.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::MAX_DEPTH;
-use super::findings::Findings;
+use super::contents::{Format, MAX_CATALOG_BYTES};
+use super::{MAX_DEPTH, toml};
 use crate::rules::catalog::Source;
 
-pub const MAX_CATALOG_BYTES: usize = 32 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
-    Toml,
-    Ini,
+#[derive(Clone, Default, PartialEq)]
+pub struct Files {
+    pub sources: Vec<Source>,
+    /// Sheets that lie in a folder, and that nothing names.
+    pub unnamed_sheets: Vec<String>,
 }
 
-impl Format {
-    fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "toml" => Some(Self::Toml),
-            "ini" => Some(Self::Ini),
-            _ => None,
-        }
+impl From<Vec<Source>> for Files {
+    fn from(sources: Vec<Source>) -> Self {
+        Self { sources, unnamed_sheets: Vec::new() }
     }
 }
 
@@ -32,77 +28,105 @@ pub fn sample() -> Vec<Source> {
             vec![$(Source { name: $name.to_owned(), bytes: include_bytes!(concat!("../../config/catalog/", $name)).to_vec() }),*]
         };
     }
-    built_in!("DefaultGame.ini", "economy.toml", "items.toml", "limits.toml")
+    built_in!("DefaultGame.ini", "economy.toml", "items.toml", "limits.toml", "items-armory.csv")
 }
 
-/// Reads the files named and, in the folders named, every `.toml` and `.ini` that is not hidden.
-pub fn read(paths: &[PathBuf]) -> io::Result<Vec<Source>> {
-    let mut sources = Vec::new();
+/// Reads the files named, every `.toml` and `.ini` in the folders named that is not hidden, and the sheets that those name.
+pub fn read(paths: &[PathBuf]) -> io::Result<Files> {
+    let mut search = Search::default();
     for path in paths {
-        let before = sources.len();
-        collect(path, 0, &mut sources)?;
-        if sources.len() == before {
-            return Err(io::Error::other(format!("{}: holds no .toml or .ini file", path.display())));
+        let before = search.sources.len() + search.sheets_given.len();
+        search.visit(path, 0)?;
+        if search.sources.len() + search.sheets_given.len() == before {
+            let hint = if search.sheets_seen.is_empty() { "" } else { ", and a sheet is read only when it is named" };
+            return Err(io::Error::other(format!("{}: holds no .toml or .ini file{hint}", path.display())));
         }
     }
-    Ok(sources)
+    // Those that TOML names come first. The check knows them by their path from that file.
+    let mut sheets_read = BTreeSet::new();
+    for path in search.sheets_named_in_toml().iter().chain(&search.sheets_given.clone()) {
+        if sheets_read.insert(path.canonicalize().map_err(|error| named(path, error))?) {
+            search.load(path)?;
+        }
+    }
+    search.sheets_seen.retain(|path| path.canonicalize().is_ok_and(|path| !sheets_read.contains(&path)));
+    let unnamed_sheets = search.sheets_seen.iter().map(|path| path.display().to_string()).collect();
+    Ok(Files { sources: search.sources, unnamed_sheets })
 }
 
-fn collect(path: &Path, depth: usize, sources: &mut Vec<Source>) -> io::Result<()> {
-    let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-    if depth > MAX_DEPTH {
-        return Err(named(io::Error::other(format!("folders are nested more than {MAX_DEPTH} deep"))));
+/// The parts of a path, however it is written.
+pub(super) fn path_parts(path: &str) -> Vec<&str> {
+    path.split(['/', '\\']).filter(|part| !["", "."].contains(part)).collect()
+}
+
+/// Whether an entry of `sheets` stays within its file's folder. Only then can a stored version be pulled as it was.
+pub(super) fn stays_in_folder(entry: &str) -> bool {
+    !entry.starts_with(['/', '\\'])
+        && !entry.contains(':')
+        && !path_parts(entry).iter().any(|part| part.starts_with('.'))
+}
+
+fn named(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+#[derive(Default)]
+struct Search {
+    sources: Vec<Source>,
+    bytes_read: usize,
+    /// Named on the command line.
+    sheets_given: Vec<PathBuf>,
+    /// Met in a folder.
+    sheets_seen: Vec<PathBuf>,
+}
+
+impl Search {
+    fn visit(&mut self, path: &Path, depth: usize) -> io::Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(named(path, io::Error::other(format!("folders are nested more than {MAX_DEPTH} deep"))));
+        }
+        if !path.is_dir() {
+            match Format::of(path) {
+                Some(Format::Sheet(_)) if depth == 0 => self.sheets_given.push(path.to_owned()),
+                Some(Format::Sheet(_)) => self.sheets_seen.push(path.to_owned()),
+                None if depth > 0 => {}
+                _ => self.load(path)?,
+            }
+            return Ok(());
+        }
+        let children = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut children: Vec<PathBuf> = children.map_err(|error| named(path, error))?;
+        // Excel keeps `~$NAME.xlsx` beside a workbook that is open.
+        let is_hidden = |name: &[u8]| name.starts_with(b".") || (name.starts_with(b"~$") && name.ends_with(b".xlsx"));
+        children.retain(|child| !child.file_name().is_some_and(|name| is_hidden(name.as_encoded_bytes())));
+        children.sort();
+        children.iter().try_for_each(|child| self.visit(child, depth + 1))
     }
-    if !path.is_dir() {
+
+    fn load(&mut self, path: &Path) -> io::Result<()> {
         // One byte past the limit is enough for the check to refuse it.
-        let allowance = (MAX_CATALOG_BYTES + 1).saturating_sub(sources.iter().map(|it| it.bytes.len()).sum());
+        let allowance = (MAX_CATALOG_BYTES + 1).saturating_sub(self.bytes_read);
         let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(allowance as u64).read_to_end(&mut bytes))
-            .map_err(named)?;
-        sources.push(Source { name: path.display().to_string(), bytes });
-        return Ok(());
+        let read = std::fs::File::open(path).and_then(|file| file.take(allowance as u64).read_to_end(&mut bytes));
+        self.bytes_read += read.map_err(|error| named(path, error))?;
+        self.sources.push(Source { name: path.display().to_string(), bytes });
+        Ok(())
     }
-    let children = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut children: Vec<PathBuf> = children.map_err(named)?;
-    children.retain(|child| !child.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
-    children.retain(|child| child.is_dir() || Format::of(child).is_some());
-    children.sort();
-    children.iter().try_for_each(|child| collect(child, depth + 1, sources))
-}
 
-pub(super) struct TextFile<'a> {
-    pub name: &'a str,
-    pub format: Format,
-    /// Its lines end in `\n`.
-    pub text: String,
-}
-
-/// The files that can be read as text.
-pub(super) fn decode<'a>(sources: &'a [Source], findings: &Findings) -> Vec<TextFile<'a>> {
-    let (mut texts, mut total_bytes) = (Vec::new(), 0);
-    for Source { name, bytes } in sources {
-        total_bytes += bytes.len();
-        if total_bytes > MAX_CATALOG_BYTES {
-            findings
-                .at(name, 0)
-                .error(format!("the catalog is larger than the limit of {} MiB", MAX_CATALOG_BYTES >> 20));
-            return Vec::new();
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let at = |mark| findings.at(name, 1 + text.chars().take_while(|c| *c != mark).filter(|c| *c == '\n').count());
-        match Format::of(Path::new(name)) {
-            None => findings.at(name, 0).error("a catalog file's name must end in .toml or .ini"),
-            Some(_) if text.contains('\0') => {
-                at('\0').error("this holds NUL bytes; save it as UTF-8, or as UTF-16 with a byte-order mark")
+    /// An entry that is wrong is passed over. The check reports it, with its line.
+    fn sheets_named_in_toml(&self) -> Vec<PathBuf> {
+        let mut sheets = Vec::new();
+        for Source { name, bytes } in
+            self.sources.iter().filter(|it| Format::of(Path::new(&it.name)) == Some(Format::Toml))
+        {
+            let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+            for entry in toml::named_sheets(&super::contents::text_of(bytes).0) {
+                let path = folder.join(PathBuf::from_iter(path_parts(&entry)));
+                if stays_in_folder(&entry) && matches!(Format::of(&path), Some(Format::Sheet(_))) && path.is_file() {
+                    sheets.push(path);
+                }
             }
-            // An ini file is mostly other people's settings, where stray bytes do no harm.
-            Some(Format::Toml) if malformed => {
-                at(char::REPLACEMENT_CHARACTER).error("this is not UTF-8; save the file as UTF-8")
-            }
-            Some(format) => texts.push(TextFile { name, format, text }),
         }
+        sheets
     }
-    texts
 }

@@ -1,26 +1,44 @@
-//! Reads and checks designers' files, TOML and Unreal ini, into the rules' [`Catalog`].
+//! Reads and checks designers' files into the rules' [`Catalog`]: TOML, sheets and Unreal's ini.
+//!
+//! `files` finds them, `contents` decodes them, `toml` and `sheets` make trees of them, and `sections` reads those.
 
+mod contents;
+pub mod custom_values;
 mod files;
 mod findings;
+mod grouping;
 mod ini;
 mod names;
 #[cfg(test)]
+mod schema_tests;
+mod sections;
+#[cfg(test)]
+mod sheet_tests;
+mod sheets;
+#[cfg(test)]
 pub mod tests;
 mod toml;
+mod tree;
 
 use std::collections::BTreeMap;
 
-pub use files::{MAX_CATALOG_BYTES, read, sample};
-pub use findings::{Finding, Severity};
+pub use contents::MAX_CATALOG_BYTES;
+pub use files::{Files, read, sample};
+pub use findings::{Cause, Finding, Severity, nearest};
+pub use grouping::{by_cause, count_causes};
 pub use names::with_portable_names;
+pub use tree::Position;
 
 use crate::rules::catalog::Catalog;
 pub use crate::rules::catalog::Source;
 use crate::rules::limits::Limit;
 use crate::rules::{Tag, TagKey};
-use files::Format;
+use contents::TextFile;
 use findings::{Findings, Section, Spot};
+use sections::{Document, Faulty};
 
+/// A JSON Schema of the TOML form, for editors.
+pub const SCHEMA: &str = include_str!("../../config/catalog.schema.json");
 const MAX_DEPTH: usize = 32;
 
 pub struct Report {
@@ -29,25 +47,69 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
+impl Report {
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
+    }
+
+    pub fn errors_by_cause(&self) -> Vec<String> {
+        by_cause(self.errors())
+    }
+
+    /// With the notices.
+    pub fn warnings_by_cause(&self) -> Vec<String> {
+        by_cause(self.findings.iter().filter(|finding| finding.severity != Severity::Error))
+    }
+}
+
+impl Files {
+    pub fn check(&self) -> Report {
+        let mut report = check(&self.sources);
+        report.findings.extend(self.notices());
+        report
+    }
+
+    /// What only their folders could show.
+    pub fn notices(&self) -> Vec<Finding> {
+        let findings = Findings::default();
+        for sheet in &self.unnamed_sheets {
+            let message = "is not read; to read it, name it in a TOML file's `sheets` or on the command line";
+            findings.in_file(sheet).report(Severity::Notice, message);
+        }
+        findings.sorted()
+    }
+}
+
 /// Checks the files as one catalog. Every error is reported, not just the first.
 pub fn check(sources: &[Source]) -> Report {
     let findings = Findings::default();
-    let texts = files::decode(sources, &findings);
-    if texts.len() < sources.len() {
-        findings.at("", 0).mark_incomplete(Section::Any);
-    }
+    let catalog = read_catalog(sources, &findings);
+    Report { catalog: catalog.filter(|_| !findings.has_errors()), findings: findings.sorted() }
+}
+
+fn read_catalog(sources: &[Source], findings: &Findings) -> Option<Catalog> {
+    let (contents, faulty) = (contents::decode(sources, findings), Faulty::default());
     let mut limits = Limits::default();
-    for files::TextFile { name, text, .. } in texts.iter().filter(|file| file.format == Format::Ini) {
-        ini::read(name, text, &findings).into_iter().for_each(|(spot, limit)| limits.add(spot, limit));
+    for TextFile { name, text } in &contents.ini {
+        ini::read(name, text, findings).into_iter().for_each(|(spot, limit)| limits.add(spot, limit));
     }
-    if findings.errors() > 0 {
-        findings.at("", 0).mark_incomplete(Section::Limits);
+    if findings.has_errors() {
+        findings.in_file("").mark_incomplete(Section::Limits);
     }
-    let documents = texts.iter().filter(|file| file.format == Format::Toml);
-    let catalog = toml::read(documents.map(|file| (file.name, file.text.as_str())), limits, &findings);
-    let findings = findings.sorted();
-    let usable = findings.iter().all(|finding| finding.severity != Severity::Error);
-    Report { catalog: usable.then_some(catalog), findings }
+    let mut documents = Vec::new();
+    for TextFile { name, text } in &contents.toml {
+        let file = findings.in_file(name);
+        documents.extend(toml::read_file(text, file).map(|tree| Document { file, tree }));
+    }
+    // Without a file that cannot be parsed, every reference into it would be reported too.
+    if documents.len() < contents.toml.len() {
+        return None;
+    }
+    for sheet in &contents.sheets {
+        let file = findings.in_file(&sheet.name);
+        documents.push(Document { file, tree: sheet.tree(file) });
+    }
+    Some(sections::read(documents, sources, limits, findings, &faulty))
 }
 
 /// The limits of all files, each with where it was declared.
@@ -57,10 +119,12 @@ struct Limits<'a>(BTreeMap<TagKey, (Spot<'a>, Limit)>);
 impl<'a> Limits<'a> {
     fn add(&mut self, spot: Spot<'a>, limit: Limit) {
         if let Some((first, _)) = self.0.get(&limit.tag.key()) {
-            return spot.error(format!("limit {} is already declared at {first}", limit.tag));
+            let message = format!("limit {} is already declared at {first}", limit.tag);
+            return spot.report_for(Cause::like("a limit is repeated"), Severity::Error, message);
         }
         if limit.max_uses == 0 {
-            spot.report(Severity::Warning, format!("{} allows 0 uses, so it is closed", limit.tag));
+            let message = format!("{} allows 0 uses, so it is closed", limit.tag);
+            spot.report_for(Cause::like("a limit is closed"), Severity::Warning, message);
         }
         self.0.insert(limit.tag.key(), (spot, limit));
     }

@@ -34,7 +34,7 @@ pub fn mutated(name: &str) -> impl Strategy<Value = Vec<u8>> + use<> {
 
 #[test]
 fn the_built_in_sample_is_the_whole_folder_and_has_no_findings() {
-    let (built_in, folder) = (check(&sample()), check(&read(&["config/catalog".into()]).unwrap()));
+    let (built_in, folder) = (check(&sample()), read(&["config/catalog".into()]).unwrap().check());
     assert_eq!(built_in.findings, []);
     assert_eq!(built_in.catalog.unwrap(), folder.catalog.unwrap());
 }
@@ -128,7 +128,7 @@ fn an_error_says_what_it_found() {
 }
 
 /// Every way to put `wrong` in the place of one value within `tree`.
-fn spoiled(tree: &::toml::Value, wrong: &::toml::Value) -> Vec<::toml::Value> {
+pub fn spoiled(tree: &::toml::Value, wrong: &::toml::Value) -> Vec<::toml::Value> {
     fn within<K: ::toml::value::Index>(tree: &::toml::Value, key: K, wrong: &::toml::Value) -> Vec<::toml::Value> {
         let mut copies = Vec::new();
         for child in spoiled(&tree[&key], wrong).into_iter().chain([wrong.clone()]) {
@@ -168,7 +168,7 @@ fn unreadable_files_name_the_cause() {
     for (name, bytes, cause) in [
         ("a.toml", &b"\n[items.caf\xe9]"[..], "a.toml:2: error: this is not UTF-8"),
         ("a.toml", &utf16, "a.toml:1: error: this holds NUL bytes"),
-        ("a.json", b"{}", "a.json: error: a catalog file's name must end in .toml or .ini"),
+        ("a.json", b"{}", "a.json: error: a catalog file's name must end in .toml, .ini, .csv"),
         ("a.ini", b"[Other]\nName=caf\xe9", "a.ini: notice: the section"),
         ("a.ini", &vec![b' '; MAX_CATALOG_BYTES + 1], "a.ini: error: the catalog is larger than the limit of 32 MiB"),
     ] {

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use super::output::{explain, joined, say};
 use super::postgres::Postgres;
 use super::serve::{Common, Signals, announce, until_stopped};
-use crate::catalog::{self, Source};
+use crate::catalog::{self, Files};
 use crate::engine::Engine;
 use crate::rules::show_time;
 use crate::server::{self, CheckedFiles, Purpose, Server};
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut settings = args.common.settings(None, true)?;
     let mut signals = Signals::listen()?;
     let paths = settings.catalog.clone();
-    let sources = if paths.is_empty() { catalog::sample() } else { catalog::read(&paths)? };
+    let sources = if paths.is_empty() { Files::from(catalog::sample()) } else { catalog::read(&paths)? };
     let files = CheckedFiles::new(sources.clone())?;
     let listener = server::bind(&settings).await?;
     let data_dir = args.data_dir.or_else(default_data_dir).context("there is no home folder; pass --data-dir")?;
@@ -87,13 +87,13 @@ async fn supervise(postgres: &mut Postgres) -> anyhow::Error {
     }
 }
 
-async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: Vec<Source>) -> Infallible {
-    let mut seen = Vec::new();
+async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: Files) -> Infallible {
+    let mut seen = Files::default();
     loop {
         sleep(POLL).await;
         // An editor may be halfway through saving, so the files must hold still for one poll.
         let before = std::mem::replace(&mut seen, catalog::read(paths).unwrap_or_default());
-        if seen.is_empty() || seen != before || seen == published {
+        if seen.sources.is_empty() || seen != before || seen == published {
             continue;
         }
         published = before;

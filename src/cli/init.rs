@@ -19,6 +19,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let config = args.directory.join("config");
     let (settings, folder) = (config.join("tallykeep.toml"), config.join("catalog"));
     let mut files = vec![(settings.clone(), include_bytes!("../../config/tallykeep.toml").to_vec())];
+    files.push((config.join("catalog.schema.json"), catalog::SCHEMA.into()));
     files.extend(catalog::sample().into_iter().map(|source| (folder.join(source.name), source.bytes)));
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         bail!("{} already exists, so nothing was written", path.display());

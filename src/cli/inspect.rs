@@ -1,14 +1,16 @@
 //! `tallykeep inspect`
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use anyhow::anyhow;
 
-use super::output::{joined, say, table};
+use super::export::{Fetched, fetch};
+use super::output::{inert_json, joined, say, table};
 use super::remote::Remote;
 use crate::grpc::client;
 use crate::rules::{quoted, show_time};
-use crate::v1::{self, ItemCause, custom_field::Value, support_service_client::SupportServiceClient};
+use crate::v1::{self, ItemCause, custom_field::Value};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,27 +27,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let mut client = SupportServiceClient::new(args.remote.connect().await?).max_decoding_message_size(usize::MAX);
-    let mut export =
-        client.export_account(v1::ExportAccountRequest { account_id: args.account.clone() }).await?.into_inner();
-    // The state comes first, so once there is enough history there is everything.
-    let mut all = v1::ExportAccountResponse::default();
-    while all.transactions.len() <= args.history
-        && let Some(part) = export.message().await?
-    {
-        prost::Message::merge(&mut all, prost::Message::encode_to_vec(&part).as_slice())?;
-    }
-    let has_older = all.transactions.len() > args.history;
-    all.transactions.truncate(args.history);
+    let request = v1::ExportAccountRequest { account_id: args.account.clone() };
+    let Fetched { account: all, has_older_history: has_older } =
+        fetch(&args.remote.connect().await?, request, args.history).await?;
     if args.json {
         let json = client::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
-        // JSON escapes the other control characters itself.
-        let escaped =
-            |c: char| if c > '~' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-        return Ok(std::io::Write::write_all(
-            &mut std::io::stdout(),
-            format!("{json:#}\n").chars().map(escaped).collect::<String>().as_bytes(),
-        )?);
+        return Ok(writeln!(io::stdout(), "{}", inert_json(&format!("{json:#}")))?);
     }
     let state = match (all.erased, all.sequence) {
         (true, _) => "was erased".to_owned(),
@@ -154,11 +141,24 @@ fn movements(transaction: &v1::Transaction) -> String {
     first_few(shown, 12) + rest
 }
 
+fn list_entry(entry: &v1::CustomValue) -> String {
+    use v1::custom_value::Value;
+    match &entry.value {
+        Some(Value::Integer(integer)) => integer.to_string(),
+        Some(Value::Text(text)) => quoted(text),
+        Some(Value::Flag(flag)) => flag.to_string(),
+        Some(Value::Decimal(number)) => number.clone(),
+        None => String::new(),
+    }
+}
+
 fn custom(piece: &v1::CustomPiece) -> String {
     let fields = piece.fields.iter().map(|field| match &field.value {
         Some(Value::Integer(integer)) => format!(" {}={integer}", field.name),
         Some(Value::Text(text)) => format!(" {}={}", field.name, quoted(text)),
         Some(Value::Flag(flag)) => format!(" {}={flag}", field.name),
+        Some(Value::Decimal(number)) => format!(" {}={number}", field.name),
+        Some(Value::List(list)) => format!(" {}=[{}]", field.name, joined(list.values.iter().map(list_entry))),
         None => String::new(),
     });
     format!("{}{}", piece.piece_id, String::from_iter(fields))

@@ -4,7 +4,9 @@ mod audit;
 mod bench;
 mod catalog;
 mod dev;
+mod export;
 mod health;
+mod import;
 mod init;
 mod inspect;
 mod output;
@@ -36,6 +38,10 @@ enum Command {
     /// Check catalog files, or change the live catalog
     #[command(subcommand)]
     Catalog(catalog::Command),
+    /// Bring players in, from tables or from an export. Needs a server or admin key
+    Import(import::Args),
+    /// Write accounts out as JSON, which `import --accounts` reads. Needs a support or admin key
+    Export(export::Args),
     /// Finish an upgrade from an older release. Needs an admin key
     #[command(subcommand)]
     Upgrade(upgrade::Command),
@@ -78,6 +84,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Serve(args) => serve::run(args).await,
             Command::Init(args) => init::run(&args),
             Command::Catalog(command) => catalog::run(command).await,
+            Command::Import(args) => import::run(args).await,
+            Command::Export(args) => export::run(args).await,
             Command::Upgrade(command) => upgrade::run(command).await,
             Command::Inspect(args) => inspect::run(args).await,
             Command::Audit(args) => audit::run(args).await,

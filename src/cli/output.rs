@@ -1,9 +1,12 @@
 //! Writing to a terminal, where users' text must stay text.
 
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::time::Instant;
 
 use crate::grpc::client::Status;
 
@@ -18,6 +21,19 @@ pub fn inert(text: &str) -> String {
 /// The same, for text of several lines.
 pub fn lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
+}
+
+/// JSON escapes the other control characters itself.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && c.is_control() {
+            inert += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            inert.push(c);
+        }
+    }
+    inert
 }
 
 pub fn say(text: impl AsRef<str>) -> io::Result<()> {
@@ -44,6 +60,33 @@ pub fn progress(what: &'static str, length: Option<u64>) -> ProgressBar {
         .with_style(style)
         .with_prefix(what)
         .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// The progress of a long job: a bar on a terminal, and elsewhere a line at its start and every few seconds.
+pub struct Steps {
+    what: &'static str,
+    total: usize,
+    bar: ProgressBar,
+    last_line: Mutex<Instant>,
+}
+
+impl Steps {
+    pub fn begin(what: &'static str, total: usize) -> Self {
+        let bar = progress(what, Some(total as u64));
+        if bar.is_hidden() && total > 0 {
+            eprintln!("{what}: 0 of {total}");
+        }
+        Self { what, total, bar, last_line: Mutex::new(Instant::now()) }
+    }
+
+    pub fn advance(&self, steps: usize) {
+        self.bar.inc(steps as u64);
+        let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.bar.is_hidden() && last_line.elapsed() > Duration::from_secs(5) {
+            eprintln!("{}: {} of {}", self.what, self.bar.position(), self.total);
+            *last_line = Instant::now();
+        }
+    }
 }
 
 /// An error with its causes, and a server's status as its message alone.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalog_cache::Cached;
 use super::{Engine, Result, aside};
 use crate::rules::catalog::{Catalog, CatalogId, Source};
-use crate::rules::catalog_diff::{differences, shortened};
+use crate::rules::catalog_diff::{Excerpt, Repeats, differences};
 use crate::rules::request::Fingerprint;
 use crate::rules::succession::{IfMissing, next_catalog};
 use crate::rules::{Mistake, RequestId, Tag};
@@ -36,7 +36,11 @@ pub struct Conditions {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    Preview,
+    /// Only list the changes, from this line on.
+    Preview {
+        repeats: Repeats,
+        first_line: usize,
+    },
     Publish,
     /// Publish unless any replica has ever started with these files. So no restart undoes a live
     /// change, even while replicas with older and newer files take turns.
@@ -55,6 +59,7 @@ pub enum Judgement {
     Accepted {
         changes: Vec<String>,
     },
+    Previewed(Excerpt),
     /// This request id was accepted before.
     Replayed {
         changes: Vec<String>,
@@ -126,13 +131,20 @@ impl Engine {
                 proposal.missing,
                 proposal.resets,
             );
-            let plan = match next {
-                Ok(next) => Plan::new(&live_catalog, next)?,
+            let next = match next {
+                Ok(next) => next,
                 Err(problems) => return answer(Judgement::Rejected { problems }),
             };
-            if proposal.mode == Mode::Preview {
-                return answer(Judgement::Accepted { changes: plan.changes });
+            if let Some(novelty) = next.novelty() {
+                self.read(|state, _| Ok(state.require_finished_upgrade(&novelty)?)).await?;
             }
+            if let Mode::Preview { repeats, first_line } = proposal.mode {
+                return answer(Judgement::Previewed(Excerpt::of(
+                    differences(&live_catalog, &next, repeats),
+                    first_line,
+                )));
+            }
+            let plan = Plan::new(&live_catalog, next)?;
             let mut transaction = connection.begin(None).await?;
             let written = self.write_plan(&mut transaction, proposal, &digests, live, plan).await;
             if let Some(published) = transaction.end(written).await? {
@@ -212,7 +224,8 @@ impl Plan {
         }
         let next = Catalog { version: live.version + 1, ..renumbered };
         let stored = StoredCatalog::of(&next)?;
-        Ok(Self { changes: shortened(differences(live, &next)), next: Some((Arc::new(next), stored)) })
+        let changes = Excerpt::of(differences(live, &next, Repeats::Grouped), 0).lines;
+        Ok(Self { changes, next: Some((Arc::new(next), stored)) })
     }
 }
 
@@ -261,7 +274,7 @@ async fn already_settled(
 /// The digest of their bytes holds whatever a later build makes of them. The digest of their catalog
 /// holds through new comments and line endings, and is the only one that the first release kept.
 async fn startup_digests(connection: &mut Connection, proposal: &Proposal<'_>) -> Result<Vec<Digest>> {
-    if matches!(proposal.mode, Mode::Preview | Mode::Publish) {
+    if matches!(proposal.mode, Mode::Preview { .. } | Mode::Publish) {
         return Ok(Vec::new());
     }
     let mut of_each: Vec<Digest> = proposal.files.iter().map(|file| blake3::hash(&file.bytes).into()).collect();

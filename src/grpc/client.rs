@@ -1,9 +1,10 @@
 //! Connecting to a server, for the command line's own use.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use prost::Message;
-use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
+use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, SerializeOptions};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -12,9 +13,10 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tower::BoxError;
 
+use super::auth::STATIC_DATA;
 use super::proto::DESCRIPTORS;
 
-pub use tonic::{Code, Status, Streaming};
+pub use tonic::{Code, IntoRequest, Status, Streaming};
 
 pub type Connection = InterceptedService<Channel, Bearer>;
 
@@ -60,10 +62,27 @@ pub async fn is_serving(connection: Connection) -> Result<bool, Status> {
     Ok(reply.get_ref().status() == ServingStatus::Serving)
 }
 
+/// Asks that items leave out the custom pieces that their definitions give them.
+pub fn without_static_data<M>(message: M) -> tonic::Request<M> {
+    let mut request = tonic::Request::new(message);
+    request.metadata_mut().insert(STATIC_DATA, AsciiMetadataValue::from_static("omit"));
+    request
+}
+
+fn descriptor(name: &str) -> Result<MessageDescriptor, BoxError> {
+    static POOL: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).ok());
+    let found = POOL.as_ref().and_then(|pool| pool.get_message_by_name(&format!("tallykeep.v1.{name}")));
+    Ok(found.ok_or("no such message")?)
+}
+
 /// A message of `tallykeep.v1` as the JSON that the HTTP interface would send.
 pub fn to_json(name: &str, message: &impl Message) -> Result<serde_json::Value, BoxError> {
-    let descriptor = DescriptorPool::decode(DESCRIPTORS)?.get_message_by_name(&format!("tallykeep.v1.{name}"));
-    let message = DynamicMessage::decode(descriptor.ok_or("no such message")?, message.encode_to_vec().as_slice())?;
+    let message = DynamicMessage::decode(descriptor(name)?, message.encode_to_vec().as_slice())?;
     Ok(message
         .serialize_with_options(serde_json::value::Serializer, &SerializeOptions::new().skip_default_fields(false))?)
+}
+
+/// A field that this build does not know is an error, since it would be lost.
+pub fn from_json<M: Message + Default>(name: &str, json: serde_json::Value) -> Result<M, BoxError> {
+    Ok(DynamicMessage::deserialize(descriptor(name)?, json)?.transcode_to()?)
 }

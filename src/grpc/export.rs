@@ -21,6 +21,7 @@ const ENTRIES_PER_READ: usize = 100;
 
 pub struct Export {
     engine: Arc<Engine>,
+    audience: Audience,
     /// The fields that every message repeats.
     blank: v1::ExportAccountResponse,
     /// `None` once it has all been sent.
@@ -51,19 +52,24 @@ fn snapshot(id: &AccountId, state: &State, catalog: &Catalog) -> Result<Snapshot
     Ok(Snapshot {
         view,
         catalog: state.catalog,
-        blank: v1::ExportAccountResponse { sequence, erased, ..Default::default() },
+        blank: v1::ExportAccountResponse { account_id: id.to_string(), sequence, erased, ..Default::default() },
     })
 }
 
 impl Export {
     /// `place` is held until the export is dropped.
-    pub async fn begin(engine: Arc<Engine>, account: &AccountId, place: StreamPermit) -> Result<Self, Status> {
+    pub async fn begin(
+        engine: Arc<Engine>,
+        account: &AccountId,
+        audience: Audience,
+        place: StreamPermit,
+    ) -> Result<Self, Status> {
         let Snapshot { view, catalog, blank } = engine.read(|state, catalog| snapshot(account, state, catalog)).await?;
         let state = Some((view, engine.catalog(catalog).await?));
         let player = Player::without_character(account);
         let filter = Filter { player, times_millis: 0..i64::MAX, tag: None, definition: None };
         let before = Some(blank.sequence + 1);
-        Ok(Self { engine, blank, state, filter, entries: VecDeque::new(), before, shown: 0, _place: place })
+        Ok(Self { engine, audience, blank, state, filter, entries: VecDeque::new(), before, shown: 0, _place: place })
     }
 
     pub async fn next(mut self) -> Result<Option<(v1::ExportAccountResponse, Self)>, Status> {
@@ -84,7 +90,7 @@ impl Export {
     async fn add_state(&mut self, message: &mut v1::ExportAccountResponse) {
         let Some((view, catalog)) = &self.state else { return };
         let mut room = Room::of_page().resuming_at(self.shown);
-        let presenter = Presenter { catalog, audience: Audience::STUDIO };
+        let presenter = Presenter { catalog, audience: self.audience };
         aside::compute(view.items.len(), || render::fill_export(presenter, view, message, &mut room)).await;
         self.shown = room.reached;
         if room.left_out == 0 {

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod auth;
+mod batch;
 pub mod client;
 mod codec;
 mod connections;
@@ -10,6 +11,7 @@ mod layers;
 mod listener;
 mod paging;
 mod parse;
+mod parse_pieces;
 mod proto;
 mod render;
 pub mod serve;
@@ -22,3 +24,5 @@ mod write_rpcs;
 
 pub use api::Api;
 pub use proto::v1;
+pub use render::custom_field;
+pub use write_rpcs::import_of;

@@ -1,12 +1,15 @@
 //! Checks single fields from the wire, where empty and zero mean "not given".
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::proto::v1;
 use crate::rules::currency::Bundle;
-use crate::rules::items::{self, Destination, MAX_SLOTS, Target, WhenFull};
-use crate::rules::pieces::custom::{Fields, Value};
+use crate::rules::items::{self, Destination, ItemRef, Label, MAX_SLOTS, Target, WhenFull};
+use crate::rules::pieces::Qualities;
 use crate::rules::{AccountId, Amount, CharacterId, ItemId, LATEST_MILLIS, Mistake, Name, Player, Tag};
+
+const MAX_ATTRIBUTES: usize = 256;
+const MAX_TAGS: usize = 16;
 
 pub type Parsed<T> = Result<T, Mistake>;
 
@@ -17,33 +20,46 @@ pub fn optional<T>(field: &str, text: &str, parse: fn(&str, &str) -> Parsed<T>) 
 
 pub fn player_in(field: &str, player: Option<&v1::Player>) -> Parsed<Player> {
     let player = player.ok_or_else(|| Mistake::invalid(field, "is required"))?;
-    let parse = || {
+    let parse = || -> Parsed<Player> {
         Ok(Player {
             account: AccountId::parse("account_id", &player.account_id)?,
-            character: optional("character_id", &player.character_id, CharacterId::parse)?,
+            character: character(&player.character_id)?,
         })
     };
-    parse().map_err(|mistake| within(field, mistake))
+    parse().map_err(|mistake| mistake.within(field))
 }
 
 pub fn player(player: &Option<v1::Player>) -> Parsed<Player> {
     player_in("player", player.as_ref())
 }
 
-/// Names the message that a bad field was in.
-pub fn within(parent: &str, mistake: Mistake) -> Mistake {
-    match mistake {
-        Mistake::Invalid { field, problem } => Mistake::Invalid { field: format!("{parent}.{field}"), problem },
-        other => other,
-    }
-}
-
 pub fn tag(text: &str) -> Parsed<Tag> {
     Tag::parse("action_tag", text)
 }
 
-pub fn class(text: &str) -> Parsed<Option<Name>> {
-    optional("character_class", text, Name::parse)
+pub fn character(text: &str) -> Parsed<Option<CharacterId>> {
+    optional("character_id", text, CharacterId::parse)
+}
+
+pub fn qualities(class: &str, attributes: &[v1::Attribute]) -> Parsed<Qualities> {
+    at_most("character_attributes", attributes.len(), MAX_ATTRIBUTES)?;
+    let mut qualities = Qualities { class: optional("character_class", class, Name::parse)?, ..Qualities::default() };
+    for v1::Attribute { name, value } in attributes {
+        once("character_attributes", &mut qualities.attributes, name, *value)?;
+    }
+    Ok(qualities)
+}
+
+pub fn item_tags(tags: &[String]) -> Parsed<BTreeSet<Name>> {
+    at_most("tags", tags.len(), MAX_TAGS)?;
+    tags.iter().map(|tag| Name::parse("tags", tag)).collect()
+}
+
+pub fn at_most(field: &str, entries: usize, max: usize) -> Parsed<()> {
+    if entries > max {
+        return Err(Mistake::invalid(field, format!("has {entries} entries; the limit is {max}")));
+    }
+    Ok(())
 }
 
 pub fn count(value: i64) -> Parsed<Amount> {
@@ -69,10 +85,11 @@ pub fn slot(slot: i32) -> Parsed<Option<i32>> {
 }
 
 pub fn target_in(field: &str, id: &str, expected_version: i64) -> Parsed<Target> {
-    Ok(Target {
-        id: ItemId::parse(field, id)?,
-        expected_version: up_to("expected_version", expected_version, i64::MAX)?,
-    })
+    let item = match id.strip_prefix('$') {
+        Some(label) => ItemRef::Label(Label::parse(field, label)?),
+        None => ItemRef::Id(ItemId::parse(field, id)?),
+    };
+    Ok(Target { item, expected_version: up_to("expected_version", expected_version, i64::MAX)? })
 }
 
 /// The item of a request whose fields have the usual names.
@@ -121,22 +138,7 @@ pub fn bundle(field: &str, quantities: &[v1::Quantity]) -> Parsed<Bundle> {
     Ok(bundle)
 }
 
-pub fn custom_fields(fields: &[v1::CustomField]) -> Parsed<Fields> {
-    use v1::custom_field::Value as Wire;
-    let mut parsed = Fields::new();
-    for field in fields {
-        let value =
-            match field.value.clone().ok_or_else(|| Mistake::invalid("fields", "holds a field with no value"))? {
-                Wire::Integer(integer) => Value::Integer(integer),
-                Wire::Text(text) => Value::Text(text),
-                Wire::Flag(flag) => Value::Flag(flag),
-            };
-        once("fields", &mut parsed, &field.name, value)?;
-    }
-    Ok(parsed)
-}
-
-fn once<T>(field: &str, into: &mut BTreeMap<Name, T>, id: &str, value: T) -> Parsed<()> {
+pub fn once<T>(field: &str, into: &mut BTreeMap<Name, T>, id: &str, value: T) -> Parsed<()> {
     match into.insert(Name::parse(field, id)?, value) {
         Some(_) => Err(Mistake::invalid(field, format!("names {id} twice"))),
         None => Ok(()),

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use tonic::{Code, Status};
-use tonic_types::{ErrorDetails, StatusExt};
+use tonic_types::{ErrorDetails, ErrorInfo, StatusExt};
 
+use super::proto::v1;
 use crate::engine::Error;
 use crate::rules::{Mistake, RequestId, shorten};
 use crate::store;
@@ -68,6 +69,21 @@ impl From<Error> for Status {
 impl From<Mistake> for Status {
     fn from(mistake: Mistake) -> Self {
         of(mistake.into(), None)
+    }
+}
+
+/// A status as a message, for a result of a `Batch`.
+pub fn as_message(status: &Status) -> v1::Error {
+    let ErrorInfo { reason, mut metadata, .. } =
+        status.get_details_error_info().unwrap_or_else(|| ErrorInfo::new("", "", []));
+    let mut fact = |name| metadata.remove(name).unwrap_or_default();
+    v1::Error {
+        code: status.code().into(),
+        reason,
+        message: status.message().to_owned(),
+        field: fact("field"),
+        kind: fact("kind"),
+        request_id: fact("request_id"),
     }
 }
 

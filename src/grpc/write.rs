@@ -1,5 +1,7 @@
 //! The one handler behind every write. A single RPC is an `Execute` of one operation.
 
+use std::sync::Arc;
+
 use heck::ToUpperCamelCase;
 use prost::Message;
 use tonic::{Request, Response, Status};
@@ -12,9 +14,11 @@ use super::render::{Audience, Presenter, Room};
 use super::write_rpcs::{self, Envelope, Written};
 use super::{render, status};
 use crate::engine::{Error, aside, new_request_id};
+use crate::rules::catalog::Catalog;
 use crate::rules::decide::Verdict;
+use crate::rules::journal::Entry;
 use crate::rules::request::{self, Fingerprint, Operation, Purpose};
-use crate::rules::{Mistake, RequestId};
+use crate::rules::{Mistake, Refusal, RequestId};
 
 /// The encoding of a message is stable, and fields added later are absent from it until they are used.
 pub fn fingerprint(content: &[u8]) -> Fingerprint {
@@ -34,8 +38,24 @@ impl Api {
     }
 
     pub(super) async fn write_many(&self, request: Request<v1::ExecuteRequest>) -> Reply<v1::ExecuteResponse> {
-        let (caller, v1::ExecuteRequest { operations: wires, request_id, validate_only, reason }) =
-            auth::split(request)?;
+        let (caller, request) = auth::split(request)?;
+        let decided = self.decide_execute(&caller, request).await?;
+        Ok(Response::new(decided.response(caller.audience(), Detail::Full, Room::of_reply()).await))
+    }
+
+    pub(super) async fn write(
+        &self,
+        caller: &Caller,
+        envelope: Envelope,
+        operations: Vec<Operation>,
+        purpose: Purpose,
+    ) -> Result<v1::ExecuteResponse, Status> {
+        let decided = self.decide(caller, envelope, operations, purpose).await?;
+        Ok(decided.response(caller.audience(), Detail::Full, Room::of_reply()).await)
+    }
+
+    pub(super) async fn decide_execute(&self, caller: &Caller, request: v1::ExecuteRequest) -> Result<Decided, Status> {
+        let v1::ExecuteRequest { operations: wires, request_id, validate_only, reason } = request;
         request::check_count(wires.len())?;
         let mut operations = Vec::with_capacity(wires.len());
         let mut content = Vec::new();
@@ -47,74 +67,95 @@ impl Api {
             content.extend(wire.encode_length_delimited_to_vec());
         }
         let envelope = Envelope { request_id, validate_only, reason };
-        Ok(Response::new(self.write(&caller, envelope, operations, Purpose::Write(fingerprint(&content))).await?))
+        self.decide(caller, envelope, operations, Purpose::Write(fingerprint(&content))).await
     }
 
-    pub(super) async fn write(
+    async fn decide(
         &self,
         caller: &Caller,
         envelope: Envelope,
         operations: Vec<Operation>,
         purpose: Purpose,
-    ) -> Result<v1::ExecuteResponse, Status> {
-        let id = parse::optional("request_id", &envelope.request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
-        let request = request::Request::new(id.clone(), purpose, caller.name.clone(), envelope.reason, operations)?;
-        let answer = if envelope.validate_only {
-            self.preview(request, caller.audience()).await
-        } else {
-            self.commit(request, caller.audience()).await
-        };
-        log(&answer, id.as_str(), caller.name.as_str());
-        match answer {
-            Ok(response) => Ok(v1::ExecuteResponse { request_id: id.as_str().into(), ..response }),
+    ) -> Result<Decided, Status> {
+        let Envelope { request_id, validate_only, reason } = envelope;
+        let id = parse::optional("request_id", &request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
+        let request = request::Request::new(id.clone(), purpose, caller.name.clone(), reason, operations)?;
+        let outcome = self.outcome(request, validate_only).await;
+        log(&outcome, id.as_str(), caller.name.as_str());
+        match outcome {
+            Ok(outcome) => Ok(Decided { id, outcome, is_preview: validate_only }),
             Err(error) => Err(status::of(error, Some(&id))),
         }
     }
 
-    async fn preview(&self, request: request::Request, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
-        let mut response = self.respond(self.engine.preview(&request).await?, audience).await?;
-        if !response.replayed {
-            // Nothing was written, so there is no entry to name.
-            response.sequences.clear();
-            if let Some(omitted) = &mut response.omitted {
-                omitted.advice = "nothing was written; validate fewer operations at once to see the rest".to_owned();
-            }
-        }
-        Ok(response)
-    }
-
-    async fn commit(&self, request: request::Request, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
-        let response = self.respond(self.engine.write(request).await?, audience).await?;
-        for refusal in &response.refusals {
-            metrics::counter!("tallykeep_refusals_total", "reason" => refusal.reason().as_str_name()).increment(1);
-        }
-        Ok(response)
-    }
-
-    /// All of the response but its request id.
-    async fn respond(&self, verdict: Verdict, audience: Audience) -> Result<v1::ExecuteResponse, Error> {
+    async fn outcome(&self, request: request::Request, is_preview: bool) -> Result<Outcome, Error> {
+        let verdict =
+            if is_preview { self.engine.preview(&request).await? } else { self.engine.write(request).await? };
         let replayed = matches!(verdict, Verdict::Replayed(_));
-        let mut room = Room::of_reply();
         match verdict {
             Verdict::Mistake(mistake) => Err(mistake.into()),
             Verdict::Bug(bug) => Err(Error::Bug(bug)),
-            Verdict::Refused(all) => {
-                let mut refusals = Vec::new();
-                room.fill(&mut refusals, &all, render::refusal);
-                let omitted = room.omitted("nothing was written; these are the first of the refusals");
-                Ok(v1::ExecuteResponse { refusals, omitted, ..Default::default() })
+            Verdict::Refused(refusals) => {
+                for refusal in refusals.iter().filter(|_| !is_preview) {
+                    let reason = render::reason(refusal.reason).as_str_name();
+                    metrics::counter!("tallykeep_refusals_total", "reason" => reason).increment(1);
+                }
+                Ok(Outcome::Refused(refusals))
             }
             Verdict::Allowed(entries) | Verdict::Replayed(entries) => {
-                let catalog =
-                    self.engine.catalog(entries.first().map(|entry| entry.catalog).unwrap_or_default()).await?;
-                let weight = entries.iter().map(|entry| entry.weight()).sum();
-                let presenter = Presenter { catalog: &catalog, audience };
-                let results = aside::compute(weight, || render::results(&entries, presenter, &mut room)).await;
-                let omitted = room.omitted(render::ASK_FOR_THE_REST);
-                let sequences = render::sequences(&entries);
-                Ok(v1::ExecuteResponse { allowed: true, replayed, results, sequences, omitted, ..Default::default() })
+                let catalog = entries.first().map(|entry| entry.catalog).unwrap_or_default();
+                Ok(Outcome::Allowed { entries, catalog: self.engine.catalog(catalog).await?, replayed })
             }
         }
+    }
+}
+
+/// A request that has its answer, yet to be put into a message.
+pub(super) struct Decided {
+    id: RequestId,
+    outcome: Outcome,
+    is_preview: bool,
+}
+
+enum Outcome {
+    Allowed { entries: Vec<Arc<Entry>>, catalog: Arc<Catalog>, replayed: bool },
+    Refused(Vec<Refusal>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Detail {
+    Full,
+    /// Results have no lists.
+    Brief,
+}
+
+impl Decided {
+    pub async fn response(self, audience: Audience, detail: Detail, mut room: Room) -> v1::ExecuteResponse {
+        let mut response = v1::ExecuteResponse { request_id: self.id.as_str().into(), ..Default::default() };
+        let (entries, catalog, replayed) = match self.outcome {
+            Outcome::Allowed { entries, catalog, replayed } => (entries, catalog, replayed),
+            Outcome::Refused(refusals) => {
+                room.fill(&mut response.refusals, &refusals, render::refusal);
+                response.omitted = room.omitted("nothing was written; these are the first of the refusals");
+                return response;
+            }
+        };
+        (response.allowed, response.replayed) = (true, replayed);
+        response.results = match detail {
+            Detail::Brief => render::brief_results(&entries, &catalog),
+            Detail::Full => {
+                let weight = entries.iter().map(|entry| entry.weight()).sum();
+                let presenter = Presenter { catalog: &catalog, audience };
+                aside::compute(weight, || render::results(&entries, presenter, &mut room)).await
+            }
+        };
+        if self.is_preview && !replayed {
+            response.omitted = room.omitted("nothing was written; validate fewer operations at once to see the rest");
+        } else {
+            response.omitted = room.omitted(render::ASK_FOR_THE_REST);
+            response.sequences = render::sequences(&entries);
+        }
+        response
     }
 }
 
@@ -123,18 +164,22 @@ fn parse_within_execute(index: usize, wire: &mut v1::Operation) -> Parsed<Operat
     let Some(inner) = &mut wire.operation else {
         return Err(Mistake::invalid(&place(), "is empty, or of a kind that this server lacks"));
     };
-    let (operation, envelope) = write_rpcs::parse(inner).map_err(|mistake| parse::within(&place(), mistake))?;
+    let (operation, envelope) = write_rpcs::parse(inner).map_err(|mistake| mistake.within(&place()))?;
     if envelope != Envelope::default() {
         let misplaced =
             Mistake::invalid("request_id", "belongs on the Execute request, as do validate_only and reason");
-        return Err(parse::within(&place(), misplaced));
+        return Err(misplaced.within(&place()));
     }
     Ok(operation)
 }
 
-fn log(answer: &Result<v1::ExecuteResponse, Error>, request_id: &str, caller: &str) {
-    match answer {
-        Ok(outcome) => tracing::debug!(request_id, caller, outcome.allowed, outcome.replayed, "write"),
+fn log(outcome: &Result<Outcome, Error>, request_id: &str, caller: &str) {
+    match outcome {
+        Ok(outcome) => {
+            let allowed = matches!(outcome, Outcome::Allowed { .. });
+            let replayed = matches!(outcome, Outcome::Allowed { replayed: true, .. });
+            tracing::debug!(request_id, caller, outcome.allowed = allowed, outcome.replayed = replayed, "write");
+        }
         // One line for each request shed would only add to an overload.
         Err(error @ (Error::Overloaded | Error::Store(_))) => {
             tracing::debug!(request_id, caller, %error, "write failed")

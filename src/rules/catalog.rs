@@ -71,6 +71,34 @@ impl Catalog {
         find(&self.items, "item definition", id)
     }
 
+    /// Checks a list's filter. A tag that no definition has is more likely a slip than a wish for an empty list.
+    pub fn check_item_tags(&self, tags: &BTreeSet<Name>) -> Result<(), Mistake> {
+        match tags.iter().find(|tag| !self.items.values().any(|definition| definition.tags.contains(tag))) {
+            Some(tag) => Err(Mistake::unknown("item tag", tag)),
+            None => Ok(()),
+        }
+    }
+
+    /// Something in it that a replica of the first release would get wrong, if there is anything.
+    pub fn novelty(&self) -> Option<String> {
+        for (id, declaration) in &self.pieces {
+            if declaration.fields.values().any(|it| matches!(it, custom::Value::Decimal(_) | custom::Value::List(_))) {
+                return Some(format!("a decimal or a list, as in pieces.{id}.fields,"));
+            }
+        }
+        for (id, Definition { tags, pieces, .. }) in &self.items {
+            let key = match &pieces.equipment {
+                _ if !tags.is_empty() => "tags",
+                _ if !pieces.requires.is_empty() => "requires",
+                Some(equipment) if !equipment.blocks.is_empty() => "equipment.blocks",
+                Some(_) if pieces.stackable.is_some() => "equipment, on an item that stacks,",
+                _ => continue,
+            };
+            return Some(format!("items.{id}.{key}"));
+        }
+        None
+    }
+
     pub fn vendor(&self, id: &Name) -> Result<&vendor::Vendor, Mistake> {
         find(&self.vendors, "vendor", id)
     }

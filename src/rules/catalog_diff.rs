@@ -1,87 +1,224 @@
-//! What differs between two catalogs, in lines for people.
+//! What differs between two catalogs, in lines for people: `+` added, `-` removed, `~` changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use foldhash::HashMap;
 
 use super::catalog::Catalog;
-use super::{Name, shorten};
+use super::catalog_keys::{Section, sections};
 
-const MAX_LINES: usize = 1000;
+/// A change to more entries than this gets one line for all of them.
+const MOST_LISTED: usize = 10;
+const EXAMPLES: usize = 3;
+/// A number that grows or shrinks by this factor is more likely a slip than most, so it is listed first.
+const STRIKING_FACTOR: f64 = 10.0;
+const MAX_VALUE_CHARS: usize = 200;
+/// Leaves room for the warnings in a reply of 4 MiB.
+const MAX_EXCERPT_BYTES: usize = 5 << 19;
 
-/// What changes from `old` to `new`, a line for each: `+` added, `-` removed, `~` changed.
-#[deny(unused_variables, reason = "a section that is not compared would change unseen")]
-pub fn differences(old: &Catalog, new: &Catalog) -> Vec<String> {
-    let Catalog { version: _, containers, currencies, fees, items, kept, limits: _, offers, pieces, stats, vendors } =
-        old;
-    let kept_tree = |kept: &BTreeSet<String>| kept.iter().map(|subject| (subject, json!({}))).collect::<Value>();
+/// What to do with a change that is made to many entries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeats {
+    Grouped,
+    Listed,
+}
+
+/// What happened to one entry, whichever it is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Edit {
+    Added,
+    Removed,
+    Key { key: String, old: Option<String>, new: Option<String> },
+}
+
+struct Line {
+    text: String,
+    /// By how much it changes a number, if that is striking.
+    factor: Option<f64>,
+}
+
+pub fn differences(old: &Catalog, new: &Catalog, repeats: Repeats) -> Vec<String> {
     let mut lines = Vec::new();
-    compare_section("containers", containers, &new.containers, &mut lines);
-    compare_section("currencies", currencies, &new.currencies, &mut lines);
-    compare("fees", &json!(fees), &json!(new.fees), &mut lines);
-    compare_section("items", items, &new.items, &mut lines);
-    compare("kept", &kept_tree(kept), &kept_tree(&new.kept), &mut lines);
-    compare("limits", &limits_tree(old), &limits_tree(new), &mut lines);
-    compare_section("offers", offers, &new.offers, &mut lines);
-    compare_section("pieces", pieces, &new.pieces, &mut lines);
-    compare_section("stats", stats, &new.stats, &mut lines);
-    compare_section("vendors", vendors, &new.vendors, &mut lines);
-    lines
-}
-
-/// The lines that fit a reply, and then how many more there were.
-pub fn shortened(mut lines: Vec<String>) -> Vec<String> {
-    let rest = lines.len().saturating_sub(MAX_LINES);
-    lines.truncate(MAX_LINES);
-    lines.iter_mut().for_each(shorten);
-    if rest > 0 {
-        lines.push(format!("and {rest} more"));
-    }
-    lines
-}
-
-fn limits_tree(catalog: &Catalog) -> Value {
-    let limits = catalog.limits.values().map(|limit| {
-        let fields = json!({
-            "max_uses": limit.max_uses,
-            "scope": limit.scope,
-            "reset": limit.schedule.to_string(),
-            "reset_for_everybody_at_version": limit.epoch,
-        });
-        (limit.tag.to_string(), fields)
-    });
-    limits.collect()
-}
-
-/// Only the entries that differ are made into trees. Those of a whole catalog would take many times its memory.
-fn compare_section<T: PartialEq + Serialize>(
-    section: &str,
-    old: &BTreeMap<Name, T>,
-    new: &BTreeMap<Name, T>,
-    lines: &mut Vec<String>,
-) {
-    for id in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        match (old.get(id), new.get(id)) {
-            (None, _) => lines.push(format!("+ {section}.{id}")),
-            (_, None) => lines.push(format!("- {section}.{id}")),
-            (old, new) if old != new => compare(&format!("{section}.{id}"), &json!(old), &json!(new), lines),
-            _ => {}
-        }
-    }
-}
-
-fn compare(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
-    match (old, new) {
-        _ if old == new => {}
-        (Value::Object(old_fields), Value::Object(new_fields)) => {
-            for key in old_fields.keys().chain(new_fields.keys()).collect::<BTreeSet<_>>() {
-                compare(&format!("{path}.{key}"), &old[key], &new[key], lines);
+    for (before, after) in sections(old).iter().zip(&sections(new)) {
+        let mut edits = Edits::default();
+        for id in BTreeSet::from_iter(before.entries.keys().chain(after.entries.keys())) {
+            match (before.entries.get(id), after.entries.get(id)) {
+                (None, _) => edits.add(Edit::Added, id),
+                (_, None) => edits.add(Edit::Removed, id),
+                (Some(was), Some(is)) if was != is => {
+                    edited_keys(&was.keys(old), &is.keys(new)).into_iter().for_each(|edit| edits.add(edit, id));
+                }
+                _ => {}
             }
         }
-        (Value::Null, Value::Object(_)) => lines.push(format!("+ {path}")),
-        (Value::Null, _) => lines.push(format!("+ {path}: {new}")),
-        (_, Value::Null) => lines.push(format!("- {path}")),
-        _ => lines.push(format!("~ {path}: {old} -> {new}")),
+        lines.extend(edits.lines(after, repeats));
+    }
+    lines.sort_by(|a, b| b.factor.unwrap_or(0.0).total_cmp(&a.factor.unwrap_or(0.0)));
+    lines.into_iter().map(|line| line.text).collect()
+}
+
+fn edited_keys(old: &[(String, String)], new: &[(String, String)]) -> Vec<Edit> {
+    let mut unmatched = BTreeMap::from_iter(old.iter().map(|(key, value)| (key, value)));
+    let mut edits = Vec::new();
+    for (key, value) in new {
+        let old = unmatched.remove(key);
+        if old != Some(value) {
+            edits.push(Edit::Key { key: key.clone(), old: old.cloned(), new: Some(value.clone()) });
+        }
+    }
+    for (key, value) in unmatched {
+        edits.push(Edit::Key { key: key.clone(), old: Some(value.clone()), new: None });
+    }
+    edits
+}
+
+/// The edits of one section in the order first met, each with the ids of the entries that it was made to.
+#[derive(Default)]
+struct Edits<'a> {
+    places: HashMap<Edit, usize>,
+    all: Vec<(Edit, Vec<&'a str>)>,
+}
+
+impl<'a> Edits<'a> {
+    fn add(&mut self, edit: Edit, id: &'a str) {
+        let place = *self.places.entry(edit).or_insert_with_key(|edit| {
+            self.all.push((edit.clone(), Vec::new()));
+            self.all.len() - 1
+        });
+        self.all[place].1.push(id);
+    }
+
+    /// Those about single entries come first, by entry.
+    fn lines(&self, section: &Section, repeats: Repeats) -> Vec<Line> {
+        let (mut single, mut grouped) = (Vec::new(), Vec::new());
+        for (edit, ids) in &self.all {
+            if ids.len() <= MOST_LISTED || repeats == Repeats::Listed {
+                single.extend(ids.iter().map(|id| (*id, edit.line(&section.path_of(id)))));
+                continue;
+            }
+            let mut line = edit.line(&section.path_of("*"));
+            line.text +=
+                &format!(" ({} entries: {}, and {} more)", ids.len(), ids[..EXAMPLES].join(", "), ids.len() - EXAMPLES);
+            grouped.push(line);
+        }
+        single.sort_by_key(|(id, _)| *id);
+        single.into_iter().map(|(_, line)| line).chain(grouped).collect()
+    }
+}
+
+impl Edit {
+    fn line(&self, path: &str) -> Line {
+        let mut factor = None;
+        let text = match self {
+            Self::Added => format!("+ {path}"),
+            Self::Removed => format!("- {path}"),
+            Self::Key { key, old: None, new } => format!("+ {path}.{key}: {}", window(new.as_deref().unwrap_or(""), 0)),
+            Self::Key { key, old: Some(old), new: None } => format!("- {path}.{key}: {}", window(old, 0)),
+            Self::Key { key, old: Some(old), new: Some(new) } => {
+                let alike = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+                let striking = striking_change(old, new);
+                factor = striking.as_ref().map(|(factor, _)| *factor);
+                let remark = striking.map(|(_, remark)| remark).unwrap_or_default();
+                format!("~ {path}.{key}: {} -> {}{remark}", window(old, alike), window(new, alike))
+            }
+        };
+        Line { text, factor }
+    }
+}
+
+/// The factor between two numbers and a remark on it, if it is striking.
+fn striking_change(old: &str, new: &str) -> Option<(f64, String)> {
+    let ratio = new.parse::<f64>().ok()? / old.parse::<f64>().ok()?;
+    let (factor, sign) = if ratio < 1.0 { (1.0 / ratio, '÷') } else { (ratio, '×') };
+    (factor.is_finite() && factor >= STRIKING_FACTOR).then(|| (factor, format!(" ({sign}{factor:.0})")))
+}
+
+/// A value or, of a long one, the stretch around the character `focus`.
+fn window(value: &str, focus: usize) -> String {
+    let skipped = if focus < MAX_VALUE_CHARS / 2 { 0 } else { focus - MAX_VALUE_CHARS / 10 };
+    let mut rest = value.chars().skip(skipped);
+    let shown = String::from_iter(rest.by_ref().take(MAX_VALUE_CHARS));
+    let mark = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!("{}{shown}{}", mark(skipped > 0), mark(rest.next().is_some()))
+}
+
+/// As many lines as fit a reply.
+pub struct Excerpt {
+    /// If some are left, the last says how many.
+    pub lines: Vec<String>,
+    /// Where the next excerpt begins.
+    pub next_line: Option<usize>,
+}
+
+impl Excerpt {
+    pub fn of(all: Vec<String>, first_line: usize) -> Self {
+        let total = all.len();
+        let mut bytes = 0;
+        let fits = |line: &String| {
+            bytes += line.len() + 4;
+            bytes <= MAX_EXCERPT_BYTES
+        };
+        let mut lines = Vec::from_iter(all.into_iter().skip(first_line).take_while(fits));
+        let next_line = Some(first_line.saturating_add(lines.len())).filter(|next| *next < total);
+        lines.extend(next_line.map(|next| format!("and {} more", total - next)));
+        Self { lines, next_line }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::Game;
+
+    fn diff(old: &str, new: &str) -> Vec<String> {
+        differences(&Game::with_toml(old).catalog, &Game::with_toml(new).catalog, Repeats::Grouped)
+    }
+
+    #[test]
+    fn a_change_is_one_short_line_in_the_designers_keys_and_units() {
+        for (old, new, line) in [
+            (
+                "enhance.levels = [{}, { chance = 0.4 }]",
+                "enhance.levels = [{}, { chance = 0.35 }]",
+                "~ items.a.enhance.levels[2].chance: 0.4 -> 0.35",
+            ),
+            ("usable.cooldown = '90s'", "usable.cooldown = '2m'", "~ items.a.usable.cooldown: \"1m 30s\" -> \"2m\""),
+            (
+                "fees.sell_price.gold = 5000",
+                "fees.sell_price.gold = 5",
+                "~ items.a.fees.sell_price.gold: 5000 -> 5 (÷1000)",
+            ),
+            ("", "tags = ['b', 'a']", "+ items.a.tags: [\"a\", \"b\"]"),
+            ("custom.newly_looted = {}", "", "- items.a.custom.newly_looted: {}"),
+            (
+                "equipment = { gear_slot = 'ring', stats.crit_chance = 1.5 }",
+                "equipment = { gear_slot = 'ring', stats.crit_chance = 1.25 }",
+                "~ items.a.equipment.stats.crit_chance: 1.5 -> 1.25",
+            ),
+        ] {
+            assert_eq!(diff(&format!("[items.a]\n{old}"), &format!("[items.a]\n{new}")), [line]);
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_long_text_shows_if_that_is_what_changed() {
+        let named = |end: &str| format!("items.a.name = '{}{end}'", "x".repeat(5000));
+        let lines = diff(&named("old"), &named("new"));
+        assert!(lines[0].len() < 100 && lines[0].contains("xold\" -> …") && lines[0].ends_with("xnew\""), "{lines:?}");
+    }
+
+    #[test]
+    fn repeats_share_a_line_and_a_striking_change_comes_first() {
+        let catalog = |max: i64, last_price: i64| {
+            let items = String::from_iter((0..50).map(|n| format!("items.n{n:02}.stackable.max = {max}\n")));
+            format!("{items}offers.z.cost.gold = {last_price}")
+        };
+        assert_eq!(
+            diff(&catalog(5, 2), &catalog(6, 2000)),
+            [
+                "~ offers.z.cost.gold: 2 -> 2000 (×1000)",
+                "~ items.*.stackable.max: 5 -> 6 (50 entries: n00, n01, n02, and 47 more)"
+            ]
+        );
     }
 }

@@ -55,8 +55,12 @@ impl std::fmt::Display for Bundle {
 }
 
 pub(super) fn adjust(draft: &mut Draft, player: &Player, id: &Name, delta: i64) -> Ruling {
-    let currency = draft.catalog.currency(id)?;
-    let owner = player.owner(currency.scope, id)?;
+    adjust_within(draft, player, id, delta, draft.catalog.currency(id)?.cap)
+}
+
+/// The same under another cap than the catalog's.
+pub(super) fn adjust_within(draft: &mut Draft, player: &Player, id: &Name, delta: i64, cap: i64) -> Ruling {
+    let owner = player.owner(draft.catalog.currency(id)?.scope, id)?;
     let tally = Tally::Balance(id.clone());
     let held = draft.tally(&owner, &tally)?;
     let refusal = match held.checked_add(delta) {
@@ -65,10 +69,10 @@ pub(super) fn adjust(draft: &mut Draft, player: &Player, id: &Name, delta: i64) 
             Refusal::new(Reason::InsufficientBalance, message).missing(after.saturating_neg())
         }
         // A balance above a cap that was lowered can still be spent.
-        Some(after) if after <= currency.cap || delta < 0 => return draft.set_tally(&owner, tally, after),
+        Some(after) if after <= cap || delta < 0 => return draft.set_tally(&owner, tally, after),
         _ => {
-            let message = format!("{delta} more {id} on top of {held} would pass the cap of {}", currency.cap);
-            Refusal::new(Reason::BalanceCapExceeded, message).missing(delta.saturating_sub(currency.cap - held))
+            let message = format!("{delta} more {id} on top of {held} would pass the cap of {cap}");
+            Refusal::new(Reason::BalanceCapExceeded, message).missing(delta.saturating_sub(cap - held))
         }
     };
     Err(refusal.about(id).blaming(player).into())

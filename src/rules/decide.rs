@@ -34,6 +34,11 @@ pub fn decide(request: &Request, state: &State, catalog: &Catalog, seed: Option<
     if !draft.needs.is_empty() {
         return Err(draft.needs);
     }
+    if let Some(novelty) = request.operations.iter().find_map(|operation| operation.verb.novelty())
+        && let Err(mistake) = state.require_finished_upgrade(novelty)
+    {
+        return Ok(Verdict::Mistake(mistake));
+    }
     Ok(match notes {
         Err(mistake) => Verdict::Mistake(mistake),
         Ok(notes) if draft.refusals.is_empty() => entries::allow(request, draft, notes),

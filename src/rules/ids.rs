@@ -105,6 +105,16 @@ impl ItemId {
         Self(Uuid::from_u128(number as u128))
     }
 
+    /// The id that is `steps` higher. An import's items have consecutive ids.
+    pub fn plus(self, steps: usize) -> Self {
+        Self(Uuid::from_u128(self.0.as_u128().wrapping_add(steps as u128)))
+    }
+
+    /// When it was made.
+    pub fn time_millis(self) -> i64 {
+        (self.0.as_u128() >> 80) as i64
+    }
+
     pub fn is_placeholder(self) -> bool {
         self.0.get_version_num() == 0
     }

@@ -26,6 +26,14 @@ impl Mistake {
         Self::Invalid { field: field.to_owned(), problem: problem.into() }
     }
 
+    /// Names the message that a bad field was in.
+    pub fn within(self, parent: &str) -> Self {
+        match self {
+            Self::Invalid { field, problem } => Self::Invalid { field: format!("{parent}.{field}"), problem },
+            other => other,
+        }
+    }
+
     pub fn unknown(kind: &'static str, id: &impl Display) -> Self {
         Self::Unknown { kind, id: id.to_string() }
     }

@@ -55,8 +55,7 @@ pub(super) fn redeem(
     let grants = offer.grants.times(quantity.get())?;
     currency::credit(draft, player, &grants.currencies)?;
     for (definition, count) in &grants.items {
-        let grant = Grant { definition, count: *count, container: &items::bag(), when_full, expires_millis: None };
-        let granted = items::grant(draft, player, &grant);
+        let granted = items::grant(draft, player, &Grant::plain(definition, *count, &items::bag(), when_full));
         draft.keep_going(granted)?;
     }
     Ok(Note { offer: Some(id.clone()), refundable: grants.is_empty(), ..Note::default() })

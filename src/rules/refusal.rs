@@ -36,6 +36,9 @@ pub enum Reason {
     NotReversible,
     RequestVoided,
     AccountErased,
+    RequirementNotMet,
+    AlreadyImported,
+    HasState,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +56,8 @@ pub struct Refusal {
     /// When waiting will help, if it will.
     pub retry_at_millis: Option<i64>,
     pub usage: Option<Standing>,
+    /// The entry of an import that it concerns, like `items[3].slot`.
+    pub field: Option<String>,
 }
 
 impl Refusal {
@@ -67,6 +72,7 @@ impl Refusal {
             missing: 0,
             retry_at_millis: None,
             usage: None,
+            field: None,
         }
     }
 

@@ -5,8 +5,9 @@ use rand::SeedableRng;
 
 use super::catalog::Catalog;
 use super::decide::{Verdict, decide};
-use super::items::{self, Item, Target, WhenFull};
+use super::items::{self, Item, ItemRef, Target, WhenFull};
 use super::kinds::tallies::{Tally, TallyKey};
+use super::pieces::Qualities;
 use super::request::{Operation, Purpose, Request};
 use super::state::State;
 use super::verb::Verb;
@@ -32,6 +33,10 @@ pub fn amount(value: i64) -> Amount {
 
 pub fn player(account: &str, character: &str) -> Player {
     Player { account: AccountId::trusted(account), character: Some(CharacterId::trusted(character)) }
+}
+
+pub fn of_class(class: Option<&str>) -> Qualities {
+    Qualities { class: class.map(name), ..Qualities::default() }
 }
 
 /// A request with one operation of `player`'s for each verb.
@@ -67,7 +72,7 @@ impl Game {
         let report = catalog::check(&sources);
         Self {
             catalog: report.catalog.unwrap_or_else(|| panic!("{:?}", report.findings)),
-            state: State { now_millis: at("2026-03-02T12:00:00Z"), ..State::default() },
+            state: State { now_millis: at("2026-03-02T12:00:00Z"), upgrade_is_finished: true, ..State::default() },
             player: player("ada", "ranger"),
             dice: Dice::seed_from_u64(7),
             requests: 0,
@@ -137,8 +142,10 @@ impl Game {
             container: items::bag(),
             when_full: WhenFull::Refuse,
             expires_millis: None,
+            pieces: None,
+            label: None,
         });
-        Target { id: view.unwrap().items[0].id, expected_version: None }
+        Target::of(view.unwrap().items[0].id)
     }
 
     fn items(&self) -> Vec<Item> {
@@ -147,7 +154,7 @@ impl Game {
     }
 
     pub fn find(&self, target: Target) -> Option<Item> {
-        self.items().into_iter().find(|item| item.id == target.id)
+        self.items().into_iter().find(|item| target.item == ItemRef::Id(item.id))
     }
 
     pub fn item(&self, target: Target) -> Item {

@@ -1,12 +1,16 @@
 //! Everything that an operation can do, and the rule that does it.
 
 use super::currency::Bundle;
-use super::items::{Destination, Target, WhenFull};
+use super::import::Import;
+use super::items::{Destination, Label, Target, WhenFull};
 use super::journal::Note;
 use super::kinds::Effect;
-use super::pieces::{custom, durability, enhance, equipment, expiring, stackable, usable, vendor};
+use super::pieces::given::GivenPieces;
+use super::pieces::{
+    Qualities, custom, durability, enhance, equipment, equipping, expiring, stackable, usable, vendor,
+};
 use super::{Amount, Draft, ItemId, Name, Player, RequestId, Ruling, Tag};
-use super::{characters, currency, items, limits, offers, reversals};
+use super::{characters, currency, import, items, limits, offers, reversals};
 
 /// The protos describe each verb, under the RPC of about the same name.
 #[derive(Clone, Debug)]
@@ -38,6 +42,8 @@ pub enum Verb {
         container: Name,
         when_full: WhenFull,
         expires_millis: Option<i64>,
+        pieces: Option<Box<GivenPieces>>,
+        label: Option<Label>,
     },
     Destroy {
         target: Target,
@@ -84,7 +90,7 @@ pub enum Verb {
     },
     Equip {
         target: Target,
-        class: Option<Name>,
+        qualities: Qualities,
         slot: Option<i32>,
     },
     Unequip {
@@ -99,7 +105,7 @@ pub enum Verb {
     },
     Use {
         target: Target,
-        class: Option<Name>,
+        qualities: Qualities,
     },
     ClearCooldown {
         group: Name,
@@ -145,6 +151,7 @@ pub enum Verb {
         expires_millis: Option<i64>,
     },
     DeleteCharacter,
+    Import(Box<Import>),
     /// Removes what has passed its deadline, so that watchers hear of it.
     Sweep,
     /// Does nothing, and so leaves an entry that occupies the request id.
@@ -167,6 +174,19 @@ impl Verb {
         }
     }
 
+    /// What a replica of the first release would get wrong about it, if anything.
+    pub(super) fn novelty(&self) -> Option<&'static str> {
+        match self {
+            Self::Import(_) => Some("ImportAccount"),
+            Self::Create { pieces: Some(_), .. } => Some("CreateItem's pieces"),
+            Self::Create { label: Some(_), .. } => Some("CreateItem's label"),
+            Self::Equip { qualities, .. } | Self::Use { qualities, .. } if !qualities.attributes.is_empty() => {
+                Some("character_attributes")
+            }
+            _ => None,
+        }
+    }
+
     /// Runs the verb's rule for `player`. What it has to say beyond its changes goes into `note`.
     pub(super) fn run(&self, draft: &mut Draft, player: &Player, note: &mut Note) -> Ruling {
         match self {
@@ -179,13 +199,15 @@ impl Verb {
             Self::TransferCurrency { currency, amount, recipient } => {
                 currency::transfer(draft, player, currency, *amount, recipient)
             }
-            Self::Create { definition, count, container, when_full, expires_millis } => {
+            Self::Create { definition, count, container, when_full, expires_millis, pieces, label } => {
                 let grant = items::Grant {
                     definition,
                     count: count.get(),
                     container,
                     when_full: *when_full,
                     expires_millis: *expires_millis,
+                    pieces: pieces.as_deref(),
+                    label: *label,
                 };
                 items::grant(draft, player, &grant).map(|ungranted| note.ungranted = ungranted)
             }
@@ -201,11 +223,11 @@ impl Verb {
             Self::Merge { target, into, count } => stackable::merge(draft, player, *target, *into, *count),
             Self::Wear { wear } => durability::wear(draft, player, wear),
             Self::Repair { target } => durability::repair(draft, player, *target),
-            Self::Equip { target, class, slot } => equipment::equip(draft, player, *target, class.as_ref(), *slot),
-            Self::Unequip { target, to } => equipment::unequip(draft, player, *target, to),
+            Self::Equip { target, qualities, slot } => equipping::equip(draft, player, *target, qualities, *slot),
+            Self::Unequip { target, to } => equipping::unequip(draft, player, *target, to),
             Self::Reforge { target } => equipment::reforge(draft, player, *target),
             Self::Enhance { target } => enhance::enhance(draft, player, *target).map(|outcome| note.enhanced = outcome),
-            Self::Use { target, class } => usable::use_item(draft, player, *target, class.as_ref()),
+            Self::Use { target, qualities } => usable::use_item(draft, player, *target, qualities),
             Self::ClearCooldown { group } => usable::clear_cooldown(draft, player, group),
             Self::SetExpiry { target, deadline_millis } => {
                 expiring::set_deadline(draft, player, *target, *deadline_millis)
@@ -228,6 +250,7 @@ impl Verb {
                 reversals::restore(draft, player, request, *item, container, *expires_millis)
             }
             Self::DeleteCharacter => characters::delete(draft, player),
+            Self::Import(import) => import::run(draft, &player.account, import).map(|imported| *note = imported),
             Self::Sweep => items::sweep(draft, &player.account),
             Self::Void => Ok(()),
             Self::Erase => {

@@ -3,6 +3,7 @@
 //! The engine keeps heavy work apart from the rest by this, and player tokens are charged by it.
 
 use super::catalog::Catalog;
+use super::import::Import;
 use super::items::Item;
 use super::journal::Entry;
 use super::kinds::Part;
@@ -72,6 +73,7 @@ fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
     match verb {
         Verb::Wear { wear } => wear.len() * OPERATION,
         Verb::Create { definition, count, .. } => of_new_stacks(definition, count.get(), catalog),
+        Verb::Import(import) => of_importing(import, catalog),
         Verb::Redeem { offer, quantity, .. } => of_redeeming(offer, *quantity, catalog),
         // It deletes every row, and loads none to weigh.
         Verb::Erase => HEAVY,
@@ -84,6 +86,12 @@ fn of_redeeming(offer: &Name, quantity: Amount, catalog: &Catalog) -> usize {
     let grants = offer.grants.items.iter();
     let stacks = grants.map(|(id, count)| of_new_stacks(id, count.saturating_mul(quantity.get()), catalog));
     stacks.fold(offer.size(), usize::saturating_add)
+}
+
+/// An entry writes a row and its part of the journal, and loads none of its own.
+fn of_importing(import: &Import, catalog: &Catalog) -> usize {
+    let further_stacks = import.items.iter().map(|item| of_new_stacks(&item.definition, item.count.get() - 1, catalog));
+    further_stacks.fold(2 * import.entries(), usize::saturating_add)
 }
 
 fn of_new_stacks(definition: &Name, units: i64, catalog: &Catalog) -> usize {

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, bail};
 
-use crate::catalog::{self, Severity, Source};
-use crate::engine::Engine;
+use crate::catalog::{self, Files, Source};
 use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal};
+use crate::engine::{Engine, Error};
+use crate::rules::Mistake;
 use crate::rules::catalog::Catalog;
 use crate::rules::succession::IfMissing;
 
@@ -25,15 +26,12 @@ pub(crate) struct CheckedFiles {
 
 impl CheckedFiles {
     /// Warnings are logged, and errors returned.
-    pub fn new(files: Vec<Source>) -> anyhow::Result<Self> {
-        let report = catalog::check(&files);
-        let (errors, others): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|finding| finding.severity == Severity::Error);
-        others.iter().for_each(|finding| tracing::warn!("{finding}"));
-        let catalog = report.catalog.with_context(|| {
-            format!("the catalog has errors:\n{}", Vec::from_iter(errors.iter().map(ToString::to_string)).join("\n"))
-        })?;
-        Ok(Self { catalog, files: catalog::with_portable_names(files) })
+    pub fn new(files: Files) -> anyhow::Result<Self> {
+        let report = files.check();
+        report.warnings_by_cause().iter().for_each(|warning| tracing::warn!("{warning}"));
+        let errors = report.errors_by_cause().join("\n");
+        let catalog = report.catalog.with_context(|| format!("the catalog has errors:\n{errors}"))?;
+        Ok(Self { catalog, files: catalog::with_portable_names(files.sources) })
     }
 
     pub async fn publish(self, engine: &Engine, purpose: Purpose) -> anyhow::Result<()> {
@@ -44,7 +42,14 @@ impl CheckedFiles {
         let (Self { catalog, files }, conditions) = (self, Conditions::default());
         let proposal =
             Proposal { catalog, files, missing, resets: &[], caller: "--catalog", reason: "", mode, conditions };
-        let published = engine.publish(proposal).await.context("the catalog could not be published")?;
+        let published = match engine.publish(proposal).await {
+            // Finishing the upgrade takes a running replica, so this one starts.
+            Err(Error::Mistake(mistake @ Mistake::UpgradeNotFinished(_))) => {
+                tracing::error!("the live catalog stays, because {mistake}, and then publish or restart");
+                return Ok(());
+            }
+            published => published.context("the catalog could not be published")?,
+        };
         match published.judgement {
             Judgement::Superseded => tracing::warn!(
                 published.version,
@@ -60,7 +65,7 @@ impl CheckedFiles {
                 }
                 tracing::info!(published.version, "the catalog is live");
             }
-            Judgement::Accepted { .. } | Judgement::Replayed { .. } => {
+            Judgement::Accepted { .. } | Judgement::Previewed(_) | Judgement::Replayed { .. } => {
                 tracing::info!(published.version, "the files are not new, so the live catalog stays")
             }
             Judgement::Rejected { problems } => {

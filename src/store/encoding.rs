@@ -5,6 +5,7 @@
 use std::fmt::Display;
 
 use prost::Message;
+use uuid::Uuid;
 
 use super::codes::{case_of, code_of};
 use super::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::rules::catalog::CatalogId;
 use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
 use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::request::Purpose;
-use crate::rules::{AccountId, CharacterId, Name, Reason, RequestId};
+use crate::rules::{AccountId, CharacterId, ItemId, Name, Reason, RequestId};
 
 const OUTCOMES: [Option<Outcome>; 5] = [
     None,
@@ -68,6 +69,8 @@ struct StoredStep {
     enhanced: u64,
     #[prost(message, repeated, tag = 10)]
     unreturned: Vec<StoredUnreturned>,
+    #[prost(bytes, tag = 11)]
+    first_item: Vec<u8>,
 }
 
 #[derive(Message)]
@@ -117,6 +120,7 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         offer: step.note.offer.as_ref().map(Name::to_string),
         refundable: step.note.refundable,
         ungranted: step.note.ungranted,
+        first_item: step.note.first_item.map(|id| id.0.into()).unwrap_or_default(),
         enhanced: code_of(&OUTCOMES, &step.note.enhanced)?,
         unreturned: step.note.unreturned.iter().map(encode_unreturned).collect::<Result<_>>()?,
     })
@@ -190,6 +194,7 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
             offer: step.offer.as_deref().map(Name::trusted),
             refundable: step.refundable,
             ungranted: step.ungranted,
+            first_item: Uuid::from_slice(&step.first_item).ok().map(ItemId),
             enhanced: case_of(&OUTCOMES, step.enhanced),
             unreturned: step.unreturned.into_iter().map(decode_unreturned).collect(),
         },

@@ -53,6 +53,8 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
             container: bag(),
             when_full,
             expires_millis: None,
+            pieces: None,
+            label: None,
         },
         Verb::Take { definition, count: amount(1), container: bag() },
     ];

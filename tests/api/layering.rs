@@ -1,4 +1,4 @@
-//! Imports run one way: cli → grpc → engine → store → rules, with catalog on rules alone.
+//! Imports run one way: cli → grpc → engine → store → rules, with catalog and sheet on rules alone.
 //! Within `store` and `grpc` they run one way between files too.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,13 +15,14 @@ fn sources(folder: &Path) -> Vec<(String, String)> {
 #[test]
 fn each_layer_uses_only_what_lies_below_it() {
     let pure = ["tokio", "sqlx", "tonic", "prost"];
-    let layers: [(&str, &[&str], &[&str]); 6] = [
+    let layers: [(&str, &[&str], &[&str]); 7] = [
         ("rules", &[], &pure),
-        ("catalog", &["rules", "invisible"], &pure),
+        ("sheet", &["rules"], &pure),
+        ("catalog", &["rules", "sheet", "invisible"], &pure),
         ("store", &["rules"], &["tonic"]),
         ("engine", &["rules", "store"], &["sqlx", "tonic"]),
         ("grpc", &["rules", "catalog", "store", "engine"], &["sqlx"]),
-        ("cli", &["rules", "catalog", "engine", "grpc", "invisible", "server", "v1"], &["sqlx", "tonic"]),
+        ("cli", &["rules", "catalog", "engine", "grpc", "invisible", "server", "sheet", "v1"], &["sqlx", "tonic"]),
     ];
     for (layer, below, banned) in layers {
         for (path, source) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)) {

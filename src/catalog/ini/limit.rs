@@ -76,7 +76,7 @@ impl Settings {
             (Some(name @ "IntervalSeconds"), Body::Word(word)) => self.interval_seconds = number(name, word, spot)?,
             (Some(name @ "Scope"), Body::Word(word)) => self.scope = case(name, word, &SCOPES, spot)?,
             (None, _) if !spelt.is_empty() => {
-                spot.misspelt(&format!("unknown field `{spelt}`"), spelt, FIELDS);
+                spot.misspelt("unknown field of a limit", &format!("unknown field `{spelt}`"), spelt, FIELDS);
                 return None;
             }
             _ => {

@@ -17,7 +17,7 @@ const SECTION: &str = "/Script/ModularInventoryPlus.MIPActionLimitSettings";
 const KEY: &str = "DefaultActionLimitConfigs";
 
 pub(super) fn read<'a>(name: &'a str, text: &str, findings: &'a Findings) -> Vec<(Spot<'a>, Limit)> {
-    let file = findings.at(name, 0);
+    let file = findings.in_file(name);
     let Some(assignments) = lines::assignments(text, SECTION, KEY) else {
         file.report(Severity::Notice, format!("the section [{SECTION}] is absent, so this file declares no limits"));
         return Vec::new();

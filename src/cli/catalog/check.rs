@@ -3,22 +3,60 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use itertools::Itertools;
 
-use crate::catalog::{self, Severity};
-use crate::cli::output::{joined, say, table};
+use crate::catalog;
+use crate::cli::output::{self, joined, say};
 use crate::rules::catalog::Catalog;
+use crate::rules::catalog_keys::sections;
 use crate::rules::pieces::StaticPieces;
 
-pub fn run(paths: &[PathBuf]) -> anyhow::Result<()> {
-    let report = catalog::check(&catalog::read(paths)?);
-    report.findings.iter().for_each(|finding| eprintln!("{finding}"));
-    match report.catalog {
-        Some(catalog) => Ok(summarize(&catalog)?),
-        None => bail!(
-            "the catalog has {} error(s)",
-            report.findings.iter().filter(|it| it.severity == Severity::Error).count()
-        ),
+/// A longer table shows only its first few rows.
+const MOST_ROWS: usize = 40;
+const FIRST_ROWS: usize = 5;
+
+pub fn run(paths: &[PathBuf], lists_all: bool) -> anyhow::Result<()> {
+    let report = catalog::read(paths)?.check();
+    if lists_all {
+        report.findings.iter().for_each(|finding| eprintln!("{finding}"));
+    } else {
+        report.warnings_by_cause().iter().chain(&report.errors_by_cause()).for_each(|line| eprintln!("{line}"));
     }
+    let Some(catalog) = &report.catalog else {
+        let (errors, causes) = (report.errors().count(), catalog::count_causes(report.errors()));
+        if errors > causes && !lists_all {
+            bail!("the catalog has {errors} error(s), of {causes} cause(s); --all lists each");
+        }
+        bail!("the catalog has {errors} error(s)");
+    };
+    if lists_all {
+        list_keys(catalog)?
+    } else {
+        summarize(catalog)?
+    }
+    let Catalog { limits, currencies, items, offers, .. } = catalog;
+    let (limits, currencies, items, offers) = (limits.len(), currencies.len(), items.len(), offers.len());
+    Ok(say(format!("OK: {limits} limits, {currencies} currencies, {items} items, {offers} offers"))?)
+}
+
+fn list_keys(catalog: &Catalog) -> std::io::Result<()> {
+    for section in sections(catalog) {
+        for (id, entry) in &section.entries {
+            let keys = String::from_iter(entry.keys(catalog).iter().map(|(key, value)| format!("{key} = {value}\n")));
+            say(format!("[{}]\n{keys}\n", section.path_of(id)))?;
+        }
+    }
+    Ok(())
+}
+
+fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> std::io::Result<()> {
+    let mut rows = Vec::from_iter(rows);
+    if rows.len() > MOST_ROWS {
+        let rest = format!("and {} more", rows.len() - FIRST_ROWS);
+        rows.truncate(FIRST_ROWS);
+        rows.push(std::array::from_fn(|column| if column == 0 { rest.clone() } else { String::new() }));
+    }
+    output::table(headings, rows)
 }
 
 fn summarize(catalog: &Catalog) -> std::io::Result<()> {
@@ -40,9 +78,19 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     });
     table(["container", "slots", "kind", "scope"], rows)?;
     let rows = items.iter().map(|(id, it)| {
-        [id.to_string(), if it.retired { format!("{} (retired)", it.name) } else { it.name.clone() }, names(&it.pieces)]
+        [
+            id.to_string(),
+            if it.retired { format!("{} (retired)", it.name) } else { it.name.clone() },
+            joined(names(&it.pieces).iter().map(with_maximum)),
+        ]
     });
     table(["item", "name", "pieces"], rows)?;
+    if items.len() > MOST_ROWS {
+        let counts = items.values().flat_map(|it| names(&it.pieces)).map(|(name, _)| name).counts();
+        table(["piece", "items"], counts.into_iter().sorted().map(|(name, count)| [name, count.to_string()]))?;
+    }
+    let counts = items.values().flat_map(|it| &it.tags).counts();
+    table(["tag", "items"], counts.into_iter().sorted().map(|(tag, count)| [tag.to_string(), count.to_string()]))?;
     let rows = pieces.iter().map(|(id, it)| {
         let traits = [
             it.hidden.then(|| "hidden".to_owned()),
@@ -55,21 +103,17 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     table(["vendor", "buyback"], vendors.iter().map(|(id, it)| [id.to_string(), duration(it.buyback_millis)]))?;
     let rows =
         offers.iter().map(|(id, it)| [id.to_string(), it.cost.to_string(), it.grants.to_string(), joined(&it.limits)]);
-    table(["offer", "costs", "grants", "limits"], rows)?;
-    say(format!(
-        "OK: {} limits, {} currencies, {} items, {} offers",
-        limits.len(),
-        currencies.len(),
-        items.len(),
-        offers.len()
-    ))
+    table(["offer", "costs", "grants", "limits"], rows)
 }
 
-/// A definition's pieces by name, with the maximum of those that have one.
-fn names(pieces: &StaticPieces) -> String {
+/// A definition's pieces by name, each with its maximum if it has one.
+fn names(pieces: &StaticPieces) -> Vec<(String, Option<i64>)> {
     let all = serde_json::json!(pieces);
     let present = all.as_object().into_iter().flatten().filter(|(name, piece)| !piece.is_null() && *name != "custom");
-    let built_in =
-        present.map(|(name, piece)| piece.get("max").map_or_else(|| name.clone(), |max| format!("{name} {max}")));
-    joined(built_in.chain(pieces.custom.keys().map(ToString::to_string)))
+    let built_in = present.map(|(name, piece)| (name.clone(), piece["max"].as_i64()));
+    built_in.chain(pieces.custom.keys().map(|name| (name.to_string(), None))).collect()
+}
+
+fn with_maximum((name, max): &(String, Option<i64>)) -> String {
+    max.map_or_else(|| name.clone(), |max| format!("{name} {max}"))
 }

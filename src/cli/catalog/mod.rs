@@ -6,22 +6,33 @@ mod pull;
 
 use std::path::PathBuf;
 
-use super::output::table;
+use super::output::{say, table};
 use super::remote::Remote;
 use crate::rules::show_time;
 use crate::v1::{self, admin_service_client::AdminServiceClient};
-use publish::{Action, Files};
+use publish::Files;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print what the files declare, or every error in them. Needs no server
+    /// Sum up what the files declare, or list their errors by cause. Needs no server
     Check {
-        /// Files or folders: TOML, or an Unreal DefaultGame.ini
+        /// Files or folders: TOML, CSV, TSV, xlsx, or an Unreal DefaultGame.ini
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
+        /// List every finding, and every key of every entry as it was understood
+        #[arg(long)]
+        all: bool,
     },
+    /// Print a JSON Schema of the TOML files, for editors' completion
+    Schema,
     /// Show what publishing the files would change
-    Diff(Files),
+    Diff {
+        #[command(flatten)]
+        files: Files,
+        /// Give every change a line of its own, even one that is made to many entries
+        #[arg(long)]
+        all: bool,
+    },
     /// Make the files the live catalog on every replica
     Publish(Files),
     /// Write out the files from which a version was published
@@ -39,9 +50,10 @@ pub enum Command {
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Check { paths } => check::run(&paths),
-        Command::Diff(files) => publish::publish(files, Action::Compare).await,
-        Command::Publish(files) => publish::publish(files, Action::Publish).await,
+        Command::Check { paths, all } => check::run(&paths, all),
+        Command::Schema => Ok(say(crate::catalog::SCHEMA)?),
+        Command::Diff { files, all } => publish::diff(files, all).await,
+        Command::Publish(files) => publish::publish(files).await,
         Command::Pull(args) => pull::run(args).await,
         Command::History(remote) => history(&remote).await,
         Command::Rollback { version, write } => publish::roll_back(version, write).await,

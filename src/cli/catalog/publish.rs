@@ -56,27 +56,43 @@ impl Write {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Action {
-    Compare,
-    Publish,
+impl Files {
+    fn request(&self) -> anyhow::Result<v1::PublishCatalogRequest> {
+        let files = catalog::read(&self.paths)?;
+        catalog::by_cause(&files.notices()).iter().for_each(|notice| eprintln!("{notice}"));
+        Ok(v1::PublishCatalogRequest {
+            files: files.sources.into_iter().map(|it| v1::CatalogFile { name: it.name, content: it.bytes }).collect(),
+            reset_action_tags: self.reset.clone(),
+            reason: self.write.reason.clone().unwrap_or_default(),
+            expected_version: self.write.expected_version.unwrap_or(0),
+            ..Default::default()
+        })
+    }
 }
 
-pub async fn publish(files: Files, action: Action) -> anyhow::Result<()> {
-    let sources = catalog::read(&files.paths)?;
+pub async fn diff(files: Files, ungrouped: bool) -> anyhow::Result<()> {
+    let mut request = v1::PublishCatalogRequest { validate_only: true, ungrouped, ..files.request()? };
     let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
-    let request_id = if action == Action::Publish { files.write.request_id(&mut client).await? } else { String::new() };
-    let request = v1::PublishCatalogRequest {
-        files: sources.into_iter().map(|source| v1::CatalogFile { name: source.name, content: source.bytes }).collect(),
-        reset_action_tags: files.reset,
-        reason: files.write.reason.unwrap_or_default(),
-        validate_only: action == Action::Compare,
-        request_id: request_id.clone(),
-        expected_version: files.write.expected_version.unwrap_or(0),
-    };
+    let mut all = client.publish_catalog(request.clone()).await?.into_inner();
+    while !all.next_page_token.is_empty() {
+        request.page_token = all.next_page_token;
+        let page = client.publish_catalog(request.clone()).await?.into_inner();
+        ensure!(page.version == all.version, "version {} was published meanwhile; run this again", page.version);
+        // The last line only said how many were left.
+        all.changes.pop();
+        all.changes.extend(page.changes);
+        all.next_page_token = page.next_page_token;
+    }
+    report(&all, &format!("Compared with version {}. Nothing was published.", all.version))
+}
+
+pub async fn publish(files: Files) -> anyhow::Result<()> {
+    let request = files.request()?;
+    let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
+    let request_id = files.write.request_id(&mut client).await?;
+    let request = v1::PublishCatalogRequest { request_id: request_id.clone(), ..request };
     let reply = with_advice(client.publish_catalog(request).await, &request_id)?.into_inner();
-    reply.warnings.iter().for_each(|warning| eprintln!("{}", lines(warning)));
-    report(&reply, action)
+    report(&reply, &format!("Version {} is live.", reply.version))
 }
 
 pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
@@ -91,8 +107,8 @@ pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
     };
     let v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed } =
         with_advice(client.rollback_catalog(request).await, &request_id)?.into_inner();
-    let reply = v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, warnings: Vec::new() };
-    report(&reply, Action::Publish)
+    let reply = v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, ..Default::default() };
+    report(&reply, &format!("Version {version} is live."))
 }
 
 fn with_advice<T>(reply: Result<T, Status>, request_id: &str) -> anyhow::Result<T> {
@@ -104,16 +120,18 @@ fn with_advice<T>(reply: Result<T, Status>, request_id: &str) -> anyhow::Result<
     }
 }
 
-fn report(reply: &v1::PublishCatalogResponse, action: Action) -> anyhow::Result<()> {
-    let v1::PublishCatalogResponse { version, errors, changes, .. } = reply;
+/// `conclusion` is for a reply that has changes.
+fn report(reply: &v1::PublishCatalogResponse, conclusion: &str) -> anyhow::Result<()> {
+    let v1::PublishCatalogResponse { version, errors, changes, warnings, .. } = reply;
+    warnings.iter().for_each(|warning| eprintln!("{}", lines(warning)));
     ensure!(errors.is_empty(), "this catalog cannot go live, and version {version} stays:\n{}", errors.join("\n"));
     changes.iter().try_for_each(say)?;
-    Ok(say(match action {
-        _ if reply.replayed => {
-            format!("This request was made before, and left version {version} live. Nothing was done now.")
-        }
-        _ if changes.is_empty() => format!("No changes from version {version}, which is live."),
-        Action::Compare => format!("Compared with version {version}. Nothing was published."),
-        Action::Publish => format!("Version {version} is live."),
-    })?)
+    if reply.replayed {
+        say(format!("This request was made before, and left version {version} live. Nothing was done now."))?;
+    } else if changes.is_empty() {
+        say(format!("No changes from version {version}, which is live."))?;
+    } else {
+        say(conclusion)?;
+    }
+    Ok(())
 }

@@ -37,15 +37,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     for file in &files {
         write(&path_of(file), &file.bytes).with_context(|| path_of(file).display().to_string())?;
     }
-    for other in catalog::read(std::slice::from_ref(&args.folder))? {
-        if !files.iter().any(|file| path_of(file) == Path::new(&other.name)) {
-            say(format!("{} is no part of version {version}, and would be published with it.", other.name))?;
-        }
+    // A folder of sheets alone cannot be read, and has nothing that would be published unasked.
+    let in_folder = catalog::read(std::slice::from_ref(&args.folder)).unwrap_or_default().sources;
+    let is_at = |file: &Source, found: &Source| path_of(file) == Path::new(&found.name);
+    for other in in_folder.iter().filter(|found| !files.iter().any(|file| is_at(file, found))) {
+        say(format!("{} is no part of version {version}, and would be published with it.", other.name))?;
     }
+    // Sheets that were named on the command line must be named again.
+    let unnamed = files.iter().filter(|file| !in_folder.iter().any(|found| is_at(file, found))).map(path_of);
+    let paths = (!in_folder.is_empty()).then(|| args.folder.clone()).into_iter().chain(unnamed);
+    let paths = Vec::from_iter(paths.map(|path| path.display().to_string())).join(" ");
     let folder = args.folder.display();
     say(format!("Wrote the {} file(s) of version {version} into {folder}.", files.len()))?;
     if args.version.is_none() {
-        say(format!("After your edit:\n  tallykeep catalog publish {folder} --expected-version {version}"))?;
+        say(format!("After your edit:\n  tallykeep catalog publish {paths} --expected-version {version}"))?;
     }
     Ok(())
 }

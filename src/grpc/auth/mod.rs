@@ -28,7 +28,7 @@ use crate::engine::Error;
 use crate::rules::{Mistake, Name, Player, quoted};
 
 /// With the value `omit`, items leave out the custom pieces that their definitions give them.
-const STATIC_DATA: &str = "tallykeep-static-data";
+pub const STATIC_DATA: &str = "tallykeep-static-data";
 
 #[derive(Clone, Debug)]
 pub struct Caller {

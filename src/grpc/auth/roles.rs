@@ -26,9 +26,13 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
         "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
         "ClearCooldown", "SetItemExpiry", "SellItem", "BuyBackItem", "SetPiece", "RemovePiece", "ClaimCharacter",
         "ResizeContainer", "AdjustBalance", "TransferCurrency", "RedeemOffer", "SettleRequest", "CreatePlayerToken",
+        "ImportAccount",
     ]),
-    // Within Execute, each operation needs the grant of its own RPC too.
-    (&[Server, Support, Admin], &["Execute", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter"]),
+    // Within Execute and Batch, each operation needs the grant of its own RPC too.
+    (&[Server, Support, Admin], &[
+        "Execute", "Batch", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter", "GetAccountTotals",
+        "GetCatalog",
+    ]),
     (&[Support, Admin], &["ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount"]),
     (&[Admin], &[
         "EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles",

@@ -13,6 +13,10 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
         definition_id: id.to_string(),
         name: definition.name.clone(),
         retired: definition.retired,
+        tags: definition.tags.iter().map(Name::to_string).collect(),
+        requires: (pieces.requires.iter())
+            .map(|(name, least)| v1::Attribute { name: name.to_string(), value: *least })
+            .collect(),
         stackable: pieces.stackable.as_ref().map(|it| v1::StackableDefinition { max: it.max }),
         durability: pieces.durability.as_ref().map(|it| v1::DurabilityDefinition {
             max: it.max,
@@ -69,6 +73,7 @@ fn gear(presenter: Presenter, gear: &equipment::Static) -> v1::EquipmentDefiniti
         stats: presenter.stats(&gear.stats),
         rolls: small(gear.rolls),
         pool: gear.pool.iter().map(range).collect(),
+        blocks: gear.blocks.iter().map(Name::to_string).collect(),
     }
 }
 

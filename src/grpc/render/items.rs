@@ -27,7 +27,7 @@ pub struct Audience {
 }
 
 impl Audience {
-    /// For history and exports, which show everything.
+    /// For history, which shows everything.
     pub const STUDIO: Self = Self { sees_hidden: true, wants_static_data: true };
 }
 
@@ -101,19 +101,10 @@ impl Presenter<'_> {
         fields: &custom::Fields,
         deadline_millis: Option<i64>,
     ) -> Option<v1::CustomPiece> {
-        use v1::custom_field::Value as Wire;
-        let field = |(name, value): (&Name, &custom::Value)| v1::CustomField {
-            name: name.to_string(),
-            value: Some(match value {
-                custom::Value::Flag(flag) => Wire::Flag(*flag),
-                custom::Value::Integer(integer) => Wire::Integer(*integer),
-                custom::Value::Text(text) => Wire::Text(text.clone()),
-            }),
-        };
         let is_public = self.catalog.pieces.get(id).is_some_and(|piece| !piece.hidden);
         (is_public || self.audience.sees_hidden).then(|| v1::CustomPiece {
             piece_id: id.to_string(),
-            fields: fields.iter().map(field).collect(),
+            fields: fields.iter().map(|(name, value)| custom_field(name, value)).collect(),
             expires_unix_millis: deadline_millis.unwrap_or(0),
         })
     }
@@ -133,6 +124,30 @@ impl Presenter<'_> {
             owner: owner(&capacity.owner),
         }
     }
+}
+
+pub fn custom_field(name: &Name, value: &custom::Value) -> v1::CustomField {
+    use v1::custom_field::Value as Wire;
+    let value = match value {
+        custom::Value::Flag(flag) => Wire::Flag(*flag),
+        custom::Value::Integer(integer) => Wire::Integer(*integer),
+        custom::Value::Text(text) => Wire::Text(text.clone()),
+        custom::Value::Decimal(number) => Wire::Decimal(number.to_string()),
+        custom::Value::List(values) => Wire::List(v1::CustomList { values: values.iter().map(list_entry).collect() }),
+    };
+    v1::CustomField { name: name.to_string(), value: Some(value) }
+}
+
+fn list_entry(value: &custom::Value) -> v1::CustomValue {
+    use v1::custom_value::Value as Wire;
+    let value = match value {
+        custom::Value::Flag(flag) => Some(Wire::Flag(*flag)),
+        custom::Value::Integer(integer) => Some(Wire::Integer(*integer)),
+        custom::Value::Text(text) => Some(Wire::Text(text.clone())),
+        custom::Value::Decimal(number) => Some(Wire::Decimal(number.to_string())),
+        custom::Value::List(_) => None,
+    };
+    v1::CustomValue { value }
 }
 
 pub fn removed_item(RemovedItem { item, cause: why }: &RemovedItem) -> v1::RemovedItem {

@@ -18,6 +18,7 @@ pub fn refusal(refusal: &Refusal) -> v1::Refusal {
         missing: refusal.missing,
         retry_at_unix_millis: refusal.retry_at_millis.unwrap_or(0),
         usage: refusal.usage.as_ref().map(usage),
+        field: refusal.field.clone().unwrap_or_default(),
     }
 }
 
@@ -32,7 +33,7 @@ pub fn unreturned(unreturned: &Unreturned) -> v1::Unreturned {
     }
 }
 
-fn reason(reason: Reason) -> v1::RefusalReason {
+pub fn reason(reason: Reason) -> v1::RefusalReason {
     match reason {
         Reason::LimitReached => v1::RefusalReason::LimitReached,
         Reason::InsufficientBalance => v1::RefusalReason::InsufficientBalance,
@@ -62,5 +63,8 @@ fn reason(reason: Reason) -> v1::RefusalReason {
         Reason::NotReversible => v1::RefusalReason::NotReversible,
         Reason::RequestVoided => v1::RefusalReason::RequestVoided,
         Reason::AccountErased => v1::RefusalReason::AccountErased,
+        Reason::RequirementNotMet => v1::RefusalReason::RequirementNotMet,
+        Reason::AlreadyImported => v1::RefusalReason::AlreadyImported,
+        Reason::HasState => v1::RefusalReason::HasState,
     }
 }

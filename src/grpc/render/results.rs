@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::common::{owner, small};
+use super::common::{item_id, owner, small};
 use super::items::{Audience, Presenter, enhance_outcome};
 use super::refusals::unreturned;
 use super::room::Room;
@@ -65,12 +65,18 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
     results
 }
 
+/// The same, with every list empty.
+pub fn brief_results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::OperationResult> {
+    by_operation(&shares(entries, catalog)).map(|shares| without_lists(&shares[0])).collect()
+}
+
 fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
     v1::OperationResult {
         operation_index: small(step.index),
         operation: step.operation.as_str().into(),
         player: owner(&Owner::new(context.account, &step.holder())).filter(|_| step.side == Side::Actor),
         ungranted_count: step.note.ungranted,
+        first_item_id: step.note.first_item.map(item_id).unwrap_or_default(),
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),
         offer_id: step.note.offer.as_ref().map(ToString::to_string).unwrap_or_default(),
         ..Default::default()

@@ -5,7 +5,7 @@ use prost::Message;
 use crate::grpc::proto::v1;
 
 /// Clients refuse messages above 4 MiB by default. The rest is for a reply's ids, sequences and framing.
-const REPLY_BYTES: usize = (4 << 20) - (48 << 10);
+pub const REPLY_BYTES: usize = (4 << 20) - (48 << 10);
 const PAGE_BYTES: usize = 3 << 20;
 const FRAME_BYTES: usize = 64 << 10;
 /// A field's tag and length.
@@ -23,7 +23,7 @@ pub struct Room {
 }
 
 impl Room {
-    fn new(bytes_left: usize) -> Self {
+    pub fn new(bytes_left: usize) -> Self {
         Self { bytes_left, to_skip: 0, reached: 0, left_out: 0, is_empty: true }
     }
 

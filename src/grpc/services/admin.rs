@@ -4,9 +4,9 @@ use futures_util::stream;
 use prost::Message;
 use tonic::{Code, Request, Response, Status};
 
-use crate::catalog::{self, Severity, Source};
+use crate::catalog::{self, Source};
 use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal, Published};
-use crate::engine::{Error, TestClock};
+use crate::engine::{Error, TestClock, aside};
 use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
 use crate::grpc::proto::generated::admin_service_server::AdminService;
@@ -14,15 +14,35 @@ use crate::grpc::proto::v1;
 use crate::grpc::streams::{Frames, streamed};
 use crate::grpc::write::fingerprint;
 use crate::grpc::{auth, parse, status};
-use crate::rules::catalog_diff::shortened;
+use crate::rules::catalog_diff::{Excerpt, Repeats};
 use crate::rules::request::check_reason;
 use crate::rules::succession::IfMissing;
-use crate::rules::{Mistake, RequestId, Tag};
+use crate::rules::{Mistake, RequestId, Tag, shorten};
 
 const FILE_CHUNK_BYTES: usize = 1 << 20;
 
-fn mode(validate_only: bool) -> Mode {
-    if validate_only { Mode::Preview } else { Mode::Publish }
+/// Of errors, and of warnings.
+const MAX_FINDINGS: usize = 1000;
+const CHANGES: &str = "changes";
+
+/// The lines that fit a reply, and then how many more there were.
+fn shortened(mut lines: Vec<String>) -> Vec<String> {
+    let rest = lines.len().saturating_sub(MAX_FINDINGS);
+    lines.truncate(MAX_FINDINGS);
+    lines.iter_mut().for_each(shorten);
+    if rest > 0 {
+        lines.push(format!("and {rest} more"));
+    }
+    lines
+}
+
+fn mode_of(request: &v1::PublishCatalogRequest) -> Result<Mode, Mistake> {
+    if !request.validate_only {
+        return Ok(Mode::Publish);
+    }
+    let repeats = if request.ungrouped { Repeats::Listed } else { Repeats::Grouped };
+    let first_line = Page::parse(CHANGES, 0, &request.page_token)?.after()?.unwrap_or(0);
+    Ok(Mode::Preview { repeats, first_line })
 }
 
 impl Api {
@@ -43,6 +63,11 @@ impl Api {
         let accepted = v1::PublishCatalogResponse { version, accepted: true, ..Default::default() };
         Ok(match judgement {
             Judgement::Accepted { changes } => v1::PublishCatalogResponse { changes, ..accepted },
+            Judgement::Previewed(Excerpt { lines: changes, next_line }) => {
+                let page = Page::parse(CHANGES, 0, "")?;
+                let next_page_token = next_line.map(|line| page.token(line)).unwrap_or_default();
+                v1::PublishCatalogResponse { changes, next_page_token, ..accepted }
+            }
             Judgement::Replayed { changes } => v1::PublishCatalogResponse { changes, replayed: true, ..accepted },
             Judgement::Superseded => accepted,
             Judgement::Rejected { problems } => {
@@ -62,6 +87,7 @@ fn content_of(request: &v1::PublishCatalogRequest) -> Vec<u8> {
 #[tonic::async_trait]
 impl AdminService for Api {
     type GetCatalogFilesStream = Frames<v1::GetCatalogFilesResponse>;
+    type GetCatalogStream = Frames<v1::GetCatalogResponse>;
 
     async fn publish_catalog(&self, request: Request<v1::PublishCatalogRequest>) -> Reply<v1::PublishCatalogResponse> {
         let (caller, request) = auth::split(request)?;
@@ -70,6 +96,7 @@ impl AdminService for Api {
         if request.files.is_empty() {
             return Err(Mistake::invalid("files", "must not be empty").into());
         }
+        let mode = mode_of(&request)?;
         let conditions = self.conditions(&request.request_id, request.expected_version, &content_of(&request)).await?;
         let files: Vec<_> =
             request.files.into_iter().map(|file| Source { name: file.name, bytes: file.content }).collect();
@@ -78,13 +105,11 @@ impl AdminService for Api {
         let turn = self.publishing.clone().lock_owned().await;
         let check = move || (catalog::check(&files), catalog::with_portable_names(files), turn);
         let (report, files, _turn) = tokio::task::spawn_blocking(check).await.map_err(|_| Error::Stopping)?;
-        let (errors, others): (Vec<_>, Vec<_>) = report.findings.iter().partition(|it| it.severity == Severity::Error);
-        let errors = shortened(errors.iter().map(ToString::to_string).collect());
-        let warnings = shortened(others.iter().map(ToString::to_string).collect());
+        let (errors, warnings) = (shortened(report.errors_by_cause()), shortened(report.warnings_by_cause()));
         let response = match report.catalog {
             Some(catalog) => {
                 let (caller, reason) = (caller.name.as_str(), request.reason.as_str());
-                let (missing, resets, mode) = (IfMissing::Refuse, &resets[..], mode(request.validate_only));
+                let (missing, resets) = (IfMissing::Refuse, &resets[..]);
                 self.propose(Proposal { catalog, files, missing, resets, caller, reason, mode, conditions }).await?
             }
             None => {
@@ -111,7 +136,9 @@ impl AdminService for Api {
         } else {
             &request.reason
         };
-        let (caller, missing, mode) = (caller.name.as_str(), IfMissing::Retire, mode(request.validate_only));
+        let preview = Mode::Preview { repeats: Repeats::Grouped, first_line: 0 };
+        let mode = if request.validate_only { preview } else { Mode::Publish };
+        let (caller, missing) = (caller.name.as_str(), IfMissing::Retire);
         let v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, .. } =
             self.propose(Proposal { catalog, files, missing, resets: &[], caller, reason, mode, conditions }).await?;
         Ok(Response::new(v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed }))
@@ -159,6 +186,14 @@ impl AdminService for Api {
             }
         }
         streamed(stream::iter(messages))
+    }
+
+    async fn get_catalog(&self, _: Request<v1::GetCatalogRequest>) -> Reply<Self::GetCatalogStream> {
+        let catalog = self.engine.catalog(self.engine.read(|state, _| Ok(state.catalog)).await?).await?;
+        let json = aside::compute(catalog.items.len(), || serde_json::to_vec(&*catalog)).await;
+        let json = json.map_err(|error| Error::Bug(error.to_string()))?;
+        let message = |part: &[u8]| Ok(v1::GetCatalogResponse { version: catalog.version, json: part.to_vec() });
+        streamed(stream::iter(Vec::from_iter(json.chunks(FILE_CHUNK_BYTES).map(message))))
     }
 
     async fn get_upgrade_status(&self, _: Request<v1::GetUpgradeStatusRequest>) -> Reply<v1::GetUpgradeStatusResponse> {

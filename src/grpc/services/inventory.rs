@@ -1,5 +1,7 @@
 //! `InventoryService`
 
+use std::collections::BTreeSet;
+
 use tonic::{Request, Response};
 
 use crate::engine::watch::Topics;
@@ -17,6 +19,8 @@ use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{Draft, ItemId, Name, Player, currency, items};
 
+const DEFINITIONS_PER_WEIGHT: usize = 64;
+
 fn presenter<'a>(draft: &Draft<'a>, caller: &Caller) -> Presenter<'a> {
     Presenter { catalog: draft.catalog, audience: caller.audience() }
 }
@@ -32,6 +36,11 @@ fn page_of_numbers<M: prost::Message>(
 }
 
 impl Api {
+    /// A filter by tags may go through every definition.
+    fn weight_of_filter(&self, tags: &BTreeSet<Name>) -> usize {
+        tags.len() * self.engine.latest_catalog().items.len() / DEFINITIONS_PER_WEIGHT
+    }
+
     async fn item_page(
         &self,
         caller: &Caller,
@@ -39,13 +48,14 @@ impl Api {
         page: Page,
         whereabouts: Whereabouts,
         definition: Option<Name>,
+        tags: &BTreeSet<Name>,
     ) -> Reply<v1::ListItemsResponse> {
         let after = page.after()?.map(ItemId);
         // One more than the page shows whether there is a next.
         let wanted = ItemPage { viewer: player.viewer(), whereabouts, definition, after, size: page.size + 1 };
-        self.answer(caller, |draft| {
+        self.answer_listing(caller, self.weight_of_filter(tags), |draft| {
             let key = |item: &Item| item.id.to_string();
-            let found = page.cut(items::page(draft, &player.account, &wanted)?, key);
+            let found = page.cut(items::page(draft, &player.account, &wanted, tags)?, key);
             let account = draft.account(&player.account)?;
             let presenter = presenter(draft, caller);
             let render = |item: &Item| presenter.item_with_cooldown(item, &account.rows, player, draft.now_millis);
@@ -186,14 +196,14 @@ impl InventoryService for Api {
         let container = parse::optional("container_id", &request.container_id, Name::parse)?;
         let definition = parse::optional("definition_id", &request.definition_id, Name::parse)?;
         let whereabouts = container.map_or(Whereabouts::AnyContainer, Whereabouts::Container);
-        self.item_page(&caller, &player, page, whereabouts, definition).await
+        self.item_page(&caller, &player, page, whereabouts, definition, &parse::item_tags(&request.tags)?).await
     }
 
     async fn list_sold_items(&self, request: Request<v1::ListSoldItemsRequest>) -> Reply<v1::ListSoldItemsResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let page = Page::parse("sold", request.page_size, &request.page_token)?;
         let v1::ListItemsResponse { items, next_page_token, sequence, catalog_version } =
-            self.item_page(&caller, &player, page, Whereabouts::AnyVendor, None).await?.into_inner();
+            self.item_page(&caller, &player, page, Whereabouts::AnyVendor, None, &BTreeSet::new()).await?.into_inner();
         Ok(Response::new(v1::ListSoldItemsResponse { items, next_page_token, sequence, catalog_version }))
     }
 
@@ -238,9 +248,11 @@ impl InventoryService for Api {
     ) -> Reply<v1::ListDefinitionsResponse> {
         let (caller, request) = auth::split(request)?;
         let page = Page::parse("definitions", request.page_size, &request.page_token)?;
-        self.answer(&caller, |draft| {
+        let tags = parse::item_tags(&request.tags)?;
+        self.answer_listing(&caller, self.weight_of_filter(&tags), |draft| {
+            draft.catalog.check_item_tags(&tags)?;
             let key = |(id, _): &(&Name, &Definition)| id.to_string();
-            let found = page.cut(page.rest_of(&draft.catalog.items), key);
+            let found = page.cut(page.rest_of(&draft.catalog.items).filter(|(_, it)| it.tags.is_superset(&tags)), key);
             let Paged { entries: definitions, next_page_token } =
                 page.fit(found, key, |(id, it)| render::definition(presenter(draft, &caller), id, it));
             Ok(v1::ListDefinitionsResponse { definitions, next_page_token, catalog_version: draft.catalog.version })

@@ -2,6 +2,7 @@
 
 mod action_limits;
 mod admin;
+mod imports;
 mod inventory;
 mod player_tokens;
 mod support;

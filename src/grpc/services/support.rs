@@ -154,8 +154,8 @@ impl SupportService for Api {
         let (caller, request) = auth::split(request)?;
         let account = AccountId::parse("account_id", &request.account_id)?;
         let places = EXPORT_STREAMS.min(self.access.share_of(&caller).streams.limit());
-        let export =
-            Export::begin(Arc::clone(&self.engine), &account, self.access.admit_stream(&caller, places)?).await?;
+        let place = self.access.admit_stream(&caller, places)?;
+        let export = Export::begin(Arc::clone(&self.engine), &account, caller.audience(), place).await?;
         streamed(stream::try_unfold(export, Export::next))
     }
 

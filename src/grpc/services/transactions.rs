@@ -36,6 +36,10 @@ impl TransactionService for Api {
         self.write_many(request).await
     }
 
+    async fn batch(&self, request: Request<v1::BatchRequest>) -> Reply<v1::BatchResponse> {
+        self.write_batch(request).await
+    }
+
     async fn list_offers(&self, request: Request<v1::ListOffersRequest>) -> Reply<v1::ListOffersResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let group = parse::optional("group_id", &request.group_id, Name::parse)?;

@@ -2,8 +2,10 @@
 
 use super::written::Written;
 use crate::grpc::parse::{self, Parsed};
+use crate::grpc::parse_pieces;
 use crate::grpc::proto::v1;
 use crate::rules::Name;
+use crate::rules::items::Label;
 use crate::rules::verb::Verb;
 
 pub fn create_item(request: &v1::CreateItemRequest) -> Parsed<Verb> {
@@ -13,6 +15,8 @@ pub fn create_item(request: &v1::CreateItemRequest) -> Parsed<Verb> {
         container: parse::container(&request.container_id)?,
         when_full: parse::when_full(request.when_full)?,
         expires_millis: parse::instant("expires_unix_millis", request.expires_unix_millis)?,
+        pieces: request.pieces.as_ref().map(|pieces| parse_pieces::given(pieces).map(Box::new)).transpose()?,
+        label: parse::optional("label", &request.label, Label::parse)?,
     })
 }
 

@@ -3,6 +3,7 @@
 
 mod characters;
 mod economy;
+mod imports;
 mod items;
 mod limits;
 mod pieces;
@@ -11,6 +12,7 @@ mod written;
 
 use std::mem::take;
 
+pub use imports::import_of;
 pub use written::Written;
 
 use super::parse::{self, Parsed};
@@ -83,6 +85,7 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
         Wire::Refund(it) => ("refund", reversals::refund(it)?, shared_fields!(it)),
         Wire::RestoreItem(it) => ("restore_item", reversals::restore_item(it)?, shared_fields!(it)),
         Wire::DeleteCharacter(it) => ("delete_character", Verb::DeleteCharacter, shared_fields!(it)),
+        Wire::ImportAccount(it) => ("import_account", Verb::Import(import_of(it)?.into()), shared_fields!(it)),
     };
     let claim = parse::up_to("player.claim", parse::take_claim(player), i64::MAX)?;
     Ok((Operation { name, player: parse::player(player)?, claim, verb }, envelope))

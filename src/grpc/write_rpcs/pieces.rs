@@ -2,6 +2,7 @@
 
 use super::written::Written;
 use crate::grpc::parse::{self, Parsed};
+use crate::grpc::parse_pieces;
 use crate::grpc::proto::v1;
 use crate::rules::pieces::durability::Wear;
 use crate::rules::request::MAX_OPERATIONS;
@@ -46,7 +47,7 @@ impl From<Written> for v1::RepairItemResponse {
 pub fn equip_item(request: &v1::EquipItemRequest) -> Parsed<Verb> {
     Ok(Verb::Equip {
         target: parse::target(&request.item_id, request.expected_version)?,
-        class: parse::class(&request.character_class)?,
+        qualities: parse::qualities(&request.character_class, &request.character_attributes)?,
         slot: parse::slot(request.slot)?,
     })
 }
@@ -112,7 +113,7 @@ impl From<Written> for v1::EnhanceItemResponse {
 pub fn use_item(request: &v1::UseItemRequest) -> Parsed<Verb> {
     Ok(Verb::Use {
         target: parse::target(&request.item_id, request.expected_version)?,
-        class: parse::class(&request.character_class)?,
+        qualities: parse::qualities(&request.character_class, &request.character_attributes)?,
     })
 }
 
@@ -157,7 +158,7 @@ pub fn set_piece(request: &v1::SetPieceRequest) -> Parsed<Verb> {
     Ok(Verb::SetPiece {
         target: parse::target(&request.item_id, request.expected_version)?,
         piece: Name::parse("piece_id", &request.piece_id)?,
-        fields: parse::custom_fields(&request.fields)?,
+        fields: parse_pieces::custom_fields(&request.fields)?,
         until_millis: parse::instant("expires_unix_millis", request.expires_unix_millis)?,
     })
 }

@@ -42,7 +42,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Who holds the container `id` for this player.
-    pub(super) fn container_owner(&self, player: &Player, id: &Name) -> Result<Owner, Mistake> {
+    pub(in crate::rules) fn container_owner(&self, player: &Player, id: &Name) -> Result<Owner, Mistake> {
         player.owner(self.catalog.container(id)?.scope, id)
     }
 

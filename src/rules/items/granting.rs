@@ -3,9 +3,10 @@
 use super::handling::MAX_NEW_STACKS;
 use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
-use super::{ContainerKind, Definition, Item, Units, bag};
+use super::{ContainerKind, Definition, Item, Label, Units, bag};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
+use crate::rules::pieces::given::GivenPieces;
 use crate::rules::pieces::{self, Act, Birth, Pieces, expiring};
 use crate::rules::{Draft, Mistake, Name, Player, Reason, Refusal, Ruling};
 
@@ -28,11 +29,52 @@ pub struct Grant<'a> {
     pub when_full: WhenFull,
     /// Replaces the deadline that the definition would give.
     pub expires_millis: Option<i64>,
+    pub pieces: Option<&'a GivenPieces>,
+    /// With a label, it makes exactly one new stack.
+    pub label: Option<Label>,
+}
+
+impl<'a> Grant<'a> {
+    /// Of items as their definition makes them.
+    pub fn plain(definition: &'a Name, count: i64, container: &'a Name, when_full: WhenFull) -> Self {
+        Self { definition, count, container, when_full, expires_millis: None, pieces: None, label: None }
+    }
+
+    /// What is wrong with it whatever the player holds.
+    fn check(&self, draft: &Draft, player: &Player, definition: &Definition) -> Result<(), Mistake> {
+        if let Some(given) = self.pieces {
+            let checked = given
+                .check(&definition.pieces, draft.catalog, player)
+                .and_then(|()| given.check_in_future(draft.now_millis));
+            checked.map_err(|mistake| mistake.within("pieces"))?;
+            if given.deadline_millis.is_some() && self.expires_millis.is_some() {
+                return Err(Mistake::invalid("expires_unix_millis", "cannot go with pieces.expiring"));
+            }
+        }
+        let max = definition.pieces.max_stack();
+        if self.label.is_some() && self.count > max {
+            let problem = format!("names one stack, and one of {} holds {max}, not {}", self.definition, self.count);
+            return Err(Mistake::invalid("label", problem));
+        }
+        if self.label.is_some() && self.when_full == WhenFull::Partial {
+            return Err(Mistake::invalid("label", "cannot go with WHEN_FULL_PARTIAL, which may make no stack"));
+        }
+        Ok(())
+    }
 }
 
 /// Tops up equal stacks and then makes new ones. Returns how many units did not fit.
 pub fn grant(draft: &mut Draft, player: &Player, grant: &Grant) -> Ruling<i64> {
     let definition = draft.catalog.definition(grant.definition)?;
+    if let Some(label) = grant.label {
+        let rolls_given = grant.pieces.is_some_and(|given| given.rolls.is_some());
+        draft.declare_label(label, definition.pieces.has_rolls() && !rolls_given)?;
+    }
+    grant.check(draft, player, definition)?;
+    fill(draft, player, definition, grant)
+}
+
+fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Grant) -> Ruling<i64> {
     let overflow = draft.container_of_kind(ContainerKind::Overflow).map(|(id, _)| id);
     if grant.when_full == WhenFull::Overflow && overflow.is_none() {
         return Err(
@@ -52,7 +94,7 @@ pub fn grant(draft: &mut Draft, player: &Player, grant: &Grant) -> Ruling<i64> {
     let left = add_stacks(draft, player, &slots, definition, &Grant { count: left, ..*grant })?;
     match overflow {
         Some(container) if left > 0 && grant.when_full == WhenFull::Overflow => {
-            self::grant(draft, player, &Grant { count: left, container, when_full: WhenFull::Refuse, ..*grant })
+            fill(draft, player, definition, &Grant { count: left, container, when_full: WhenFull::Refuse, ..*grant })
         }
         _ => Ok(left),
     }
@@ -61,6 +103,10 @@ pub fn grant(draft: &mut Draft, player: &Player, grant: &Grant) -> Ruling<i64> {
 fn new_pieces(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Grant) -> Ruling<Pieces> {
     let birth = Birth { catalog: draft.catalog, player, now_millis: draft.now_millis, dice: draft.dice() };
     let mut pieces = pieces::create(&definition.pieces, birth)?;
+    if let Some(given) = grant.pieces {
+        let laid = given.lay_over(&mut pieces, &definition.pieces, draft.catalog, draft.now_millis);
+        laid.map_err(|mistake| mistake.within("pieces"))?;
+    }
     if let Some(deadline_millis) = grant.expires_millis {
         pieces.expiring = Some(expiring::until(deadline_millis, draft.now_millis)?);
     }
@@ -70,7 +116,7 @@ fn new_pieces(draft: &mut Draft, player: &Player, definition: &Definition, grant
 fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Definition, grant: &Grant) -> Ruling<i64> {
     let max = definition.pieces.max_stack();
     let mut left = grant.count;
-    if max == 1 {
+    if max == 1 || grant.label.is_some() {
         return Ok(left);
     }
     let pieces = new_pieces(draft, player, definition, grant)?;
@@ -125,6 +171,9 @@ fn add_stacks(
             location: place.location,
             pieces: new_pieces(draft, player, definition, grant)?,
         };
+        if let Some(label) = grant.label {
+            draft.attach_label(label, item.id);
+        }
         draft.gain(item, count, ItemCause::Created, None);
     }
     Ok(left)

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use rand::RngExt;
 
-use super::{Item, Occupancies, Piles, Place};
+use super::labels::Labelled;
+use super::{Item, Label, Occupancies, Piles, Place};
 use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
 use crate::rules::kinds::{Effect, Kind, Part};
 use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling};
@@ -18,9 +19,22 @@ const MAX_SEARCHED: usize = 500_000;
 /// An item that a caller names.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
-    pub id: ItemId,
+    pub item: ItemRef,
     /// Compared with the version that the item had when the request began.
     pub expected_version: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemRef {
+    Id(ItemId),
+    /// The stack that an earlier operation of the request made under this label.
+    Label(Label),
+}
+
+impl Target {
+    pub fn of(id: ItemId) -> Self {
+        Self { item: ItemRef::Id(id), expected_version: None }
+    }
 }
 
 /// Units on their way to a place, as a stack of their own.
@@ -37,6 +51,7 @@ pub struct Handling {
     /// Items enhanced or reforged. Nothing later in the request may depend on how that went, or a
     /// refusal could be arranged to undo every bad roll.
     rolled: HashSet<ItemId>,
+    pub(super) labels: HashMap<Label, Labelled>,
     new_stacks: usize,
     piece_bytes: usize,
     searched: usize,
@@ -106,21 +121,44 @@ impl Draft<'_> {
 
     /// The item named, which the player must hold.
     pub(in crate::rules) fn held(&self, player: &Player, target: Target) -> Ruling<Item> {
-        match self.own_item(player, target.id)? {
+        let id = self.id_of(target)?;
+        match self.own_item(player, id)? {
             Some(item) if !item.is_sold() => self.at_expected_version(item, target),
-            _ => Err(Refusal::new(Reason::ItemNotHeld, "the player does not hold this item").item(target.id).into()),
+            _ => Err(Refusal::new(Reason::ItemNotHeld, "the player does not hold this item").item(id).into()),
         }
     }
 
     /// The item named, which a vendor must hold for the player.
     pub(in crate::rules) fn sold(&self, player: &Player, target: Target) -> Ruling<Item> {
-        match self.own_item(player, target.id)? {
+        let id = self.id_of(target)?;
+        match self.own_item(player, id)? {
             Some(item) if item.is_sold() => self.at_expected_version(item, target),
             _ => {
                 let message = "no vendor holds this item for the player to buy back";
-                Err(Refusal::new(Reason::ItemNotHeld, message).item(target.id).into())
+                Err(Refusal::new(Reason::ItemNotHeld, message).item(id).into())
             }
         }
+    }
+
+    fn id_of(&self, target: Target) -> Ruling<ItemId> {
+        match target.item {
+            ItemRef::Id(id) => Ok(id),
+            ItemRef::Label(label) => self.labelled_id(label),
+        }
+    }
+
+    /// The definitions of items that are known to be in the account. They follow no roll, so rolled items may be among them.
+    pub(in crate::rules) fn definitions_of(&self, account: &AccountId, ids: &[ItemId]) -> Ruling<Vec<Name>> {
+        self.require(
+            account,
+            ids.iter().filter(|id| self.known_item(account, **id).is_none()).map(|id| Part::Item(*id)),
+        )?;
+        let mut definitions = Vec::new();
+        for id in ids {
+            let item = self.known_item(account, *id).and_then(KnownItem::present);
+            definitions.push(item.ok_or_else(|| Mistake::unknown("item", id))?.definition.clone());
+        }
+        Ok(definitions)
     }
 
     /// The item as it is now, if it belongs to the player's character or to their account.
@@ -166,9 +204,20 @@ impl Draft<'_> {
         self.allow_more_changes()
     }
 
-    pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
+    fn count_new_stack(&mut self) -> Result<(), Mistake> {
         self.allow_new_stacks(1)?;
         self.handling.new_stacks += 1;
+        Ok(())
+    }
+
+    /// For a new stack whose id the rule has worked out. A preview shows none.
+    pub(in crate::rules) fn derived_item_id(&mut self, id: ItemId) -> Result<ItemId, Mistake> {
+        self.count_new_stack()?;
+        Ok(if self.seed.is_some() { id } else { ItemId::placeholder(self.handling.new_stacks) })
+    }
+
+    pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
+        self.count_new_stack()?;
         let Some(random) = self.dice().map(|dice| dice.random()) else {
             return Ok(ItemId::placeholder(self.handling.new_stacks));
         };

@@ -1,12 +1,14 @@
 //! Reading items and containers as a player sees them.
 
+use std::collections::BTreeSet;
+
 use super::Item;
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::items::{ItemPage, KnownItem, Whereabouts};
 use crate::rules::kinds::tallies::Tally;
 use crate::rules::kinds::{Kind, Part, Rows};
 use crate::rules::view::Numbers;
-use crate::rules::{AccountId, Draft, ItemId, Mistake, Player, Ruling, Viewer};
+use crate::rules::{AccountId, Draft, ItemId, Mistake, Name, Player, Ruling, Viewer};
 
 /// The loaded items that `viewer` sees, sold ones included, in order of id.
 pub fn visible<'a>(rows: &'a Rows, viewer: &'a Viewer, now_millis: i64) -> impl Iterator<Item = Item> + 'a {
@@ -24,8 +26,8 @@ pub fn find(draft: &Draft, player: &Player, id: ItemId) -> Ruling<Item> {
     }
 }
 
-/// One page of a listing, with the tallies loaded likewise.
-pub fn page(draft: &Draft, account: &AccountId, page: &ItemPage) -> Ruling<Vec<Item>> {
+/// One page of a listing, with the tallies loaded likewise. Its items' definitions have all of `tags`.
+pub fn page(draft: &Draft, account: &AccountId, page: &ItemPage, tags: &BTreeSet<Name>) -> Ruling<Vec<Item>> {
     if let Some(id) = &page.definition {
         draft.catalog.definition(id)?;
     }
@@ -33,9 +35,19 @@ pub fn page(draft: &Draft, account: &AccountId, page: &ItemPage) -> Ruling<Vec<I
         draft.catalog.container(id)?;
     }
     // An item that is due may only have lost a timed piece, so those are judged here, not in SQL.
-    let parts = [Part::ItemPage(Box::new(page.clone())), Part::DueItems, Part::All(Kind::Tallies, page.viewer.clone())];
+    let mut parts = vec![Part::DueItems, Part::All(Kind::Tallies, page.viewer.clone())];
+    if tags.is_empty() {
+        parts.push(Part::ItemPage(Box::new(page.clone())));
+    } else {
+        // Only the catalog knows tags.
+        parts.push(Part::All(Kind::Items, page.viewer.clone()));
+    }
     let all = visible(&draft.require(account, parts)?.rows, &page.viewer, draft.now_millis);
-    Ok(all.filter(|item| passes_filters(item, page)).take(page.size).collect())
+    draft.catalog.check_item_tags(tags)?;
+    let has_tags = |item: &Item| {
+        tags.is_empty() || draft.catalog.items.get(&item.definition).is_some_and(|it| it.tags.is_superset(tags))
+    };
+    Ok(all.filter(|item| passes_filters(item, page) && has_tags(item)).take(page.size).collect())
 }
 
 fn passes_filters(item: &Item, page: &ItemPage) -> bool {

@@ -3,6 +3,7 @@
 mod containers;
 mod granting;
 mod handling;
+mod labels;
 mod listing;
 mod location;
 mod moving;
@@ -11,14 +12,17 @@ mod piles;
 mod removing;
 mod slots;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 pub(super) use containers::resize;
 pub use containers::{Container, ContainerKind, MAX_SLOTS, bag};
 pub use granting::WhenFull;
 pub(super) use granting::{Grant, give_back, grant, put_back};
-pub use handling::Target;
 pub(super) use handling::{Handling, Units};
+pub use handling::{ItemRef, Target};
+pub use labels::Label;
 pub use listing::{capacities, find, page, visible};
 pub(super) use location::Place;
 pub use location::{Destination, Location};
@@ -26,7 +30,7 @@ pub(super) use moving::{move_item, swap, transfer};
 pub(super) use occupancy::Occupancies;
 pub(super) use piles::Piles;
 pub(super) use removing::{destroy, spend, sweep, take};
-pub(super) use slots::give_out_slots;
+pub(super) use slots::{Slots, give_out_slots, slot_parts};
 
 use super::pieces::{Pieces, StaticPieces};
 use super::{ItemId, Name, Owner, Reason, Refusal};
@@ -39,6 +43,9 @@ pub struct Definition {
     /// No new ones can be made. Those that exist keep working.
     pub retired: bool,
     pub pieces: StaticPieces,
+    /// The studio's own categories, by which lists can be filtered.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub tags: BTreeSet<Name>,
 }
 
 /// A stack of one or more units of a definition.

@@ -24,7 +24,7 @@ pub fn move_item(draft: &mut Draft, player: &Player, target: Target, to: &Destin
 }
 
 pub fn swap(draft: &mut Draft, player: &Player, target: Target, other: Target) -> Ruling {
-    if target.id == other.id {
+    if target.item == other.item {
         return Err(Mistake::invalid("other_item_id", "must differ from item_id").into());
     }
     let stored = |target| -> Ruling<Item> {

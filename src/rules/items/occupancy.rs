@@ -17,7 +17,7 @@ use crate::rules::{AccountId, Draft, ItemId, Name, Owner};
 pub struct SlotSet(FixedBitSet);
 
 impl SlotSet {
-    fn insert(&mut self, slot: i32) {
+    pub fn insert(&mut self, slot: i32) {
         self.0.grow_and_insert(slot.unsigned_abs() as usize);
     }
 

@@ -54,7 +54,10 @@ impl Draft<'_> {
 
 pub fn take(draft: &mut Draft, player: &Player, definition: &Name, count: Amount, container: &Name) -> Ruling {
     for Drawn { stack, units } in draft.draw(player, container, definition, count.get(), None)? {
-        draft.must_be_in(&stack, &[ContainerKind::Storage, ContainerKind::Overflow])?;
+        // Ammunition is spent where it is worn.
+        if draft.statics(&stack)?.stackable.is_none() {
+            draft.must_be_in(&stack, &[ContainerKind::Storage, ContainerKind::Overflow])?;
+        }
         draft.lose(stack, units, ItemCause::Taken, None);
     }
     Ok(())

@@ -50,6 +50,17 @@ impl Slots {
         self.spare().saturating_sub(self.awaiting)
     }
 
+    pub fn is_taken(&self, slot: i32) -> bool {
+        self.taken.contains(slot)
+    }
+
+    /// Follows a rule that fills one slot after another.
+    pub fn take(&mut self, place: &Place) {
+        if let Some(slot) = place.location.slot() {
+            self.taken.insert(slot);
+        }
+    }
+
     pub fn place(&self, slot: i32) -> Place {
         Place { owner: self.owner.clone(), location: Location::Slot { container: self.container.clone(), slot } }
     }
@@ -100,7 +111,7 @@ impl Slots {
 }
 
 /// What [`Draft::slots`] needs loaded.
-pub(super) fn slot_parts(owner: &Owner, container: &Name) -> [Part; 3] {
+pub fn slot_parts(owner: &Owner, container: &Name) -> [Part; 3] {
     [
         Part::Slots(ContainerKey { holder: owner.holder.clone(), container: container.clone() }),
         Part::DueItems,

@@ -22,6 +22,8 @@ pub enum Tally {
     /// Marks something as refunded or restored. The value is the sequence of the entry that was
     /// reversed, so that the mark can leave the database together with that entry.
     Reversal(Name),
+    /// Marks an import as done, for good. The value is when, in Unix milliseconds.
+    Import(Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +92,7 @@ impl KindRules for Tallies {
                     }
                 }
                 Tally::Claim => view.claim = Some(*value),
-                Tally::Reversal(_) => {}
+                Tally::Reversal(_) | Tally::Import(_) => {}
             }
         }
     }

@@ -60,16 +60,26 @@ pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amo
     if let Some(refusal) = shortfall(&row.standing, amount) {
         return Err(refusal.into());
     }
+    add_uses(draft, row, amount)
+}
+
+/// Counts uses even past the maximum, as a copy of a player whose limit was lowered needs.
+pub(super) fn consume_regardless(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amount) -> Ruling {
+    add_uses(draft, Row::find(draft, player, tag)?, amount)
+}
+
+fn add_uses(draft: &mut Draft, row: Row, amount: Amount) -> Ruling {
     let mut usage = row.usage;
     if row.standing.used == 0 {
-        let sequence = draft.sequence(&player.account)? + 1;
+        let sequence = draft.sequence(&row.standing.owner.account)? + 1;
         usage.count_id = sequence * MAX_OPERATIONS as i64 + draft.operation_index() as i64;
         usage.reset_key = row.standing.reset_key;
         usage.window_end_millis = row.standing.next_reset_millis;
         usage.epoch = row.limit.epoch;
     }
-    // The amount fits in what remains, so the sum is at most the maximum.
-    usage.used = row.standing.used + amount.get();
+    let too_many =
+        || Refusal::new(Reason::AmountTooLarge, "that is more uses than can be counted").about(&row.limit.tag);
+    usage.used = row.standing.used.checked_add(amount.get()).ok_or_else(too_many)?;
     usage.last_used_millis = row.usage.latest_millis(row.limit, draft.now_millis);
     row.write(draft, usage, amount.get());
     Ok(())

@@ -59,7 +59,7 @@ pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
 mod tests {
     use crate::rules::Reason::ItemBound;
     use crate::rules::items::{Destination, bag};
-    use crate::rules::testing::{Game, amount, name, player};
+    use crate::rules::testing::{Game, amount, name, of_class, player};
     use crate::rules::verb::Verb;
 
     #[test]
@@ -74,7 +74,7 @@ mod tests {
             let mut game = Game::new();
             let target = game.create(definition, 1);
             if equip {
-                game.run(Verb::Equip { target, class: Some(name("ranger")), slot: None }).unwrap();
+                game.run(Verb::Equip { target, qualities: of_class(Some("ranger")), slot: None }).unwrap();
                 game.run(Verb::Unequip { target, to: Destination { container: bag(), slot: None } }).unwrap();
             }
             let transfer =

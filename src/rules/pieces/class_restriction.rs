@@ -12,7 +12,8 @@ pub struct Static {
 }
 
 pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
-    let (Some(Static { allow }), Act::Employ(class)) = (&statics.class_restriction, act) else { return Ok(()) };
+    let (Some(Static { allow }), Act::Employ(qualities)) = (&statics.class_restriction, act) else { return Ok(()) };
+    let class = qualities.class.as_ref();
     if class.is_some_and(|class| allow.contains(class)) {
         return Ok(());
     }
@@ -24,7 +25,7 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::ClassNotAllowed;
-    use crate::rules::testing::{Game, name};
+    use crate::rules::testing::{Game, of_class};
     use crate::rules::verb::Verb;
 
     #[test]
@@ -35,8 +36,11 @@ mod tests {
             let mut game =
                 Game::with_toml("[items.horn]\nusable = {}\nclass_restriction = { allow = ['bard', 'ranger'] }");
             let (bow, horn) = (game.create("ranger_bow", 1), game.create("horn", 1));
-            assert_eq!(game.run(Verb::Equip { target: bow, class: class.map(name), slot: None }).map(drop), outcome);
-            assert_eq!(game.run(Verb::Use { target: horn, class: class.map(name) }).map(drop), outcome);
+            assert_eq!(
+                game.run(Verb::Equip { target: bow, qualities: of_class(class), slot: None }).map(drop),
+                outcome
+            );
+            assert_eq!(game.run(Verb::Use { target: horn, qualities: of_class(class) }).map(drop), outcome);
         }
     }
 }

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::StaticPieces;
 use crate::rules::catalog::Catalog;
 use crate::rules::items::{Item, Target};
-use crate::rules::{Draft, Mistake, Name, Player, Reason, Ruling, check_in_future};
+use crate::rules::{Decimal, Draft, Mistake, Name, Player, Reason, Ruling, check_in_future};
 
 const MAX_PIECE_BYTES: usize = 8 * 1024;
 /// For all of an item's own pieces, so that any item fits a reply.
-const MAX_ITEM_BYTES: usize = 256 * 1024;
+pub(super) const MAX_ITEM_BYTES: usize = 256 * 1024;
+const NUMBER_BYTES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -19,6 +20,9 @@ pub enum Value {
     Flag(bool),
     Integer(i64),
     Text(String),
+    Decimal(Decimal),
+    /// None of its values is a list.
+    List(Vec<Value>),
 }
 
 impl Value {
@@ -27,6 +31,24 @@ impl Value {
             Self::Flag(_) => "a boolean",
             Self::Integer(_) => "an integer",
             Self::Text(_) => "text",
+            Self::Decimal(_) => "a decimal",
+            Self::List(_) => "a list",
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::List(values) => values.iter().map(|value| value.bytes().max(NUMBER_BYTES)).sum(),
+            Self::Flag(_) | Self::Integer(_) | Self::Decimal(_) => NUMBER_BYTES,
+        }
+    }
+
+    fn holds_nul(&self) -> bool {
+        match self {
+            Self::Text(text) => text.contains('\0'),
+            Self::List(values) => values.iter().any(Self::holds_nul),
+            Self::Flag(_) | Self::Integer(_) | Self::Decimal(_) => false,
         }
     }
 }
@@ -34,8 +56,7 @@ impl Value {
 pub type Fields = BTreeMap<Name, Value>;
 
 pub(super) fn bytes_of(fields: &Fields) -> usize {
-    let size = |value: &Value| if let Value::Text(text) = value { text.len() } else { 8 };
-    fields.iter().map(|(name, value)| name.as_str().len() + size(value)).sum()
+    fields.iter().map(|(name, value)| name.as_str().len() + value.bytes()).sum()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +74,7 @@ pub struct Declaration {
 
 impl Declaration {
     /// Whether a definition that lists this piece gives each item a copy that can go away.
-    fn is_spawned(&self) -> bool {
+    pub(super) fn is_spawned(&self) -> bool {
         self.temporary || self.lasts_millis.is_some()
     }
 
@@ -66,6 +87,10 @@ impl Declaration {
                     Vec::from_iter(self.fields.keys().map(Name::as_str))
                 )
             })?;
+            let value = match (declared, value) {
+                (Value::Decimal(_), Value::Integer(whole)) => Value::Decimal(Decimal::from(*whole)),
+                _ => value.clone(),
+            };
             if declared.type_name() != value.type_name() {
                 return Err(format!(
                     "holds {name} as {}, and it is declared as {}",
@@ -73,10 +98,10 @@ impl Declaration {
                     declared.type_name()
                 ));
             }
-            if matches!(value, Value::Text(text) if text.contains('\0')) {
+            if value.holds_nul() {
                 return Err(format!("holds a NUL character in {name}"));
             }
-            base.insert(name.clone(), value.clone());
+            base.insert(name.clone(), value);
         }
         let bytes = bytes_of(&base);
         if bytes > MAX_PIECE_BYTES {

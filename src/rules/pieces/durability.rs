@@ -56,6 +56,7 @@ pub fn of(statics: &StaticPieces, item: &Item) -> Option<Durability> {
 }
 
 fn durable(draft: &Draft, player: &Player, target: Target) -> Ruling<(Item, Durability)> {
+    draft.must_not_follow_a_roll(target)?;
     let item = draft.held(player, target)?;
     let durability =
         of(draft.statics(&item)?, &item).ok_or_else(|| item.refusal(Reason::NotApplicable, "has no durability"))?;
@@ -122,7 +123,7 @@ mod tests {
             Err(NotApplicable)
         );
         game.run(Verb::Wear { wear: vec![Wear { target, amount: amount(100) }] }).unwrap();
-        assert_eq!(game.run(Verb::Equip { target, class: None, slot: None }), Err(ItemBroken));
+        assert_eq!(game.run(Verb::Equip { target, qualities: Default::default(), slot: None }), Err(ItemBroken));
     }
 
     #[test]

@@ -63,7 +63,7 @@ mod tests {
             let mut game = Game::new();
             let target = game.create("apple", 2);
             game.wait(wait_millis);
-            assert_eq!(game.run(Verb::Use { target, class: None }).map(drop), used);
+            assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).map(drop), used);
             let sword = game.create("iron_sword", 1);
             assert_eq!(game.item(sword).location.slot(), Some(next_slot));
         }

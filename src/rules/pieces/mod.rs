@@ -8,8 +8,11 @@ pub mod custom;
 pub mod durability;
 pub mod enhance;
 pub mod equipment;
+pub mod equipping;
 pub mod expiring;
 pub mod fees;
+pub mod given;
+pub mod requirements;
 pub mod stackable;
 pub mod usable;
 pub mod vendor;
@@ -36,6 +39,8 @@ pub struct StaticPieces {
     pub fees: Option<fees::Fees>,
     pub binding: Option<binding::Static>,
     pub custom: BTreeMap<Name, custom::Fields>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub requires: requirements::Attributes,
 }
 
 /// One item's own state, stored as one JSON object.
@@ -73,7 +78,12 @@ pub struct Birth<'a> {
 pub fn create(statics: &StaticPieces, birth: Birth) -> Result<Pieces, Mistake> {
     let mut pieces = Pieces {
         durability: statics.durability.as_ref().map(durability::spawn),
-        equipment: statics.equipment.as_ref().map(|it| equipment::spawn(it, birth.dice)),
+        // Stacks roll nothing, and must stay equal to those made before they could be equipped.
+        equipment: statics
+            .equipment
+            .as_ref()
+            .filter(|_| statics.stackable.is_none())
+            .map(|it| equipment::spawn(it, birth.dice)),
         enhance: statics.enhance.as_ref().map(|_| enhance::Enhancement::default()),
         expiring: statics.expiring.as_ref().map(|it| expiring::spawn(it, birth.now_millis)),
         binding: binding::bind(statics, binding::Moment::Pickup, birth.player)?,
@@ -89,9 +99,16 @@ fn finish(statics: &StaticPieces, pieces: &mut Pieces) {
     durability::finish(statics, pieces);
 }
 
-fn equipped(statics: &StaticPieces, player: &Player, pieces: &mut Pieces) -> Result<(), Mistake> {
+pub(super) fn equipped(statics: &StaticPieces, player: &Player, pieces: &mut Pieces) -> Result<(), Mistake> {
     pieces.binding = pieces.binding.take().or(binding::bind(statics, binding::Moment::Equip, player)?);
     Ok(())
+}
+
+/// What the game server says of the character who uses or equips an item.
+#[derive(Clone, Debug, Default)]
+pub struct Qualities {
+    pub class: Option<Name>,
+    pub attributes: requirements::Attributes,
 }
 
 /// What a player is about to do with an item, so that its pieces can object.
@@ -99,8 +116,8 @@ fn equipped(statics: &StaticPieces, player: &Player, pieces: &mut Pieces) -> Res
 pub enum Act<'a> {
     /// Move, split, merge, sell, spend, destroy or regain it.
     Handle,
-    /// Use or equip it, as a character of this class.
-    Employ(Option<&'a Name>),
+    /// Use or equip it.
+    Employ(&'a Qualities),
     Give(&'a Player),
 }
 
@@ -113,6 +130,7 @@ impl<'a> Draft<'a> {
         let statics = self.statics(item)?;
         durability::permit(item, act)?;
         class_restriction::permit(statics, item, act)?;
+        requirements::permit(statics, item, act)?;
         binding::permit(player, item, act)
     }
 }
@@ -124,7 +142,12 @@ impl StaticPieces {
 
     /// Whether each item has state that a stack could not share.
     pub fn is_one_of_a_kind(&self) -> bool {
-        self.durability.is_some() || self.equipment.is_some() || self.enhance.is_some()
+        let is_single_gear = self.equipment.is_some() && self.stackable.is_none();
+        self.durability.is_some() || self.enhance.is_some() || self.has_rolls() || is_single_gear
+    }
+
+    pub fn has_rolls(&self) -> bool {
+        self.equipment.as_ref().is_some_and(|equipment| equipment.rolls > 0)
     }
 }
 

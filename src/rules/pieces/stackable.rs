@@ -58,7 +58,8 @@ pub(in crate::rules) fn merge(
     count: Option<Amount>,
 ) -> Ruling {
     let source = stack(draft, player, from, &[ContainerKind::Storage, ContainerKind::Overflow])?.item;
-    let Stack { item: mut target, max, .. } = stack(draft, player, into, &[ContainerKind::Storage])?;
+    let Stack { item: mut target, max, .. } =
+        stack(draft, player, into, &[ContainerKind::Storage, ContainerKind::Equipment])?;
     if source.id == target.id {
         return Err(source.refusal(Reason::NothingToDo, "cannot be merged into itself").into());
     }
@@ -74,8 +75,9 @@ pub(in crate::rules) fn merge(
         return Err(target.refusal(Reason::StackFull, &predicate).missing(count - room).into());
     }
     target.count += count;
-    draft.lose(source, count, ItemCause::Merged, Some(into.id));
-    draft.gain(target, count, ItemCause::Merged, Some(from.id));
+    let source_id = source.id;
+    draft.lose(source, count, ItemCause::Merged, Some(target.id));
+    draft.gain(target, count, ItemCause::Merged, Some(source_id));
     Ok(())
 }
 

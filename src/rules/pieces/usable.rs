@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Act, StaticPieces};
+use super::{Act, Qualities, StaticPieces};
 use crate::rules::items::{ContainerKind, Target};
 use crate::rules::kinds::Rows;
 use crate::rules::kinds::items::ItemCause;
@@ -23,13 +23,13 @@ pub struct Static {
     pub limit: Option<Tag>,
 }
 
-pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Target, class: Option<&Name>) -> Ruling {
+pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Target, qualities: &Qualities) -> Ruling {
     let character = player.owner(Scope::Character, &"using an item")?;
     let item = draft.held(player, target)?;
     let usable =
         draft.statics(&item)?.usable.as_ref().ok_or_else(|| item.refusal(Reason::NotApplicable, "cannot be used"))?;
     draft.must_be_in(&item, &[ContainerKind::Storage, ContainerKind::Equipment])?;
-    draft.permit(player, &item, Act::Employ(class))?;
+    draft.permit(player, &item, Act::Employ(qualities))?;
     let cooldown = Tally::Cooldown(usable.cooldown_group.clone());
     let ready_millis = draft.tally(&character, &cooldown)?;
     if draft.now_millis < ready_millis {
@@ -95,11 +95,11 @@ mod tests {
         ] {
             let mut game = Game::new();
             let target = game.create(definition, 2);
-            game.run(Verb::Use { target, class: None }).unwrap();
+            game.run(Verb::Use { target, qualities: Default::default() }).unwrap();
             game.wait(wait_millis);
             clear.into_iter().for_each(|group| drop(game.run(Verb::ClearCooldown { group: name(group) }).unwrap()));
             assert_eq!(
-                game.run(Verb::Use { target, class: None }).map(|_| game.counts(definition)),
+                game.run(Verb::Use { target, qualities: Default::default() }).map(|_| game.counts(definition)),
                 outcome,
                 "{definition}"
             );
@@ -110,8 +110,8 @@ mod tests {
     fn a_use_consumes_its_limit() {
         let mut game = Game::with_toml("[items.bell]\nusable = { limit = 'ActionLimit.Gift.Welcome' }");
         let (target, ore) = (game.create("bell", 1), game.create("iron_ore", 1));
-        assert_eq!(game.run(Verb::Use { target, class: None }).unwrap().usages[0].remaining(), 0);
-        assert_eq!(game.run(Verb::Use { target, class: None }), Err(LimitReached));
-        assert_eq!(game.run(Verb::Use { target: ore, class: None }), Err(NotApplicable));
+        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).unwrap().usages[0].remaining(), 0);
+        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }), Err(LimitReached));
+        assert_eq!(game.run(Verb::Use { target: ore, qualities: Default::default() }), Err(NotApplicable));
     }
 }

@@ -75,7 +75,7 @@ mod tests {
                 game.run(Verb::Sell { target: held, count: amount(2), vendor: name(vendor) }).unwrap().sold_items;
             game.wait(wait_millis);
             game.adjust_gold(-spend);
-            let target = sold.first().map_or(held, |item| Target { id: item.id, expected_version: None });
+            let target = sold.first().map_or(held, |item| Target::of(item.id));
             assert_eq!(game.run(Verb::BuyBack { target }).map(|_| game.counts(definition)), outcome);
         }
     }
@@ -84,7 +84,7 @@ mod tests {
     fn some_things_cannot_be_sold() {
         let mut game = Game::new();
         let (stone, sword) = (game.create("hearthstone", 1), game.create("iron_sword", 1));
-        game.run(Verb::Equip { target: sword, class: None, slot: None }).unwrap();
+        game.run(Verb::Equip { target: sword, qualities: Default::default(), slot: None }).unwrap();
         for (target, reason) in [(stone, NotApplicable), (sword, ItemEquipped)] {
             assert_eq!(game.run(Verb::Sell { target, count: amount(1), vendor: name("james") }), Err(reason));
         }

@@ -78,6 +78,7 @@ enum StoredKind {
     Capacity,
     Claim,
     Reversal,
+    Import,
 }
 
 /// How the table and the journal say which tally they mean.
@@ -94,6 +95,7 @@ impl<'a> StoredName<'a> {
             Tally::Capacity(name) => (StoredKind::Capacity, name.as_str()),
             Tally::Claim => (StoredKind::Claim, ""),
             Tally::Reversal(name) => (StoredKind::Reversal, name.as_str()),
+            Tally::Import(name) => (StoredKind::Import, name.as_str()),
         };
         Self { kind: kind.into(), name }
     }
@@ -107,6 +109,7 @@ impl<'a> StoredName<'a> {
             StoredKind::Capacity => Tally::Capacity(name),
             StoredKind::Claim => Tally::Claim,
             StoredKind::Reversal => Tally::Reversal(name),
+            StoredKind::Import => Tally::Import(name),
         })
     }
 }

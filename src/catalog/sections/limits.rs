@@ -6,12 +6,16 @@ use jiff::tz::TimeZone;
 use super::{Fields, Node, scope};
 use crate::catalog::findings::Section;
 use crate::catalog::parse_tag;
+use crate::catalog::tree::Value;
 use crate::rules::Tag;
 use crate::rules::catalog::Catalog;
 use crate::rules::limits::{Limit, Period, Schedule, WEEKDAYS};
+use crate::sheet::Misread;
 
 pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
-    if node.value.as_table().is_some_and(|table| !table.is_empty() && table.values().all(|it| it.get_ref().is_table()))
+    if let Value::Table(table) = node.value()
+        && !table.is_empty()
+        && table.iter().all(|it| it.heading.is_none() && it.tree.value.looks_like_a_table())
     {
         node.error("holds tables; a tag with dots needs quotes, like [limits.\"A.B\"]");
         return None;
@@ -19,10 +23,14 @@ pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
     let tag = parse_tag(tag).map_err(|problem| node.spot.error(problem)).ok()?;
     node.fields(|fields| {
         let (max_uses, scope, schedule) = (fields.require("max_uses"), scope(fields, "scope"), schedule(fields));
-        let max_uses = max_uses
-            .map_or(1, |node| node.expect(node.as_integer().filter(|it| *it >= 0), "a whole number of at least 0", 1));
+        let max_uses = max_uses.map_or(1, |node| self::max_uses(&node));
         Some(Limit { tag, max_uses, scope, schedule, epoch: 0 })
     })
+}
+
+fn max_uses(node: &Node) -> i64 {
+    let found = node.as_integer().and_then(|uses| if uses >= 0 { Ok(uses) } else { Err(Misread::Other) });
+    node.expect_read(found, "a whole number of at least 0", 1)
 }
 
 /// A reference to a declared limit, in the catalog's spelling.
@@ -47,7 +55,7 @@ enum Reset {
 /// `None` if it is wrong.
 fn reset(node: &Node) -> Option<Reset> {
     let seconds = node.as_duration_millis().filter(|millis| millis % 1000 == 0).map(|millis| millis / 1000);
-    let found = match node.value.as_str().map(str::to_lowercase).as_deref() {
+    let found = match node.as_text().ok().map(str::to_lowercase).as_deref() {
         Some("daily") => Some(Reset::Daily),
         Some("weekly") => Some(Reset::Weekly),
         Some("monthly") => Some(Reset::Monthly),
@@ -60,7 +68,7 @@ fn reset(node: &Node) -> Option<Reset> {
 }
 
 fn schedule(fields: &Fields) -> Schedule {
-    let reset = fields.get("reset").map_or(Some(Reset::Daily), reset);
+    let reset = fields.get("reset").map_or(Some(Reset::Daily), |node| reset(&node));
     // Where `reset` is wrong, nobody knows which of the other keys apply.
     let only = |key, resets: &[Reset], words: &str| {
         let node = fields.get(key)?;
@@ -73,8 +81,8 @@ fn schedule(fields: &Fields) -> Schedule {
     let weekdays: Vec<_> = WEEKDAYS.into_iter().zip(0..).collect();
     let weekday = only("weekday", &[Reset::Weekly], "weekly").map_or(0, |node| node.choice(&weekdays));
     let day = only("day", &[Reset::Monthly], "monthly").map_or(1, |node| node.integer(1..=31));
-    let minute_of_day = only("at", &calendar, "daily, weekly or monthly").map_or(0, minute_of_day);
-    let zone = only("time_zone", &calendar, "daily, weekly or monthly").and_then(zone);
+    let minute_of_day = only("at", &calendar, "daily, weekly or monthly").map_or(0, |node| minute_of_day(&node));
+    let zone = only("time_zone", &calendar, "daily, weekly or monthly").and_then(|node| zone(&node));
     let period = match reset {
         Some(Reset::Daily) => Period::Day,
         Some(Reset::Weekly) => Period::Week(weekday),
@@ -86,9 +94,9 @@ fn schedule(fields: &Fields) -> Schedule {
 }
 
 fn minute_of_day(node: &Node) -> i16 {
-    let text = node.value.as_str().map(str::to_owned).or_else(|| node.value.as_datetime().map(ToString::to_string));
-    let time =
-        text.and_then(|text| ["%H:%M", "%H:%M:00"].into_iter().find_map(|format| Time::strptime(format, &text).ok()));
+    let text = if let Value::Time(text) = node.value() { text } else { node.as_text().unwrap_or_default() };
+    let formats = ["%H:%M", "%H:%M:00", "%I:%M %p", "%I:%M:00 %p"];
+    let time = formats.into_iter().find_map(|format| Time::strptime(format, text).ok());
     let time = node.expect(time, "a time of day, like \"04:30\"", Time::midnight());
     i16::from(time.hour()) * 60 + i16::from(time.minute())
 }

@@ -1,10 +1,9 @@
 //! `[items]` with their static pieces, and the `[stats]` and custom `[pieces]` that they refer to.
 
-use std::collections::BTreeMap;
-
-use toml::de::DeValue;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Fields, Node, economy, limits};
+use crate::catalog::custom_values;
 use crate::catalog::findings::Section;
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
@@ -25,9 +24,9 @@ pub fn stat(node: &Node) -> equipment::Stat {
 
 pub fn custom_declaration(node: &Node) -> custom::Declaration {
     let declaration = node.fields(|fields| custom::Declaration {
-        fields: fields.get("fields").map(custom_fields).unwrap_or_default(),
+        fields: fields.get("fields").map(|node| custom_fields(&node, &custom::Fields::new())).unwrap_or_default(),
         hidden: fields.flag("hidden"),
-        lasts_millis: fields.get("lasts").map(Node::duration_millis),
+        lasts_millis: fields.get("lasts").map(|node| node.duration_millis()),
         temporary: fields.flag("temporary"),
     });
     if let Err(problem) = declaration.fill(custom::Fields::new(), &declaration.fields) {
@@ -39,13 +38,21 @@ pub fn custom_declaration(node: &Node) -> custom::Declaration {
     declaration
 }
 
-fn custom_fields(node: &Node) -> custom::Fields {
-    let value = |node: &Node| match node.value {
-        DeValue::Boolean(flag) => custom::Value::Flag(*flag),
-        DeValue::String(text) => custom::Value::Text(text.to_string()),
-        _ => custom::Value::Integer(node.expect(node.as_integer(), "a whole number, text, true or false", 0)),
-    };
-    node.named_entries().into_iter().map(|(name, node)| (name, value(&node))).collect()
+/// A cell is read by the type that its field has in `declared`.
+fn custom_fields(node: &Node, declared: &custom::Fields) -> custom::Fields {
+    let mut fields = custom::Fields::new();
+    for (name, node) in node.named_entries() {
+        let declared = declared.get(&name);
+        let stand_in = declared.cloned().unwrap_or(custom::Value::Integer(0));
+        let value =
+            node.expect_read(custom_values::read(node.value(), declared), custom_values::expected(declared), stand_in);
+        fields.insert(name, value);
+    }
+    fields
+}
+
+fn names(node: Option<Node>) -> BTreeSet<Name> {
+    node.iter().flat_map(Node::list).map(|node| node.name()).collect()
 }
 
 pub fn definition(id: &Name, node: &Node, catalog: &Catalog) -> Definition {
@@ -53,8 +60,9 @@ pub fn definition(id: &Name, node: &Node, catalog: &Catalog) -> Definition {
         node.error("has the id of a currency, so a cost could mean either");
     }
     let definition = node.fields(|fields| Definition {
-        name: fields.get("name").map_or(id.as_str(), Node::text).to_owned(),
+        name: fields.get("name").map_or_else(|| id.to_string(), |node| node.text().to_owned()),
         retired: fields.flag("retired"),
+        tags: names(fields.get("tags")),
         pieces: static_pieces(id, fields, catalog),
     });
     let bytes = serde_json::to_vec(&definition).map_or(0, |stored| stored.len());
@@ -69,7 +77,7 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         stackable: piece(item, "stackable", |fields| pieces::stackable::Static { max: positive(fields, "max") }),
         durability: piece(item, "durability", |fields| pieces::durability::Static {
             max: positive(fields, "max"),
-            bonus_stat: fields.get("bonus_stat").map(Node::name),
+            bonus_stat: fields.get("bonus_stat").map(|node| node.name()),
         }),
         equipment: piece(item, "equipment", |fields| equipment(fields, catalog)),
         enhance: piece(item, "enhance", |fields| pieces::enhance::Static {
@@ -80,13 +88,13 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         }),
         usable: piece(item, "usable", |fields| pieces::usable::Static {
             used_up: fields.flag("used_up"),
-            cooldown_millis: fields.get("cooldown").map_or(0, Node::duration_millis),
-            cooldown_group: fields.get("cooldown_group").map_or_else(|| id.clone(), Node::name),
-            limit: fields.get("limit").and_then(|node| limits::reference(node, catalog)),
+            cooldown_millis: fields.get("cooldown").map_or(0, |node| node.duration_millis()),
+            cooldown_group: fields.get("cooldown_group").map_or_else(|| id.clone(), |node| node.name()),
+            limit: fields.get("limit").and_then(|node| limits::reference(&node, catalog)),
         }),
         expiring: piece(item, "expiring", |fields| pieces::expiring::Static {
-            after_millis: fields.require("after").map_or(1, Node::duration_millis),
-            step_millis: fields.get("round_up_to").map_or(1, Node::duration_millis),
+            after_millis: fields.require("after").map_or(1, |node| node.duration_millis()),
+            step_millis: fields.get("round_up_to").map_or(1, |node| node.duration_millis()),
         }),
         class_restriction: piece(item, "class_restriction", |fields| pieces::class_restriction::Static {
             allow: filled_list(fields, "allow").iter().map(Node::name).collect(),
@@ -97,23 +105,30 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
                 .map_or(Moment::Pickup, |node| node.choice(&[("pickup", Moment::Pickup), ("equip", Moment::Equip)])),
             to: super::scope(fields, "to"),
         }),
-        fees: item.get("fees").map(|node| economy::fees(node, catalog)),
-        custom: item.get("custom").map(|node| custom_statics(node, catalog)).unwrap_or_default(),
+        fees: item.get("fees").map(|node| economy::fees(&node, catalog)),
+        custom: item.get("custom").map(|node| custom_statics(&node, catalog)).unwrap_or_default(),
+        requires: item.get("requires").iter().flat_map(Node::named_entries).map(requirement).collect(),
     };
     if let Some(node) = item.get("stackable").filter(|_| pieces.is_one_of_a_kind()) {
-        node.error("cannot be combined with durability, equipment or enhance, whose state a stack could not share");
+        node.error(
+            "cannot be combined with durability, enhance or a pool of stats, whose state a stack could not share",
+        );
     }
     let binds_on_equip = pieces.binding.as_ref().is_some_and(|it| it.on == Moment::Equip);
     if let Some(node) = item.get("binding").filter(|_| binds_on_equip && pieces.equipment.is_none()) {
         node.warn("is on equip, and the item is not equipment, so it never binds");
     }
     let rolled = |stat: &Name| pieces.equipment.iter().flat_map(|it| &it.pool).any(|entry| entry.stat == *stat);
-    let pool_is_known = item.get("equipment").is_none_or(Node::is_sound);
+    let pool_is_known = item.get("equipment").is_none_or(|node| node.is_sound());
     let bonus_stat = pieces.durability.as_ref().and_then(|it| it.bonus_stat.as_ref()).filter(|_| pool_is_known);
     if let Some((node, stat)) = item.get("durability").zip(bonus_stat.filter(|stat| !rolled(stat))) {
         node.error(format!("has the bonus_stat {stat}, which is not in the item's pool"));
     }
     pieces
+}
+
+fn requirement((attribute, least): (Name, Node)) -> (Name, i64) {
+    (attribute, least.expect_read(least.as_integer(), "a whole number", 0))
 }
 
 fn piece<T>(item: &Fields, key: &'static str, read: impl FnOnce(&Fields) -> T) -> Option<T> {
@@ -124,39 +139,44 @@ fn positive(fields: &Fields, key: &'static str) -> i64 {
     fields.require(key).map_or(1, |node| node.integer(1..=i64::MAX))
 }
 
-fn filled_list<'a>(fields: &Fields<'a>, key: &'static str) -> Vec<Node<'a>> {
+fn filled_list<'a>(fields: &Fields<'_, 'a>, key: &'static str) -> Vec<Node<'a>> {
     let Some(node) = fields.require(key) else { return Vec::new() };
-    if node.value.as_array().is_some_and(|list| list.is_empty()) {
+    let list = node.list();
+    if list.is_empty() {
         node.error("must not be empty");
     }
-    node.list()
+    list
 }
 
 fn decimals(node: &Node, stat: &Name, catalog: &Catalog) -> u8 {
     node.refer("stat", stat, &catalog.stats).map_or(6, |stat| stat.decimals)
 }
 
-fn stats(node: Option<&Node>, catalog: &Catalog) -> equipment::Stats {
-    let entries = node.into_iter().flat_map(Node::named_entries);
+fn stats(node: Option<Node>, catalog: &Catalog) -> equipment::Stats {
+    let entries = node.iter().flat_map(Node::named_entries);
     entries.map(|(stat, node)| (stat.clone(), node.scaled(decimals(&node, &stat, catalog)))).collect()
 }
 
+fn gear_slot(node: &Node, catalog: &Catalog) -> Name {
+    let gear_slot = node.name();
+    let declared = || catalog.containers.values().flat_map(|container| &container.gear_slots);
+    if !declared().any(|it| *it == gear_slot) && !node.spot.is_incomplete(Section::Containers) {
+        node.unknown("gear slot of the equipment container", gear_slot.as_str(), declared().map(Name::as_str));
+    }
+    gear_slot
+}
+
 fn equipment(fields: &Fields, catalog: &Catalog) -> equipment::Static {
-    let gear_slot = fields.require("gear_slot").map(|node| {
-        let gear_slot = node.name();
-        let declared = || catalog.containers.values().flat_map(|container| &container.gear_slots);
-        if !declared().any(|it| *it == gear_slot) && !node.spot.is_incomplete(Section::Containers) {
-            node.unknown("gear slot of the equipment container", gear_slot.as_str(), declared().map(Name::as_str));
-        }
-        gear_slot
-    });
+    let own_slot = fields.require("gear_slot").map(|node| gear_slot(&node, catalog));
+    let blocks = fields.get("blocks").iter().flat_map(Node::list).map(|node| gear_slot(&node, catalog)).collect();
     let rolled = [fields.get("pool"), fields.get("rolls")].iter().any(Option::is_some);
     let entries = if rolled { filled_list(fields, "pool") } else { Vec::new() };
     let pool: Vec<_> = entries.iter().map(|node| pool_entry(node, catalog)).collect();
     let rolls =
         fields.get("rolls").filter(|_| !pool.is_empty()).map_or(pool.len(), |node| node.integer(1..=pool.len()));
     equipment::Static {
-        gear_slot: gear_slot.unwrap_or_default(),
+        gear_slot: own_slot.unwrap_or_default(),
+        blocks,
         stats: stats(fields.get("stats"), catalog),
         rolls,
         pool,
@@ -183,10 +203,10 @@ fn pool_entry(node: &Node, catalog: &Catalog) -> equipment::PoolEntry {
 
 fn level(fields: &Fields, catalog: &Catalog) -> pieces::enhance::Level {
     let chance =
-        |node: &Node| node.expect(u32::try_from(node.scaled(6)).ok().filter(|ppm| *ppm <= CERTAIN), "from 0 to 1", 0);
+        |node: Node| node.expect(u32::try_from(node.scaled(6)).ok().filter(|ppm| *ppm <= CERTAIN), "from 0 to 1", 0);
     let failures = [("stay", Failure::Stay), ("drop", Failure::Drop), ("destroy", Failure::Destroy)];
     pieces::enhance::Level {
-        cost: fields.get("cost").map(|node| economy::bundle(node, catalog)),
+        cost: fields.get("cost").map(|node| economy::bundle(&node, catalog)),
         chance_ppm: fields.get("chance").map_or(CERTAIN, chance),
         bonus: stats(fields.get("bonus"), catalog),
         on_failure: fields.get("on_failure").map_or(Failure::Stay, |node| node.choice(&failures)),
@@ -197,7 +217,7 @@ fn level(fields: &Fields, catalog: &Catalog) -> pieces::enhance::Level {
 fn custom_statics(node: &Node, catalog: &Catalog) -> BTreeMap<Name, custom::Fields> {
     let filled = node.named_entries().into_iter().filter_map(|(name, node)| {
         let declaration = node.refer("custom piece", &name, &catalog.pieces)?;
-        let fields = declaration.fill(declaration.fields.clone(), &custom_fields(&node));
+        let fields = declaration.fill(declaration.fields.clone(), &custom_fields(&node, &declaration.fields));
         if let Err(problem) = &fields
             && !node.spot.is_incomplete(Section::Pieces)
         {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Node, each, limits, scope};
+use super::{Node, limits, scope};
 use crate::catalog::findings::Section;
 use crate::rules::catalog::Catalog;
 use crate::rules::currency::{Bundle, Currency};
@@ -24,11 +24,11 @@ pub fn currency(node: &Node) -> Currency {
 }
 
 pub fn vendor(node: &Node) -> Vendor {
-    node.fields(|fields| Vendor { buyback_millis: fields.get("buyback").map_or(0, Node::duration_millis) })
+    node.fields(|fields| Vendor { buyback_millis: fields.get("buyback").map_or(0, |node| node.duration_millis()) })
 }
 
 pub fn containers(declared: &BTreeMap<Name, Node>) -> BTreeMap<Name, Container> {
-    let mut containers = each(declared, container);
+    let mut containers = BTreeMap::from_iter(declared.iter().map(|(id, node)| (id.clone(), container(id, node))));
     if let Some(node) = declared.values().find(|node| !node.is_sound()) {
         node.spot.mark_incomplete(Section::Containers);
     }
@@ -106,7 +106,7 @@ pub fn bundle(node: &Node, catalog: &Catalog) -> Bundle {
 
 pub fn fees(node: &Node, catalog: &Catalog) -> Fees {
     node.fields(|fields| {
-        let fee = |key| fields.get(key).map(|node| bundle(node, catalog));
+        let fee = |key| fields.get(key).map(|node| bundle(&node, catalog));
         let fees = Fees {
             repair_per_point: fee("repair_per_point"),
             enhance: fee("enhance"),
@@ -124,15 +124,15 @@ pub fn fees(node: &Node, catalog: &Catalog) -> Fees {
 
 pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
     let offer = node.fields(|fields| Offer {
-        group: fields.get("group").map(Node::name),
+        group: fields.get("group").map(|node| node.name()),
         limits: fields
             .get("limits")
             .iter()
             .flat_map(|node| node.list())
             .filter_map(|node| limits::reference(&node, catalog))
             .collect(),
-        cost: fields.get("cost").map(|node| bundle(node, catalog)).unwrap_or_default(),
-        grants: fields.get("grants").map(|node| bundle(node, catalog)).unwrap_or_default(),
+        cost: fields.get("cost").map(|node| bundle(&node, catalog)).unwrap_or_default(),
+        grants: fields.get("grants").map(|node| bundle(&node, catalog)).unwrap_or_default(),
     });
     for id in offer.grants.items.keys().filter(|id| catalog.items[*id].retired) {
         node.error(format!("grants {id}, which is retired"));

@@ -1,0 +1,67 @@
+//! `tallykeep export`
+
+use std::io::{self, Write};
+
+use anyhow::{anyhow, ensure};
+use prost::Message;
+
+use super::output::inert_json;
+use super::remote::Remote;
+use crate::grpc::client::{self, Connection, IntoRequest};
+use crate::rules::quoted;
+use crate::v1::{self, support_service_client::SupportServiceClient};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The accounts' ids. Each gets a line of JSON on standard output
+    #[arg(value_name = "ACCOUNT", required = true)]
+    accounts: Vec<String>,
+    /// Add each account's history, as for a data request. An import passes over it
+    #[arg(long)]
+    history: bool,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let connection = args.remote.connect().await?;
+    for account in &args.accounts {
+        // What items only show of their definitions is the catalog's, not the player's.
+        let request = client::without_static_data(v1::ExportAccountRequest { account_id: account.clone() });
+        let mut export = fetch(&connection, request, if args.history { usize::MAX } else { 0 }).await?.account;
+        // The first release leaves it out.
+        export.account_id = account.clone();
+        ensure!(export.sequence > 0, "nothing was ever written to the account {}", quoted(account));
+        let json = client::to_json("ExportAccountResponse", &export).map_err(|error| anyhow!(error))?;
+        writeln!(io::stdout(), "{}", inert_json(&json.to_string()))?;
+    }
+    Ok(())
+}
+
+pub struct Fetched {
+    pub account: v1::ExportAccountResponse,
+    pub has_older_history: bool,
+}
+
+/// An account's state with up to this many of its latest transactions, as one message.
+pub async fn fetch(
+    connection: &Connection,
+    request: impl IntoRequest<v1::ExportAccountRequest>,
+    transactions: usize,
+) -> anyhow::Result<Fetched> {
+    let mut parts = SupportServiceClient::new(connection.clone())
+        .max_decoding_message_size(usize::MAX)
+        .export_account(request)
+        .await?
+        .into_inner();
+    // The state comes first, so once there is enough history there is everything.
+    let mut all = v1::ExportAccountResponse::default();
+    while all.transactions.len() <= transactions
+        && let Some(part) = parts.message().await?
+    {
+        all.merge(part.encode_to_vec().as_slice())?;
+    }
+    let has_older_history = all.transactions.len() > transactions;
+    all.transactions.truncate(transactions);
+    Ok(Fetched { account: all, has_older_history })
+}

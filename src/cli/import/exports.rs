@@ -1,0 +1,170 @@
+//! `--accounts`: what `tallykeep export` wrote.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use smol_str::SmolStr;
+
+use super::line::{Entry, Line};
+use super::plan::{Plan, Planner};
+use super::problems::{Place, Problems, Source};
+use crate::catalog::{Cause, Severity};
+use crate::grpc::client;
+use crate::rules::import::{Fidelity, List};
+use crate::rules::{AccountId, quoted};
+use crate::v1;
+
+pub struct Exports {
+    name: String,
+    /// For each entry, its account's line in the file and the id of what it is about.
+    origins: Vec<(usize, SmolStr)>,
+}
+
+impl Exports {
+    /// With `new_account`, the file must hold one account, which gets that id.
+    pub fn read(
+        path: &Path,
+        new_account: Option<AccountId>,
+        planner: &Planner,
+        problems: &mut Problems,
+    ) -> anyhow::Result<(Self, Vec<Plan>)> {
+        let mut exports = Self { name: path.display().to_string(), origins: Vec::new() };
+        let bytes = std::fs::read(path).context(exports.name.clone())?;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_malformed, "{} is not UTF-8", exports.name);
+        let mut values = serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>();
+        let (mut plans, mut seen, mut line) = (Vec::new(), BTreeSet::new(), 1);
+        loop {
+            let start = values.byte_offset();
+            let Some(value) = values.next() else { return Ok((exports, plans)) };
+            let value = value.with_context(|| format!("{} is not what `tallykeep export` writes", exports.name))?;
+            let written = &text[start..values.byte_offset()];
+            let place = Place::line(
+                &exports.name,
+                line + written[..written.len() - written.trim_start().len()].matches('\n').count(),
+            );
+            line += written.matches('\n').count();
+            if new_account.is_some() && !seen.is_empty() {
+                bail!("--as gives one account a new id, and {} holds several", exports.name);
+            }
+            match account_in(value, new_account.as_ref()) {
+                Ok((account, _)) if !seen.insert(account.clone()) => {
+                    problems.error(place, "repeated", format!("the account {} comes twice", quoted(account.as_str())));
+                }
+                Ok((account, export)) => {
+                    let lines = exports.lines(&account, export, place.position.line, problems);
+                    plans.extend(planner.plan(account, lines, &exports, problems));
+                }
+                Err(error) => problems.error(place, "unreadable", error.to_string()),
+            }
+        }
+    }
+
+    fn lines(
+        &mut self,
+        account: &AccountId,
+        export: v1::ExportAccountResponse,
+        line: usize,
+        problems: &mut Problems,
+    ) -> Vec<Line> {
+        let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, .. } = export;
+        let (held, sold): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| !item.container_id.is_empty());
+        if !sold.is_empty() {
+            let message = format!("{} stack(s) that vendors hold for buyback are left out", sold.len());
+            problems.note(Severity::Notice, Place::line(&self.name, line), Cause::like("sold"), message);
+        }
+        let mut entries: Vec<(SmolStr, Entry)> = Vec::new();
+        let enlargeable = containers.into_iter().filter(|it| it.kind() != v1::ContainerKind::Equipment);
+        entries.extend(enlargeable.map(|it| (it.container_id.as_str().into(), container(it))));
+        entries.extend(cooldowns.into_iter().map(|it| (it.cooldown_group_id.as_str().into(), cooldown(it))));
+        entries.extend(
+            balances.into_iter().filter(|it| it.amount != 0).map(|it| (it.currency_id.as_str().into(), balance(it))),
+        );
+        let touched = usages.into_iter().filter(|it| it.used_count != 0 || it.overridden);
+        entries.extend(touched.map(|it| (it.action_tag.as_str().into(), usage(it))));
+        entries.extend(held.into_iter().map(|it| (it.item_id.as_str().into(), item(it, account))));
+
+        let mut lines = Vec::with_capacity(entries.len());
+        for (id, entry) in entries {
+            lines.push(Line { entry, origin: self.origins.len(), external_id: id.clone() });
+            self.origins.push((line, id));
+        }
+        lines
+    }
+}
+
+fn account_in(
+    json: serde_json::Value,
+    new_account: Option<&AccountId>,
+) -> anyhow::Result<(AccountId, v1::ExportAccountResponse)> {
+    let export: v1::ExportAccountResponse = match client::from_json("ExportAccountResponse", json) {
+        Ok(export) => export,
+        Err(error) => bail!("this is not what `tallykeep export` writes: {error}"),
+    };
+    ensure!(!export.erased, "the account {} was erased", quoted(&export.account_id));
+    let account = new_account.cloned().map_or_else(|| AccountId::parse("accountId", &export.account_id), Ok)?;
+    Ok((account, export))
+}
+
+fn character_id(owner: Option<v1::Player>) -> String {
+    owner.unwrap_or_default().character_id
+}
+
+fn container(v1::Container { container_id, capacity, owner, .. }: v1::Container) -> Entry {
+    Entry::Container(v1::ImportedContainer { character_id: character_id(owner), container_id, capacity })
+}
+
+fn cooldown(v1::Cooldown { cooldown_group_id, ready_unix_millis, owner }: v1::Cooldown) -> Entry {
+    Entry::Cooldown(v1::ImportedCooldown { character_id: character_id(owner), cooldown_group_id, ready_unix_millis })
+}
+
+fn balance(v1::Balance { currency_id, amount, owner }: v1::Balance) -> Entry {
+    Entry::Balance(v1::ImportedBalance { character_id: character_id(owner), currency_id, amount })
+}
+
+fn usage(usage: v1::Usage) -> Entry {
+    Entry::Usage(v1::ImportedUsage {
+        character_id: character_id(usage.owner),
+        action_tag: usage.action_tag,
+        used_count: usage.used_count,
+        ends_unix_millis: usage.next_reset_unix_seconds.saturating_mul(1000),
+        overridden: usage.overridden,
+        max_uses: if usage.overridden { usage.max_uses } else { 0 },
+        override_expires_unix_millis: usage.override_expires_unix_millis,
+    })
+}
+
+fn item(
+    v1::Item { definition_id, count, container_id, slot, pieces, owner, .. }: v1::Item,
+    account: &AccountId,
+) -> Entry {
+    let mut pieces = pieces.unwrap_or_default();
+    let mut character_id = character_id(owner);
+    if let Some(equipment) = &mut pieces.equipment {
+        equipment.effective_stats.clear();
+    }
+    if let Some(bound_to) = pieces.binding.as_mut().and_then(|binding| binding.bound_to.as_mut()) {
+        bound_to.account_id = account.to_string();
+        // In a shared bank, an item may be bound to a character that does not hold it.
+        if character_id.is_empty() {
+            character_id = bound_to.character_id.clone();
+        }
+    }
+    let pieces = Some(pieces);
+    Entry::Item(
+        v1::ImportedItem { character_id, definition_id, count, container_id, slot, pieces, never_expires: false }
+            .into(),
+    )
+}
+
+impl Source for Exports {
+    fn fidelity(&self) -> Fidelity {
+        Fidelity::ExactCopy
+    }
+
+    fn place(&self, list: List, origin: usize, field: &str) -> Place {
+        let (line, id) = self.origins.get(origin).cloned().unwrap_or_default();
+        Place { subject: format!("in {list}, {id}'s {field}"), ..Place::line(&self.name, line) }
+    }
+}

@@ -1,0 +1,179 @@
+//! One cell, read as what its column expects.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use super::number::{self, Mark};
+use super::{Kind, Sheet, is_blank};
+use crate::rules::{Decimal, quoted};
+
+/// What spreadsheets write for true and false, in the languages that have words of their own, and what databases write.
+const TRUE: &str =
+    "true yes t y 1 wahr vrai verdadero vero verdadeiro waar истина prawda sant sand sann tosi pravda doğru igaz";
+const FALSE: &str =
+    "false no f n 0 falsch faux falso onwaar ложь fałsz falskt falsk usann epätosi nepravda yanlış yanliş hamis";
+const ERRORS: [&str; 9] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"];
+
+/// Unix times from here on are in milliseconds. In seconds they would be past the year 5000.
+const LEAST_UNIX_MILLIS: i64 = 100_000_000_000;
+/// Anything smaller is more likely a spreadsheet's count of days, or a date without its dashes.
+const LEAST_UNIX_SECONDS: i64 = 100_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    sheet: &'a Sheet,
+    text: &'a str,
+    column: u16,
+    kind: Kind,
+}
+
+/// Why a cell cannot be read as what was expected.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Misread {
+    /// It is something else.
+    Other,
+    /// It has a fault of its own, which this puts as "is …".
+    Fault(String),
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn new(sheet: &'a Sheet, text: &'a str, column: u16, kind: Kind) -> Self {
+        Self { sheet, text, column, kind }
+    }
+
+    /// From 0.
+    pub fn column(self) -> usize {
+        self.column.into()
+    }
+
+    /// Whatever it holds, for names and messages.
+    pub fn raw(self) -> &'a str {
+        self.text
+    }
+
+    pub(super) fn is_typed(self) -> bool {
+        self.kind == Kind::Typed
+    }
+
+    fn check(self) -> Result<(), Misread> {
+        if self.kind == Kind::Faulty {
+            return Err(Misread::Fault(format!("is {}", self.text)));
+        }
+        if ERRORS.contains(&self.text) {
+            return Err(Misread::Fault(format!("is the spreadsheet's error {}", self.text)));
+        }
+        Ok(())
+    }
+
+    pub fn text(self) -> Result<&'a str, Misread> {
+        self.check()?;
+        let is_time_of_day = self.text.as_bytes().get(2) == Some(&b':');
+        if self.kind == Kind::Date && !is_time_of_day {
+            return Err(Misread::Fault(format!(
+                "is the date {}; if you typed something else, format the cell as text",
+                self.text
+            )));
+        }
+        Ok(self.text)
+    }
+
+    /// Text that must be exact. A spreadsheet turns a long number into one like 7.65612E+16.
+    pub fn id(self) -> Result<&'a str, Misread> {
+        if self.text.contains("E+") && self.text.replace(',', ".").parse::<f64>().is_ok() {
+            return Err(self.rounded());
+        }
+        self.text()
+    }
+
+    fn rounded(self) -> Misread {
+        Misread::Fault(format!(
+            "is {}, which a spreadsheet has rounded; format the cell as text, and fill it in again",
+            self.text
+        ))
+    }
+
+    /// The parts of a list that is typed as `a, b` or `a; b`, or on several lines.
+    pub fn parts(self) -> Result<Vec<Self>, Misread> {
+        let parts = self.text()?.split([',', ';', '\n', '\r']).map(|part| part.trim_matches(is_blank));
+        Ok(parts.filter(|part| !part.is_empty()).map(|text| Self { text, ..self }).collect())
+    }
+
+    pub fn flag(self) -> Result<bool, Misread> {
+        self.check()?;
+        let word = self.text.to_lowercase();
+        let is_among = |words: &str| words.split(' ').any(|it| it == word);
+        if is_among(TRUE) || is_among(FALSE) { Ok(is_among(TRUE)) } else { Err(Misread::Other) }
+    }
+
+    pub fn whole(self) -> Result<i64, Misread> {
+        if let Ok(plain) = self.text.parse() {
+            return Ok(plain);
+        }
+        // Where a whole number is due, the mark that such files put between thousands is taken for that.
+        let groups_thousands = |mark: Mark| !self.text.contains(if mark == Mark::Point { '.' } else { ',' });
+        let number = self.number_with(self.sheet.usual_mark.filter(|mark| groups_thousands(*mark)))?;
+        let whole = number.whole().ok_or(Misread::Other)?;
+        // A narrow cell is saved with six digits, and the rest come back as zeros.
+        let digits =
+            self.text.split_once("E+").map_or(0, |(digits, _)| digits.bytes().filter(u8::is_ascii_digit).count());
+        if digits >= 5 && whole.unsigned_abs() >= 100_000_000_000 {
+            return Err(self.rounded());
+        }
+        Ok(whole)
+    }
+
+    pub fn decimal(self) -> Result<Decimal, Misread> {
+        // Where decimals may come, the mark that such files put before them is taken for that.
+        let precedes_decimals = |mark: Mark| self.text.contains(if mark == Mark::Point { '.' } else { ',' });
+        self.number_with(self.sheet.usual_mark.filter(|mark| precedes_decimals(*mark)))
+    }
+
+    /// In units of that last decimal. `None` for a number that has more decimals, or is too large.
+    pub fn scaled(self, decimals: u8) -> Result<Option<i64>, Misread> {
+        if decimals == 0 {
+            return self.whole().map(Some);
+        }
+        Ok(self.decimal()?.scaled(decimals.into()))
+    }
+
+    /// `1,234` can be read in two ways. Its column decides, or else `presumed`, or else it is a fault.
+    fn number_with(self, presumed: Option<Mark>) -> Result<Decimal, Misread> {
+        self.check()?;
+        let read = |mark| number::read(self.text, mark);
+        match (read(Mark::Point), read(Mark::Comma)) {
+            (Some(by_point), Some(by_comma)) if by_point != by_comma && self.kind != Kind::Number => {
+                match self.sheet.shown_mark(self.column).or(presumed) {
+                    Some(Mark::Point) => Ok(by_point),
+                    Some(Mark::Comma) => Ok(by_comma),
+                    None => Err(Misread::Fault(format!(
+                        "is {}, which may mean {by_point} or {by_comma}; write it with no mark between thousands, and with other than three decimals",
+                        quoted(self.text)
+                    ))),
+                }
+            }
+            (by_point, by_comma) => by_point.or(by_comma).ok_or(Misread::Other),
+        }
+    }
+
+    /// In Unix milliseconds. `zone` is for a time that names no offset.
+    pub fn instant(self, zone: Option<&TimeZone>) -> Result<i64, Misread> {
+        self.check()?;
+        match self.whole() {
+            Ok(millis @ LEAST_UNIX_MILLIS..) => return Ok(millis),
+            Ok(seconds @ LEAST_UNIX_SECONDS..) => return Ok(seconds * 1000),
+            Ok(_) => return Err(Misread::Other),
+            Err(Misread::Other) => {}
+            Err(fault) => return Err(fault),
+        }
+        let text = self.text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+        if let Ok(instant) = text.parse::<Timestamp>() {
+            return Ok(instant.as_millisecond());
+        }
+        let local: DateTime = text.parse().map_err(|_| Misread::Other)?;
+        let fault = |problem: &str| Misread::Fault(format!("is {}, which {problem}", quoted(self.text)));
+        let zone = zone.ok_or_else(|| fault("names no time zone; add an offset, or pass --time-zone"))?;
+        let instant = zone.to_ambiguous_timestamp(local).unambiguous();
+        Ok(instant.map_err(|_| fault("that time zone skips or repeats; add an offset"))?.as_millisecond())
+    }
+}
