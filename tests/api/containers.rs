@@ -58,7 +58,7 @@ async fn a_container_grows_for_one_player_and_never_shrinks_past_an_item() {
     ada.refused("SLOT_OCCUPIED", "ResizeContainer", json!({"container_id": "pouch", "capacity": 2})).await;
     assert_eq!(
         each(&ada.pages("ListContainers", json!({"page_size": 2}), "containers").await, "capacity"),
-        json!([100, 200, 4, 500, 3])
+        json!([100, 200, 6, 500, 3])
     );
 }
 

@@ -60,6 +60,40 @@ async fn every_recipe_gets_the_replies_that_it_shows() {
 }
 
 #[tokio::test]
+async fn the_guide_to_moving_in_works_as_written() {
+    let (guide, folder, database) = (page("docs/moving-in.md"), open_folder(), Database::create().await);
+    let replica = Replica::serve(&database.url, &[]).await;
+    std::fs::create_dir(folder.path().join("catalog")).unwrap();
+    let mut commands = 0;
+    for block in guide.split("```").skip(1).step_by(2) {
+        let (info, body) = block.split_once('\n').unwrap();
+        let (language, path) =
+            info.split_once(' ').map_or((info, None), |(it, file)| (it, Some(folder.path().join(file))));
+        match (language, path) {
+            ("diff", Some(path)) => {
+                let (old, new) = body.trim_end()[1..].split_once("\n+").unwrap();
+                std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
+            }
+            (_, Some(path)) => std::fs::write(path, body).unwrap(),
+            ("console", None) => {
+                for step in body.split("$ tallykeep ").skip(1) {
+                    let (line, shown) = step.split_once('\n').unwrap();
+                    let (line, output_file) =
+                        line.split_once(" > ").map_or((line, None), |(it, file)| (it, Some(file)));
+                    let output = replica.cli_in(folder.path(), line).await;
+                    let printed = if shown.contains("error: ") { output.error() } else { output.ok() };
+                    shown.lines().for_each(|line| says!(printed, line));
+                    output_file.inspect(|file| std::fs::write(folder.path().join(file), printed).unwrap());
+                    commands += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+    assert!(commands > 10);
+}
+
+#[tokio::test]
 async fn the_catalog_examples_make_one_valid_catalog() {
     let folder = open_folder();
     for name in ["limits", "items", "catalog", "transactions"] {
@@ -72,6 +106,11 @@ async fn the_catalog_examples_make_one_valid_catalog() {
             .unwrap();
         }
     }
+    let sheets = page("docs/sheets.md");
+    std::fs::create_dir(folder.path().join("sheets")).unwrap();
+    std::fs::write(folder.path().join("sheets/items.csv"), blocks(&sheets, "csv").next().unwrap()).unwrap();
+    let templates = format!("sheets = ['items.csv']\n{}", blocks(&sheets, "toml").last().unwrap());
+    std::fs::write(folder.path().join("sheets/templates.toml"), templates).unwrap();
     says!(run(&["catalog", "check", folder.path().to_str().unwrap()], &[]).await.ok(), "LIMIT", "ITEM", "OFFER");
 }
 

@@ -35,6 +35,19 @@ async fn ids_tags_and_lists() {
         json!({"operations": vec![wear.clone(); count].chunks(500).map(operation).collect::<Value>()})
     };
     edge(&replica, 2000, "Execute", wears).await;
+    edge(&replica, 1000, "Batch", |count| json!({"requests": vec![operations(1, |_| "a".to_owned()); count]})).await;
+    let labelled =
+        |bytes| json!({"player": player("a"), "definition_id": "arrow", "count": 1, "label": "l".repeat(bytes)});
+    edge(&replica, 64, "CreateItem", labelled).await;
+    let balance = json!({"currency_id": "gems", "amount": 1});
+    let import = |count| json!({"player": player("a"), "import_id": "i", "balances": vec![balance.clone(); count]});
+    edge(&replica, 10_000, "ImportAccount", import).await;
+    edge(&replica, 16, "ListDefinitions", |count| json!({"tags": vec!["weapon"; count]})).await;
+    let attributes = |count| Value::from_iter((0..count).map(|it: usize| json!({"name": it.to_string()})));
+    let equip = |count| json!({"player": player("b"), "item_id": "$ring", "character_attributes": attributes(count)});
+    let ring =
+        json!({"create_item": {"player": player("b"), "definition_id": "copper_ring", "count": 1, "label": "ring"}});
+    edge(&replica, 256, "Execute", |count| json!({"operations": [ring, {"equip_item": equip(count)}]})).await;
     edge(&replica, 1000, "ListDefinitions", |size| json!({"page_size": size})).await;
     edge(
         &replica,

@@ -75,6 +75,15 @@ impl Play<'_> {
         self.does("DeleteCharacter", json!({"player": player("ada/alt")})).await;
     }
 
+    async fn imports(&mut self) {
+        let details = json!({"piece_id": "details", "fields": [
+            {"name": "weight", "decimal": "10000000000000000"},
+            {"name": "found_in", "list": {"values": [{"text": "1.5"}]}},
+        ]});
+        let item = json!({"character_id": "old", "definition_id": "steel_shield", "count": 1, "pieces": {"custom": [details]}});
+        self.does("ImportAccount", json!({"import_id": "old", "items": [item]})).await;
+    }
+
     async fn pieces(&mut self) {
         let bow = json!({"item_id": self.gets("ranger_bow", 1).await});
         let with = |mut fields: Value| {
@@ -145,6 +154,7 @@ async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
     let due = "select count(*) from items where due_millis is not null";
     until("all is swept", async || app.database.number(due).await == 0).await;
     play.pieces().await;
+    play.imports().await;
     let party = ["ada", "bob"]
         .map(|name| json!({"try_consume_action": {"player": player(name), "action_tag": "Weekly", "amount": 1}}));
     play.does("Execute", json!({"operations": party})).await;

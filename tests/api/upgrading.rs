@@ -105,3 +105,49 @@ async fn dev_finishes_the_upgrade_by_itself() {
     like!(dev.call("GetUpgradeStatus", json!({})).await, {"finished": true});
     dev.stop().await;
 }
+
+#[tokio::test]
+async fn new_fields_and_catalog_keys_wait_for_the_finish() {
+    let database = used_by_the_first_release().await;
+    // The sample uses new keys. Finishing takes a running replica, so this one starts all the same.
+    let files = format!("{},{FIRST_FILES}/extra.toml", sample_catalog().display());
+    let replica = Replica::serve(&database.url, &[("catalog", &files)]).await;
+    says!(replica.log(), "the live catalog stays", "upgrade finish");
+    let ada = replica.player("newcomer");
+    let sword = ada.grant("iron_sword", 1).await;
+    let writes = [
+        ("CreateItem", json!({"definition_id": "arrow", "count": 1, "label": "a"})),
+        ("CreateItem", json!({"definition_id": "iron_sword", "count": 1, "pieces": {"enhance": {"level": 1}}})),
+        ("EquipItem", json!({"item_id": sword, "character_attributes": [{"name": "level", "value": 1}]})),
+        ("ImportAccount", json!({"import_id": "old"})),
+    ];
+    for (rpc, write) in writes.clone() {
+        ada.fails_for(Code::FailedPrecondition, "UPGRADE_NOT_FINISHED", rpc, write).await;
+    }
+    let folder = open_folder();
+    let file = folder.path().join("new.toml");
+    let publish = async |toml: &str| {
+        std::fs::write(&file, toml).unwrap();
+        replica.cli(&["catalog", "diff", FIRST_FILES, file.to_str().unwrap()]).await
+    };
+    let novelties = [
+        "items.new.tags = ['a']",
+        "items.new.requires.level = 1",
+        "items.new.equipment = { gear_slot = 'ring', blocks = ['ring'] }",
+        "items.new = { equipment.gear_slot = 'ring', stackable.max = 2 }",
+        "pieces.new.fields.weight = 0.5",
+        "pieces.new.fields.places = []",
+    ];
+    for toml in novelties {
+        says!(publish(toml).await.error(), ".new.", "tallykeep upgrade finish");
+    }
+    publish("templates.t.stackable.max = 2\nitems.new.like = 't'").await.ok();
+
+    replica.call("FinishUpgrade", json!({})).await;
+    for (rpc, write) in writes {
+        ada.must(rpc, write).await;
+    }
+    for toml in novelties {
+        publish(toml).await.ok();
+    }
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rand::prelude::*;
 use tokio::time::{sleep, timeout};
+use tonic::Status;
 
 use crate::history::{Call, Read, Refusal, Told};
 use crate::shared::Shared;
@@ -66,12 +67,28 @@ fn request(call: &Call) -> Value {
     json!({"operations": operations, "request_id": call.id})
 }
 
+/// Sends the request beside one that can only fail, and answers as `Execute` would.
+async fn execute_in_batch(replica: &Client, request: Value) -> Result<Value, Status> {
+    let doomed =
+        json!({"operations": [{"adjust_balance": {"player": player("a0/c0"), "currency_id": "none", "amount": 1}}]});
+    let mut reply = replica.attempt("Batch", json!({"requests": [doomed, request]})).await?;
+    assert!(reply["results"][0]["response"].is_null(), "{reply}");
+    let result = reply["results"][1].take();
+    match &result["error"] {
+        Value::Null => Ok(result["response"].clone()),
+        error => Err(Status::new(Code::from(int(&error["code"]) as i32), text(&error["message"]))),
+    }
+}
+
 impl Caller {
     async fn send(&mut self, rpc: &str, body: Value) -> Answer {
         let impatient = self.dice.random_bool(if self.shared.cancelling.load(Relaxed) { 0.5 } else { 0.005 });
         let patience = Duration::from_millis(if impatient { self.dice.random_range(0..40) } else { 1500 });
         let replica = self.shared.replica(&mut self.dice);
-        match timeout(patience, replica.attempt(rpc, body)).await {
+        let in_batch = rpc == "Execute" && self.dice.random_ratio(1, 4);
+        let attempt =
+            async { if in_batch { execute_in_batch(&replica, body).await } else { replica.attempt(rpc, body).await } };
+        match timeout(patience, attempt).await {
             Ok(Ok(reply)) => Answer::Reply(reply),
             Ok(Err(status)) if [Code::InvalidArgument, Code::NotFound].contains(&status.code()) => Answer::Mistake,
             Ok(Err(status)) => {

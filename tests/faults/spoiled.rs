@@ -36,6 +36,9 @@ pub fn writes_and_goods(sound: &History) {
 
     caught(sound, "was acknowledged, and is not in", |it| drop(it.accounts[0].journal.remove(place)));
     caught(sound, "took effect twice", |it| it.accounts[0].journal.push(entry.clone()));
+    let is_import = |call: &&Call| call.acknowledged.is_some() && call.operations[0].name == "import_account";
+    let import = sound.calls.iter().find(is_import).unwrap();
+    caught(sound, "imported twice", |it| it.calls[call].operations = import.operations.clone());
     caught(sound, "was refused or voided, and took effect", |it| it.calls[call].told = vec![Told::Never]);
     caught(sound, "was to move", |it| it.accounts[0].journal[place].steps[0].movements[0].delta += 1);
     caught(sound, "is in two places", |it| {

@@ -150,6 +150,10 @@ fn stranger(to: &Value, dice: &mut StdRng) -> Value {
         .unwrap()
 }
 
+fn old_sword() -> Value {
+    json!({"equipment": {"rolled_stats": [{"stat_id": "attack", "value": 150}]}, "durability": {"current": 30}})
+}
+
 fn without_an_item(plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
     let who = &anybody(dice);
     let (other, amount, tag) = (&stranger(who, dice), dice.random_range(1..4), Limit::ALL.choose(dice).unwrap().tag());
@@ -164,7 +168,25 @@ fn without_an_item(plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
             10 * amount,
         ),
         36..44 => plan.pay(who, 9 * amount, other).pay(other, amount, &stranger(other, dice)),
-        44..66 => {
+        44..48 => {
+            // Half of them are one import, which each account may have once.
+            let id = if dice.random() { 0 } else { dice.random_range(1..1000) };
+            let character = &who["character_id"];
+            let import = json!({
+                "import_id": format!("import-{id}"),
+                "items": [{"character_id": character, "definition_id": "sword", "count": 1, "pieces": old_sword()}],
+                "balances": [{"character_id": character, "currency_id": "gold", "amount": amount}],
+            });
+            plan.add("import_account", who, import).gains(who, "sword", 1).gains(who, "gold", amount)
+        }
+        48..51 => {
+            let create = json!({
+                "definition_id": "sword", "count": 1, "when_full": "WHEN_FULL_OVERFLOW", "pieces": old_sword(), "label": "new",
+            });
+            plan.add("create_item", who, create).gains(who, "sword", 1);
+            plan.add("wear_items", who, json!({"wear": [{"item_id": "$new", "amount": 5}]}))
+        }
+        51..66 => {
             let create = json!({"definition_id": kind, "count": count, "when_full": "WHEN_FULL_OVERFLOW"});
             plan.add("create_item", who, create).gains(who, kind, count)
         }

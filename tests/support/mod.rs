@@ -20,7 +20,7 @@ pub use http1::{Answer, JSON, send, send_on};
 pub use mirror::Mirror;
 pub use programs::{Program, free_port};
 pub use proxy::{Proxy, Sprung, Trap};
-pub use replica::{App, Output, Replica, Settings, command, run, sample_catalog};
+pub use replica::{App, Output, Replica, Settings, command, folder_with, run, sample_catalog};
 pub use serde_json::{Value, json};
 pub use tonic::Code;
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use base64::prelude::*;
@@ -53,7 +53,11 @@ impl Output {
 }
 
 pub async fn run(arguments: &[&str], settings: Settings<'_>) -> Output {
-    let output = timeout(PATIENCE * 5, command(arguments, settings).output()).await.unwrap().unwrap();
+    finish(&mut command(arguments, settings)).await
+}
+
+async fn finish(command: &mut Command) -> Output {
+    let output = timeout(PATIENCE * 5, command.output()).await.unwrap().unwrap();
     Output {
         succeeded: output.status.success(),
         text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
@@ -148,6 +152,17 @@ impl Replica {
     /// Runs a client subcommand against this replica.
     pub async fn cli(&self, arguments: &[&str]) -> Output {
         run(arguments, &[("endpoint", &self.address)]).await
+    }
+
+    /// The same in a folder, with the arguments in one line.
+    pub async fn cli_in(&self, folder: &Path, line: &str) -> Output {
+        finish(&mut self.command_in(folder, line)).await
+    }
+
+    pub fn command_in(&self, folder: &Path, line: &str) -> Command {
+        let mut command = command(&Vec::from_iter(line.split(' ')), &[("endpoint", &self.address)]);
+        command.current_dir(folder);
+        command
     }
 }
 
@@ -244,6 +259,13 @@ impl App {
     pub async fn audit(&self) -> Output {
         run(&["audit", "--database-url", &self.database.url], &[]).await
     }
+}
+
+/// A folder with these files, by name.
+pub fn folder_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = open_folder();
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    folder
 }
 
 impl Deref for App {

@@ -215,11 +215,15 @@ fn level(fields: &Fields, catalog: &Catalog) -> pieces::enhance::Level {
 }
 
 fn custom_statics(node: &Node, catalog: &Catalog) -> BTreeMap<Name, custom::Fields> {
+    let no_fields = custom::Fields::new();
     let filled = node.named_entries().into_iter().filter_map(|(name, node)| {
         let declaration = node.refer("custom piece", &name, &catalog.pieces)?;
-        let fields = declaration.fill(declaration.fields.clone(), &custom_fields(&node, &declaration.fields));
+        // The type of a field whose default is wrong is not known.
+        let are_types_known = !node.spot.is_incomplete(Section::Pieces);
+        let given = custom_fields(&node, if are_types_known { &declaration.fields } else { &no_fields });
+        let fields = declaration.fill(declaration.fields.clone(), &given);
         if let Err(problem) = &fields
-            && !node.spot.is_incomplete(Section::Pieces)
+            && are_types_known
         {
             node.error(problem);
         }

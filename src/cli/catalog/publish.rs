@@ -74,14 +74,14 @@ pub async fn diff(files: Files, ungrouped: bool) -> anyhow::Result<()> {
     let mut request = v1::PublishCatalogRequest { validate_only: true, ungrouped, ..files.request()? };
     let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
     let mut all = client.publish_catalog(request.clone()).await?.into_inner();
-    while !all.next_page_token.is_empty() {
-        request.page_token = all.next_page_token;
+    while !all.next_changes_token.is_empty() {
+        request.changes_token = all.next_changes_token;
         let page = client.publish_catalog(request.clone()).await?.into_inner();
         ensure!(page.version == all.version, "version {} was published meanwhile; run this again", page.version);
         // The last line only said how many were left.
         all.changes.pop();
         all.changes.extend(page.changes);
-        all.next_page_token = page.next_page_token;
+        all.next_changes_token = page.next_changes_token;
     }
     report(&all, &format!("Compared with version {}. Nothing was published.", all.version))
 }

@@ -23,7 +23,6 @@ const FILE_CHUNK_BYTES: usize = 1 << 20;
 
 /// Of errors, and of warnings.
 const MAX_FINDINGS: usize = 1000;
-const CHANGES: &str = "changes";
 
 /// The lines that fit a reply, and then how many more there were.
 fn shortened(mut lines: Vec<String>) -> Vec<String> {
@@ -41,7 +40,9 @@ fn mode_of(request: &v1::PublishCatalogRequest) -> Result<Mode, Mistake> {
         return Ok(Mode::Publish);
     }
     let repeats = if request.ungrouped { Repeats::Listed } else { Repeats::Grouped };
-    let first_line = Page::parse(CHANGES, 0, &request.page_token)?.after()?.unwrap_or(0);
+    // The token is the number of a line.
+    let first_line = if request.changes_token.is_empty() { Ok(0) } else { request.changes_token.parse() };
+    let first_line = first_line.map_err(|_| Mistake::invalid("changes_token", "is not a next_changes_token"))?;
     Ok(Mode::Preview { repeats, first_line })
 }
 
@@ -64,9 +65,8 @@ impl Api {
         Ok(match judgement {
             Judgement::Accepted { changes } => v1::PublishCatalogResponse { changes, ..accepted },
             Judgement::Previewed(Excerpt { lines: changes, next_line }) => {
-                let page = Page::parse(CHANGES, 0, "")?;
-                let next_page_token = next_line.map(|line| page.token(line)).unwrap_or_default();
-                v1::PublishCatalogResponse { changes, next_page_token, ..accepted }
+                let next_changes_token = next_line.map(|line| line.to_string()).unwrap_or_default();
+                v1::PublishCatalogResponse { changes, next_changes_token, ..accepted }
             }
             Judgement::Replayed { changes } => v1::PublishCatalogResponse { changes, replayed: true, ..accepted },
             Judgement::Superseded => accepted,

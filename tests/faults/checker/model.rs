@@ -3,7 +3,7 @@
 //! Gold and counts are added up from the movements, and overrides come from the requests that set them.
 //! Items, cooldowns and bag sizes are taken as each entry shows them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -21,6 +21,8 @@ pub struct State {
     counts: BTreeMap<(String, Limit), Count>,
     cooldown_ends_millis: BTreeMap<String, i64>,
     bag_slots: BTreeMap<String, i64>,
+    /// Of the whole account. Shared, since most states have the same.
+    pub import_ids: Arc<BTreeSet<String>>,
 }
 
 /// One owner's uses of one limit.
@@ -79,6 +81,9 @@ impl State {
             }
             if let Some(operation) = call.and_then(|call| call.operations.get(step.operation_index)) {
                 self.apply_to_limits(entry, operation);
+                if let Some(id) = operation.fields["import_id"].as_str() {
+                    Arc::make_mut(&mut self.import_ids).insert(id.to_owned());
+                }
             }
         }
     }

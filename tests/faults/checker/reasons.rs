@@ -13,7 +13,7 @@ pub struct Reason {
 }
 
 /// Every reason that the workload can meet. A refusal for any other is a violation.
-pub const REASONS: [Reason; 16] = [
+pub const REASONS: [Reason; 17] = [
     Reason { name: "LIMIT_REACHED", holds: limit_reached },
     Reason { name: "INSUFFICIENT_BALANCE", holds: insufficient_balance },
     Reason { name: "INSUFFICIENT_ITEMS", holds: insufficient_items },
@@ -30,6 +30,7 @@ pub const REASONS: [Reason; 16] = [
     Reason { name: "NOTHING_TO_DO", holds: nothing_to_do },
     Reason { name: "ALREADY_REVERSED", holds: already_reversed },
     Reason { name: "COUNT_ENDED", holds: count_ended },
+    Reason { name: "ALREADY_IMPORTED", holds: already_imported },
 ];
 
 /// A refusal, and one situation in which it may have been decided.
@@ -204,6 +205,7 @@ fn container_full(case: &Case) -> bool {
         "redeem_offer" if case.field("offer_id") == "snack" => {
             blamed == "bag" && case.has_no_room_for_grant(&["bag"], "apple", int(case.field("quantity")))
         }
+        "import_account" => blamed == "bag" && case.is_full("bag"),
         "move_item" => case.field("container_id") == blamed && case.is_full(blamed),
         "split_stack" => item.is_some_and(|item| item.container == blamed) && case.is_full(blamed),
         // What was worn goes into the bag, and needs a slot unless the new item leaves one there.
@@ -293,4 +295,8 @@ fn count_ended(case: &Case) -> bool {
         }
     }
     false
+}
+
+fn already_imported(case: &Case) -> bool {
+    case.field("import_id").as_str().is_some_and(|id| case.situation.state.import_ids.contains(id))
 }

@@ -14,6 +14,7 @@ type Effects<'a> = BTreeMap<&'a str, &'a Entry>;
 pub fn judge(history: &History, findings: &mut Findings) {
     let mut effects_by_request = effects_by_request(history, findings);
     let mut reversed = HashSet::new();
+    let mut imported = HashSet::new();
     for call in &history.calls {
         let effects = effects_by_request.remove(&*call.id).unwrap_or_default();
         replies(call, &effects, findings);
@@ -23,6 +24,10 @@ pub fn judge(history: &History, findings: &mut Findings) {
         conservation(&call.id, call.nets.as_ref(), &effects, findings);
         if let Some(original) = &call.reverses {
             require!(findings, reversed.insert(original), "{original} was reversed twice");
+        }
+        for operation in call.operations.iter().filter(|operation| operation.name == "import_account") {
+            let (account, id) = (operation.player().account, &operation.fields["import_id"]);
+            require!(findings, imported.insert((account.clone(), id)), "{account} had {id} imported twice");
         }
     }
     for (id, effects) in effects_by_request {
