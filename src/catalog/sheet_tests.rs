@@ -2,9 +2,9 @@
 
 use proptest::prelude::*;
 
-use super::tests::{fuzz_cases, mutated};
+use super::tests::mutated;
 use super::*;
-use crate::rules::testing::seeded;
+use crate::rules::testing::{fuzz_cases, seeded};
 use crate::sheet::tests::workbook;
 
 const BASE: &str = "
@@ -95,7 +95,8 @@ fn what_is_wrong_in_a_sheet_is_one_finding_that_names_its_cell() {
         ("id,name\na,Sword, long", "2: error: this row has 3 cells"),
         ("id,name\na,x\nid,name", "3, cell A3: error: this is a second header"),
         ("id\na\na", "3, cell A3: error: items.a is already declared at items.csv:2, cell A2"),
-        ("id\na\nTotal", "3, cell A3: warning: the last row declares \"Total\""),
+        ("id\na\nTotal", "3, cell A3: warning: this row declares \"Total\" last"),
+        ("id,name\nWeapons\na,Axe", "2, cell A2: warning: this row declares \"Weapons\" and says nothing"),
         ("name\nx", "items.csv: error: has no header"),
     ] {
         let found = findings("items.csv", text.as_bytes());

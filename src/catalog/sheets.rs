@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smol_str::SmolStr;
 
-use super::findings::{Findings, Section, Severity, Spot};
+use super::findings::{Cause, Findings, Section, Severity, Spot};
 use super::sections::SECTIONS_WITH_IDS;
 use super::tree::{Entry, Position, Tree, Value};
 use crate::rules::quoted;
@@ -110,15 +110,10 @@ impl SectionSheet {
     pub fn tree(&self, file: Spot) -> Tree<'_> {
         let columns = self.sheet.header().map(|header| columns(header, file)).unwrap_or_default();
         let entries = Vec::from_iter(self.sheet.body().filter_map(|row| entry(row, &columns, file)));
-        match entries.last() {
-            None => file.report(Severity::Warning, "has no rows below its header"),
-            Some(last) if ["total", "totals", "sum"].contains(&last.key.to_lowercase().as_str()) => {
-                let doubt =
-                    format!("the last row declares {}; if it only adds up the others, delete it", quoted(&last.key));
-                file.at(last.tree.position).report(Severity::Warning, doubt);
-            }
-            Some(_) => {}
+        if self.sheet.body().next().is_none() {
+            file.report(Severity::Warning, "has no rows below its header");
         }
+        self.warn_of_stray_rows(&entries, file);
         let position = Position::default();
         let section = Entry {
             key: self.section.into(),
@@ -126,6 +121,23 @@ impl SectionSheet {
             tree: Tree { position, value: Value::Table(entries.into()) },
         };
         Tree { position, value: Value::Table([section].into()) }
+    }
+
+    /// A subheading, a footnote or a row of totals would be declared like any other row.
+    fn warn_of_stray_rows(&self, entries: &[Entry], file: Spot) {
+        let warn = |entry: &Entry, doubt: &str| {
+            let message = format!("this row declares {} {doubt}, begin it with `# `", quoted(&entry.key));
+            file.at(entry.tree.position).report_for(Cause::like(doubt), Severity::Warning, message);
+        };
+        let is_bare = |entry: &&Entry| matches!(&entry.tree.value, Value::Table(keys) if keys.is_empty());
+        // A currency or a stat often needs no key.
+        if ["items", "offers"].contains(&self.section) && !entries.iter().all(|entry| is_bare(&entry)) {
+            entries.iter().filter(is_bare).for_each(|entry| warn(entry, "and says nothing of it; if it is a note"));
+        }
+        let is_total = |entry: &&Entry| ["total", "totals", "sum"].contains(&entry.key.to_lowercase().as_str());
+        if let Some(last) = entries.last().filter(is_total) {
+            warn(last, "last; if it only adds up the others");
+        }
     }
 }
 

@@ -1,12 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::rules::testing::seeded;
-
-/// How many cases a fuzzing property runs: a few by default, and many under `scripts/fuzz`.
-pub fn fuzz_cases(default: u32) -> u32 {
-    std::env::var("FUZZ_CASES").map_or(default, |cases| cases.parse().unwrap())
-}
+use crate::rules::testing::{fuzz_cases, seeded};
 
 /// One file's findings, and then its limits.
 pub fn outcome(name: &str, bytes: &[u8]) -> Vec<String> {

@@ -19,6 +19,11 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
+/// How many cases a fuzzing property runs: a few by default, and many under `scripts/fuzz`.
+pub fn fuzz_cases(default: u32) -> u32 {
+    std::env::var("FUZZ_CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
 pub fn at(time: &str) -> i64 {
     time.parse::<jiff::Timestamp>().unwrap().as_millisecond()
 }

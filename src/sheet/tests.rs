@@ -1,9 +1,12 @@
+use std::io::{Cursor, Read, Write};
+
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
+use proptest::sample::Index;
 use rust_xlsxwriter::{ExcelDateTime, Format as Style, Formula, Workbook};
 
 use super::*;
-use crate::rules::testing::{at, seeded};
+use crate::rules::testing::{at, fuzz_cases, seeded};
 
 fn csv(text: &str) -> Sheet {
     read(text.as_bytes(), Format::Delimited, "id", MAX_BYTES).unwrap().remove(0)
@@ -157,6 +160,44 @@ fn a_workbook_that_unpacks_to_too_much_is_refused() {
         let bytes = workbook(&[("items", &text)]);
         assert!(bytes.len() < 20_000 && read(&bytes, Format::Workbook, "id", 2 << 20).is_ok());
         assert!(read(&bytes, Format::Workbook, "id", 1 << 20).err().unwrap().problem.contains("limit of 1 MiB"));
+    }
+}
+
+/// A workbook with a stretch of one part's XML replaced.
+fn damaged_workbook(part: Index, at: Index, length: usize, replacement: &str) -> Vec<u8> {
+    let sound = workbook(&[("items", "id,n\na,1\nb,2")]);
+    let mut archive = zip::ZipArchive::new(Cursor::new(sound)).unwrap();
+    let mut damaged = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let victim = *part.get(&["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml", "xl/styles.xml"]);
+    for index in 0..archive.len() {
+        let mut part = archive.by_index(index).unwrap();
+        let (name, mut xml) = (part.name().unwrap().to_string(), Vec::new());
+        part.read_to_end(&mut xml).unwrap();
+        if name == victim {
+            let at = at.index(xml.len());
+            xml.splice(at..xml.len().min(at + length), replacement.bytes());
+        }
+        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        damaged.start_file(name, stored).unwrap();
+        damaged.write_all(&xml).unwrap();
+    }
+    damaged.finish().unwrap().into_inner()
+}
+
+proptest! {
+    #![proptest_config(seeded(fuzz_cases(200)))]
+
+    #[test]
+    fn a_damaged_workbook_gives_an_error_or_cells_with_text(
+        part: Index,
+        at: Index,
+        length in 0..4usize,
+        replacement in "|[<>\"/:]|[0-9]{1,12}|[A-Z]{1,9}",
+    ) {
+        match read(&damaged_workbook(part, at, length, &replacement), Format::Workbook, "id", MAX_BYTES) {
+            Ok(sheets) => prop_assert!(sheets.iter().flat_map(Sheet::body).flat_map(Row::cells).all(|it| !it.raw().is_empty())),
+            Err(unreadable) => prop_assert!(!unreadable.problem.is_empty()),
+        }
     }
 }
 

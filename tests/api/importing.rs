@@ -38,9 +38,15 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
     let blocker =
         "begin; insert into items values ('p1', gen_random_uuid(), 'main', 'vault', 895, 'iron_ore', 1, 1, null, '{}')";
     let blocker = app.database.execute(blocker).await;
-    let mut import = app.command_in(folder.path(), IMPORT).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
-    until("the first parts are in", async || app.database.number("select count(*) from items where account_id = 'p1'").await == 800).await;
+    let mut replica = app.replica(&[]).await;
+    let mut import =
+        replica.command_in(folder.path(), IMPORT).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+    until("the first parts are in", async || {
+        app.database.number("select count(*) from items where account_id = 'p1'").await == 800
+    })
+    .await;
     import.kill().await.unwrap();
+    replica.kill().await;
     drop(blocker);
 
     app.set_clock(T0 + 3 * DAY).await;
@@ -48,10 +54,7 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
         app.database.number(&format!("select count(*) from journal where time_millis = {T0}")).await == 0
     })
     .await;
-    says!(
-        app.cli_in(folder.path(), &format!("{IMPORT} --dry-run")).await.ok(),
-        "Not whole: \"p1\" has 2 of 3 part(s)"
-    );
+    says!(app.cli_in(folder.path(), &format!("{IMPORT} --dry-run")).await.ok(), "Not whole: \"p1\" has 2 of 3 part(s)");
     says!(app.cli_in(folder.path(), IMPORT).await.ok(), "3000          3000", "All 3 account(s) are whole");
     let ids = id_map(folder.path());
     for account in 0..3 {
@@ -166,7 +169,9 @@ async fn the_same_rows_have_the_same_import_id_in_every_build() {
     ]);
     let import = "import --items items.csv --balances gold.csv";
     app.cli_in(folder.path(), import).await.ok();
-    app.player("ada").refused("ALREADY_IMPORTED", "ImportAccount", json!({"import_id": "GOLDEN"})).await;
+    app.player("ada")
+        .refused("ALREADY_IMPORTED", "ImportAccount", json!({"import_id": "44dbc14e3df26d72b0f1782269c6667a-1"}))
+        .await;
     app.publish("items.toml", "name = \"Iron Sword\"", "binding = { on = 'equip', to = 'account' }").await;
     says!(app.cli_in(folder.path(), import).await.ok(), "1 imported before");
 }

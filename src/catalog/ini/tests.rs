@@ -2,8 +2,8 @@ use proptest::prelude::*;
 
 use super::limit::RESET_TYPES;
 use super::{KEY, SECTION};
-use crate::catalog::tests::{fuzz_cases, mutated, outcome};
-use crate::rules::testing::seeded;
+use crate::catalog::tests::{mutated, outcome};
+use crate::rules::testing::{fuzz_cases, seeded};
 
 fn read(body: &str) -> Vec<String> {
     outcome("game.ini", format!("[{SECTION}]\n{}", body.replace("KEY", KEY)).as_bytes())

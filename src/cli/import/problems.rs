@@ -112,7 +112,11 @@ impl Problems {
 
     pub fn of_refusal(&mut self, source: &dyn Source, part: &Part, refusal: &v1::Refusal) {
         let account = quoted(refusal.player.as_ref().map_or("", |player| &player.account_id));
-        let hint = if refusal.reason() == v1::RefusalReason::HasState { "; to add to that, pass --merge" } else { "" };
+        let hint = if refusal.reason() == v1::RefusalReason::HasState {
+            "; --merge would add all of these rows to that"
+        } else {
+            ""
+        };
         let place = place_in(source, part, split_field(&refusal.field));
         self.error(
             place,

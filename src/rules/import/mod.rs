@@ -187,9 +187,12 @@ fn check_empty(draft: &Draft, account: &AccountId, holders: &[Holder]) -> Ruling
     }
     let totals = totals::by_holder(draft, account)?;
     let Some(holder) = holders.iter().find(|holder| totals.contains_key(holder)) else { return Ok(()) };
-    let message = match holder {
-        Holder::Account => "the account already has items, currency or counts that its characters share".to_owned(),
+    let mut message = match holder {
+        Holder::Account => "what the characters share already has items, currency or counts".to_owned(),
         Holder::Character(character) => format!("the character {character} already has items, currency or counts"),
     };
+    if draft.account(account)?.rows.tallies.keys().any(|key| matches!(key.tally, Tally::Import(_))) {
+        message += ", and the account has had another import";
+    }
     Err(Refusal::new(Reason::HasState, message).blaming(&Owner::new(account, holder).as_player()).into())
 }
