@@ -96,7 +96,9 @@ fn what_is_wrong_in_a_sheet_is_one_finding_that_names_its_cell() {
         ("id,name\na,x\nid,name", "3, cell A3: error: this is a second header"),
         ("id\na\na", "3, cell A3: error: items.a is already declared at items.csv:2, cell A2"),
         ("id\na\nTotal", "3, cell A3: warning: this row declares \"Total\" last"),
-        ("id,name\nWeapons\na,Axe", "2, cell A2: warning: this row declares \"Weapons\" and says nothing"),
+        ("id,name\nWeapons,\na,Axe", "2, cell A2: warning: this row declares \"Weapons\" and says nothing"),
+        ("id,name,retired\na,true", "2: warning: this row has 2 cells, and the header has 3"),
+        ("# notes,id,stackable.max\n# 1 seller,a,0", "2, cell C2: error: items.a.stackable.max must be"),
         ("name\nx", "items.csv: error: has no header"),
     ] {
         let found = findings("items.csv", text.as_bytes());

@@ -148,11 +148,16 @@ fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Opt
         spot.mark_incomplete(Section::Any);
         None
     };
-    if row.cells().next().is_some_and(|first| first.raw() == "#" || first.raw().starts_with("# ")) {
+    let id_or_first =
+        row.cells().find(|cell| matches!(columns.get(&cell.column()), Some(Column::Id))).or(row.cells().next());
+    if id_or_first.is_some_and(|cell| cell.raw() == "#" || cell.raw().starts_with("# ")) {
         return None;
     }
-    if let Some(problem) = row.misalignment() {
-        return lost(file.on_line(row.number()), problem);
+    match row.misfit() {
+        // People who type a row leave out its empty end.
+        Some(misfit) if misfit.is_short() => file.on_line(row.number()).report(Severity::Warning, misfit.to_string()),
+        Some(misfit) => return lost(file.on_line(row.number()), misfit.to_string()),
+        None => {}
     }
     let (mut id, mut keys) = (None, Vec::new());
     for cell in row.cells() {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::catalog::Catalog;
-use super::catalog_keys::{Section, sections};
+use super::catalog_keys::{Declared, DeclaredSection, sections};
 
 /// A change to more entries than this gets one line for all of them.
 const MOST_LISTED: usize = 10;
@@ -31,7 +31,7 @@ enum Edit {
     Key { key: String, old: Option<String>, new: Option<String> },
 }
 
-struct Line {
+struct DiffLine {
     text: String,
     /// By how much it changes a number, if that is striking.
     factor: Option<f64>,
@@ -51,7 +51,7 @@ pub fn differences(old: &Catalog, new: &Catalog, repeats: Repeats) -> Vec<String
                 _ => {}
             }
         }
-        lines.extend(edits.lines(after, repeats));
+        lines.extend(edits.lines(after, new, repeats));
     }
     lines.sort_by(|a, b| b.factor.unwrap_or(0.0).total_cmp(&a.factor.unwrap_or(0.0)));
     lines.into_iter().map(|line| line.text).collect()
@@ -89,11 +89,17 @@ impl<'a> Edits<'a> {
     }
 
     /// Those about single entries come first, by entry.
-    fn lines(&self, section: &Section, repeats: Repeats) -> Vec<Line> {
+    fn lines(&self, section: &DeclaredSection, catalog: &Catalog, repeats: Repeats) -> Vec<DiffLine> {
         let (mut single, mut grouped) = (Vec::new(), Vec::new());
         for (edit, ids) in &self.all {
             if ids.len() <= MOST_LISTED || repeats == Repeats::Listed {
-                single.extend(ids.iter().map(|id| (*id, edit.line(&section.path_of(id)))));
+                for id in ids {
+                    let mut line = edit.line(&section.path_of(id));
+                    if *edit == Edit::Added {
+                        line.text += &section.entries.get(id).map(|entry| outline(*entry, catalog)).unwrap_or_default();
+                    }
+                    single.push((*id, line));
+                }
                 continue;
             }
             let mut line = edit.line(&section.path_of("*"));
@@ -107,13 +113,17 @@ impl<'a> Edits<'a> {
 }
 
 impl Edit {
-    fn line(&self, path: &str) -> Line {
+    fn line(&self, path: &str) -> DiffLine {
         let mut factor = None;
         let text = match self {
             Self::Added => format!("+ {path}"),
             Self::Removed => format!("- {path}"),
             Self::Key { key, old: None, new } => format!("+ {path}.{key}: {}", window(new.as_deref().unwrap_or(""), 0)),
-            Self::Key { key, old: Some(old), new: None } => format!("- {path}.{key}: {}", window(old, 0)),
+            Self::Key { key, old: Some(old), new: None } => {
+                // A part of a cost that is dropped has fallen to nothing.
+                factor = key.split('.').any(|part| part == "cost").then_some(f64::INFINITY).filter(|_| old != "{}");
+                format!("- {path}.{key}: {}", window(old, 0))
+            }
             Self::Key { key, old: Some(old), new: Some(new) } => {
                 let alike = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
                 let striking = striking_change(old, new);
@@ -122,15 +132,22 @@ impl Edit {
                 format!("~ {path}.{key}: {} -> {}{remark}", window(old, alike), window(new, alike))
             }
         };
-        Line { text, factor }
+        DiffLine { text, factor }
     }
+}
+
+/// The first keys of a new entry.
+fn outline(entry: Declared, catalog: &Catalog) -> String {
+    let keys = Vec::from_iter(entry.keys(catalog).iter().map(|(key, value)| format!("{key} = {value}")));
+    if keys.is_empty() { String::new() } else { format!(": {}", window(&keys.join(", "), 0)) }
 }
 
 /// The factor between two numbers and a remark on it, if it is striking.
 fn striking_change(old: &str, new: &str) -> Option<(f64, String)> {
     let ratio = new.parse::<f64>().ok()? / old.parse::<f64>().ok()?;
     let (factor, sign) = if ratio < 1.0 { (1.0 / ratio, '÷') } else { (ratio, '×') };
-    (factor.is_finite() && factor >= STRIKING_FACTOR).then(|| (factor, format!(" ({sign}{factor:.0})")))
+    let remark = if factor.is_finite() { format!(" ({sign}{factor:.0})") } else { String::new() };
+    (factor >= STRIKING_FACTOR).then_some((factor, remark))
 }
 
 /// A value or, of a long one, the stretch around the character `focus`.
@@ -205,6 +222,14 @@ mod tests {
         let named = |end: &str| format!("items.a.name = '{}{end}'", "x".repeat(5000));
         let lines = diff(&named("old"), &named("new"));
         assert!(lines[0].len() < 100 && lines[0].contains("xold\" -> …") && lines[0].ends_with("xnew\""), "{lines:?}");
+    }
+
+    #[test]
+    fn what_becomes_free_comes_first_and_a_new_offer_shows_its_terms() {
+        let new = "items.a.name = 'B'\noffers.new = { cost.gold = 1, grants.arrow = 900 }\noffers.z = {}";
+        let lines = diff("items.a.name = 'A'\noffers.z.cost.gold = 500", new);
+        assert_eq!(lines[0], "- offers.z.cost.gold: 500");
+        assert_eq!(lines[2], "+ offers.new: cost.gold = 1, grants.arrow = 900");
     }
 
     #[test]

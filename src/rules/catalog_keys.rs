@@ -35,32 +35,42 @@ pub enum Declared<'a> {
     Kept,
 }
 
-pub struct Section<'a> {
+pub struct DeclaredSection<'a> {
     pub name: &'static str,
     /// By id. That of the one entry of `fees` is empty.
     pub entries: BTreeMap<&'a str, Declared<'a>>,
 }
 
-impl Section<'_> {
+impl DeclaredSection<'_> {
     /// Like `items.sword`.
     pub fn path_of(&self, id: &str) -> String {
         if id.is_empty() { self.name.to_owned() } else { format!("{}.{id}", self.name) }
     }
 }
 
-pub fn sections(catalog: &Catalog) -> [Section<'_>; 10] {
-    fn section<'a, T>(name: &'static str, all: &'a BTreeMap<Name, T>, case: fn(&'a T) -> Declared<'a>) -> Section<'a> {
-        Section { name, entries: all.iter().map(|(id, entry)| (id.as_str(), case(entry))).collect() }
+pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 10] {
+    fn section<'a, T>(
+        name: &'static str,
+        all: &'a BTreeMap<Name, T>,
+        case: fn(&'a T) -> Declared<'a>,
+    ) -> DeclaredSection<'a> {
+        DeclaredSection { name, entries: all.iter().map(|(id, entry)| (id.as_str(), case(entry))).collect() }
     }
     let Catalog { version: _, containers, currencies, fees, items, kept, limits, offers, pieces, stats, vendors } =
         catalog;
     [
         section("containers", containers, Declared::Container),
         section("currencies", currencies, Declared::Currency),
-        Section { name: "fees", entries: [("", Declared::Fees(fees))].into() },
+        DeclaredSection { name: "fees", entries: [("", Declared::Fees(fees))].into() },
         section("items", items, Declared::Item),
-        Section { name: "kept", entries: kept.iter().map(|subject| (subject.as_str(), Declared::Kept)).collect() },
-        Section { name: "limits", entries: limits.values().map(|it| (it.tag.as_str(), Declared::Limit(it))).collect() },
+        DeclaredSection {
+            name: "kept",
+            entries: kept.iter().map(|subject| (subject.as_str(), Declared::Kept)).collect(),
+        },
+        DeclaredSection {
+            name: "limits",
+            entries: limits.values().map(|it| (it.tag.as_str(), Declared::Limit(it))).collect(),
+        },
         section("offers", offers, Declared::Offer),
         section("pieces", pieces, Declared::Piece),
         section("stats", stats, Declared::Stat),

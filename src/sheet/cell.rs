@@ -1,11 +1,13 @@
 //! One cell, read as what its column expects.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::number::{self, Mark};
-use super::{Kind, Sheet, is_blank};
+use super::{CellKind, Sheet, is_blank};
 use crate::rules::{Decimal, quoted};
 
 /// What spreadsheets write for true and false, in the languages that have words of their own, and what databases write.
@@ -15,17 +17,23 @@ const FALSE: &str =
     "false no f n 0 falsch faux falso onwaar ложь fałsz falskt falsk usann epätosi nepravda yanlış yanliş hamis";
 const ERRORS: [&str; 9] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"];
 
-/// Unix times from here on are in milliseconds. In seconds they would be past the year 5000.
-const LEAST_UNIX_MILLIS: i64 = 100_000_000_000;
-/// Anything smaller is more likely a spreadsheet's count of days, or a date without its dashes.
-const LEAST_UNIX_SECONDS: i64 = 100_000_000;
+/// Spreadsheets show a number of 12 digits or more with an exponent.
+const LEAST_ROUNDED: u64 = 100_000_000_000;
+/// The years 2001 to 2286. Any other number is more likely a count of days or of microseconds, or a date without its dashes.
+const UNIX_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Due {
+    Whole,
+    Decimal,
+}
 
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
     sheet: &'a Sheet,
     text: &'a str,
     column: u16,
-    kind: Kind,
+    kind: CellKind,
 }
 
 /// Why a cell cannot be read as what was expected.
@@ -38,7 +46,7 @@ pub enum Misread {
 }
 
 impl<'a> Cell<'a> {
-    pub(super) fn new(sheet: &'a Sheet, text: &'a str, column: u16, kind: Kind) -> Self {
+    pub(super) fn new(sheet: &'a Sheet, text: &'a str, column: u16, kind: CellKind) -> Self {
         Self { sheet, text, column, kind }
     }
 
@@ -53,11 +61,11 @@ impl<'a> Cell<'a> {
     }
 
     pub(super) fn is_typed(self) -> bool {
-        self.kind == Kind::Typed
+        self.kind == CellKind::Typed
     }
 
     fn check(self) -> Result<(), Misread> {
-        if self.kind == Kind::Faulty {
+        if self.kind == CellKind::Faulty {
             return Err(Misread::Fault(format!("is {}", self.text)));
         }
         if ERRORS.contains(&self.text) {
@@ -69,7 +77,7 @@ impl<'a> Cell<'a> {
     pub fn text(self) -> Result<&'a str, Misread> {
         self.check()?;
         let is_time_of_day = self.text.as_bytes().get(2) == Some(&b':');
-        if self.kind == Kind::Date && !is_time_of_day {
+        if self.kind == CellKind::Date && !is_time_of_day {
             return Err(Misread::Fault(format!(
                 "is the date {}; if you typed something else, format the cell as text",
                 self.text
@@ -110,23 +118,28 @@ impl<'a> Cell<'a> {
         if let Ok(plain) = self.text.parse() {
             return Ok(plain);
         }
-        // Where a whole number is due, the mark that such files put between thousands is taken for that.
-        let groups_thousands = |mark: Mark| !self.text.contains(if mark == Mark::Point { '.' } else { ',' });
-        let number = self.number_with(self.sheet.usual_mark.filter(|mark| groups_thousands(*mark)))?;
-        let whole = number.whole().ok_or(Misread::Other)?;
-        // A narrow cell is saved with six digits, and the rest come back as zeros.
-        let digits =
-            self.text.split_once("E+").map_or(0, |(digits, _)| digits.bytes().filter(u8::is_ascii_digit).count());
-        if digits >= 5 && whole.unsigned_abs() >= 100_000_000_000 {
+        let whole = self.number(Due::Whole)?.whole().filter(|_| !self.text.ends_with('%')).ok_or(Misread::Other)?;
+        // 1E+12 is most likely a round number, and 1.23457E+12 is not.
+        if self.rounded_digits(whole).is_some_and(|digits| digits >= 5) {
             return Err(self.rounded());
         }
         Ok(whole)
     }
 
+    /// The same where no number is likelier than its neighbours, as with a balance.
+    pub fn exact_whole(self) -> Result<i64, Misread> {
+        let whole = self.whole()?;
+        if self.rounded_digits(whole).is_some() { Err(self.rounded()) } else { Ok(whole) }
+    }
+
+    /// How many digits it shows, if it is written as a spreadsheet writes a number that is too long for its cell.
+    fn rounded_digits(self, whole: i64) -> Option<usize> {
+        let (digits, _) = self.text.split_once("E+").filter(|_| whole.unsigned_abs() >= LEAST_ROUNDED)?;
+        Some(digits.bytes().filter(u8::is_ascii_digit).count())
+    }
+
     pub fn decimal(self) -> Result<Decimal, Misread> {
-        // Where decimals may come, the mark that such files put before them is taken for that.
-        let precedes_decimals = |mark: Mark| self.text.contains(if mark == Mark::Point { '.' } else { ',' });
-        self.number_with(self.sheet.usual_mark.filter(|mark| precedes_decimals(*mark)))
+        self.number(Due::Decimal)
     }
 
     /// In units of that last decimal. `None` for a number that has more decimals, or is too large.
@@ -137,13 +150,20 @@ impl<'a> Cell<'a> {
         Ok(self.decimal()?.scaled(decimals.into()))
     }
 
-    /// `1,234` can be read in two ways. Its column decides, or else `presumed`, or else it is a fault.
-    fn number_with(self, presumed: Option<Mark>) -> Result<Decimal, Misread> {
+    /// The mark that the file likely has, if reading by it gives the sort of number that is due.
+    fn presumed_mark(self, due: Due) -> Option<Mark> {
+        let mark = self.sheet.likely_mark()?;
+        let gives = if self.text.contains(mark.character()) { Due::Decimal } else { Due::Whole };
+        (gives == due).then_some(mark)
+    }
+
+    /// `1,234` can be read in two ways. Its column decides, or else the file, or else it is a fault.
+    fn number(self, due: Due) -> Result<Decimal, Misread> {
         self.check()?;
         let read = |mark| number::read(self.text, mark);
         match (read(Mark::Point), read(Mark::Comma)) {
-            (Some(by_point), Some(by_comma)) if by_point != by_comma && self.kind != Kind::Number => {
-                match self.sheet.shown_mark(self.column).or(presumed) {
+            (Some(by_point), Some(by_comma)) if by_point != by_comma && self.kind != CellKind::Number => {
+                match self.sheet.shown_mark(self.column).or_else(|| self.presumed_mark(due)) {
                     Some(Mark::Point) => Ok(by_point),
                     Some(Mark::Comma) => Ok(by_comma),
                     None => Err(Misread::Fault(format!(
@@ -159,9 +179,9 @@ impl<'a> Cell<'a> {
     /// In Unix milliseconds. `zone` is for a time that names no offset.
     pub fn instant(self, zone: Option<&TimeZone>) -> Result<i64, Misread> {
         self.check()?;
-        match self.whole() {
-            Ok(millis @ LEAST_UNIX_MILLIS..) => return Ok(millis),
-            Ok(seconds @ LEAST_UNIX_SECONDS..) => return Ok(seconds * 1000),
+        match self.exact_whole() {
+            Ok(seconds) if UNIX_SECONDS.contains(&seconds) => return Ok(seconds * 1000),
+            Ok(millis) if UNIX_SECONDS.contains(&(millis / 1000)) => return Ok(millis),
             Ok(_) => return Err(Misread::Other),
             Err(Misread::Other) => {}
             Err(fault) => return Err(fault),

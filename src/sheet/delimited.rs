@@ -5,7 +5,7 @@ use std::io::Read;
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::number::Mark;
-use super::{Kind, MAX_BYTES, MAX_ROWS_ABOVE_HEADER, Sheet, Unreadable, is_blank, plain_name};
+use super::{CellKind, MAX_BYTES, MAX_ROWS_ABOVE_HEADER, Sheet, Unreadable, is_blank, plain_name};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Is read after the file. An unclosed quote swallows it, along with all the rows between.
@@ -37,12 +37,19 @@ pub fn read(bytes: &[u8], key: &str) -> Result<Sheet, Unreadable> {
     let mut reader = reader(text.as_bytes().chain("\n".as_bytes()).chain(LAST_ROW.as_bytes()), separator);
     let (mut record, mut row) = (StringRecord::new(), 0);
     while reader.read_record(&mut record).map_err(|error| Unreadable::new(row + 1, error.to_string()))? {
-        row += 1 + empty_lines_at(&text, record.position().map_or(0, |position| position.byte() as usize));
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        row += 1 + empty_lines_at(&text, start);
         if record.len() == 1 && &record[0] == LAST_ROW {
             return Ok(sheet);
         }
+        // A row that reaches past the file has an unclosed quote.
+        if let Some(written) =
+            text.get(start..).and_then(|rest| written_row(rest, reader.position().byte() as usize - start))
+        {
+            check_quotes(written, &record, char::from(separator)).map_err(|problem| Unreadable::new(row, problem))?;
+        }
         for (column, field) in record.iter().enumerate() {
-            sheet.push(row, column, field, Kind::Typed)?;
+            sheet.push(row, column, field, CellKind::Typed)?;
         }
         if let Some(stored) = sheet.rows.last_mut().filter(|stored| stored.number as usize == row) {
             stored.fields = record.len() as u32;
@@ -53,6 +60,40 @@ pub fn read(bytes: &[u8], key: &str) -> Result<Sheet, Unreadable> {
 
 fn reader<R: Read>(bytes: R, separator: u8) -> Reader<R> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(bytes)
+}
+
+/// The next `bytes` of `rest` without their line ends, of which the last may be the one that we have added.
+fn written_row(rest: &str, bytes: usize) -> Option<&str> {
+    let written = if bytes == rest.len() + 1 { rest } else { rest.get(..bytes)? };
+    Some(written.trim_matches(['\r', '\n']))
+}
+
+/// A program that quotes nothing may write a text that begins with a quote. The reader would take that for quoting.
+fn check_quotes(written: &str, record: &StringRecord, separator: char) -> Result<(), &'static str> {
+    if !written.contains('"') {
+        return Ok(());
+    }
+    let mut lines = written.lines();
+    if record.len() > 1 && written.contains('\n') && lines.all(|line| line.split(separator).count() == record.len()) {
+        return Err(
+            "a quote joins this row with the next, though each looks like a row; save the file as CSV, with quoting",
+        );
+    }
+    let mut rest = written;
+    for field in record {
+        let mut length = field.len();
+        if let Some(quoted) = rest.strip_prefix('"') {
+            // Spaces after the closing quote have become part of the field.
+            let text = field.trim_end_matches(' ').replace('"', "\"\"");
+            let is_closed = quoted.strip_prefix(&text).is_some_and(|end| end.trim_start_matches(' ').starts_with('"'));
+            if !is_closed {
+                return Err("text follows a closing quote in this row; save the file as CSV, with quoting");
+            }
+            length += 2 + field.matches('"').count();
+        }
+        rest = rest.get(length + 1..).unwrap_or_default();
+    }
+    Ok(())
 }
 
 /// The reader passes over empty lines, and a spreadsheet counts them as rows.

@@ -7,6 +7,7 @@ mod delimited;
 mod number;
 mod workbook;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -66,7 +67,7 @@ pub fn read(bytes: &[u8], format: Format, key: &str, max_bytes: usize) -> Result
 
 /// What a file itself says that a cell is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum CellKind {
     /// As somebody typed it, or as a spreadsheet shows it in their country.
     Typed,
     /// A workbook's number, written with a point.
@@ -82,7 +83,7 @@ struct StoredCell {
     /// Where its text ends. It begins where that of the cell before ends.
     end: u32,
     column: u16,
-    kind: Kind,
+    kind: CellKind,
 }
 
 #[derive(Clone, Copy)]
@@ -134,7 +135,7 @@ pub fn column_letters(column: usize) -> String {
 
 impl Sheet {
     /// Cells come row by row. Rows count from 1, and columns from 0.
-    fn push(&mut self, row: usize, column: usize, text: &str, kind: Kind) -> Result<(), Unreadable> {
+    fn push(&mut self, row: usize, column: usize, text: &str, kind: CellKind) -> Result<(), Unreadable> {
         let text = text.trim_matches(is_blank);
         if text.is_empty() {
             return Ok(());
@@ -189,9 +190,17 @@ impl Sheet {
         Cell::new(self, &self.text[start as usize..end as usize], column, kind)
     }
 
+    fn shown_marks(&self) -> &[Option<Mark>] {
+        self.shown_marks.get_or_init(|| number::marks_shown(self.body().flat_map(Row::cells)))
+    }
+
     fn shown_mark(&self, column: u16) -> Option<Mark> {
-        let marks = self.shown_marks.get_or_init(|| number::marks_shown(self.body().flat_map(Row::cells)));
-        marks.get(usize::from(column)).copied().flatten()
+        self.shown_marks().get(usize::from(column)).copied().flatten()
+    }
+
+    /// The usual one for its separator, unless some column shows the other.
+    fn likely_mark(&self) -> Option<Mark> {
+        self.usual_mark.filter(|mark| !self.shown_marks().contains(&Some(mark.other())))
     }
 }
 
@@ -212,12 +221,33 @@ impl<'a> Row<'a> {
         self.cells().find(|cell| cell.column() == column)
     }
 
-    /// Why its cells may be under the wrong headings, if they may be.
-    pub fn misalignment(self) -> Option<String> {
-        let (fields, headings) = (self.sheet.rows[self.index].fields, self.sheet.rows[self.sheet.header?].fields);
-        (fields > headings).then(|| {
-            format!("this row has {fields} cells, and the header has {headings}; a value with the separator in it needs quotes")
-        })
+    /// How its number of cells compares with the header's, if it differs. Rows of a workbook never do.
+    pub fn misfit(self) -> Option<Misfit> {
+        let (cells, headings) = (self.sheet.rows[self.index].fields, self.sheet.rows[self.sheet.header?].fields);
+        (cells != headings).then_some(Misfit { cells, headings })
+    }
+}
+
+/// A row whose cells may be under the wrong headings.
+pub struct Misfit {
+    cells: u32,
+    headings: u32,
+}
+
+impl Misfit {
+    pub fn is_short(&self) -> bool {
+        self.cells < self.headings
+    }
+}
+
+impl fmt::Display for Misfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = if self.is_short() {
+            "is one left out, or the file cut short?"
+        } else {
+            "a value with the separator in it needs quotes"
+        };
+        write!(f, "this row has {} cells, and the header has {}; {cause}", self.cells, self.headings)
     }
 }
 

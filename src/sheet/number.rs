@@ -15,7 +15,7 @@ pub enum Mark {
 impl Mark {
     const BOTH: [Self; 2] = [Self::Point, Self::Comma];
 
-    fn character(self) -> char {
+    pub fn character(self) -> char {
         match self {
             Self::Point => '.',
             Self::Comma => ',',

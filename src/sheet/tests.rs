@@ -47,6 +47,7 @@ fn rows_and_columns_are_those_that_a_spreadsheet_shows() {
         ("sep=;\nOur items, by id\n\nid;n\na;1,5", "A5=a B5=1,5"),
         ("n\tid\r\r1,5\ta\r", "A3=1,5 B3=a"),
         ("id\n\n\na", "A4=a"),
+        ("id,n,m\n\"a \"\"b\"\" \" ,9\" nail,\"\"\"\"", "A2=a \"b\" B2=9\" nail C2=\""),
         ("name\na", ""),
     ] {
         assert_eq!(listing(&csv(text)), expected, "{text:?}");
@@ -61,13 +62,15 @@ fn what_would_lose_or_shift_cells_is_reported() {
     for (bytes, row, problem) in [
         (&b"id,n\na,\"big\nb,2\n"[..], 2, "never closed"),
         (b"id,n\na,caf\xe9", 2, "not UTF-8"),
+        (b"id\tn\na\t\"Fear\nb\tx\nc\tthe end\"\n", 2, "joins this row with the next"),
+        (b"id\tn\na\tx\nb\t\"Sting\" of old", 3, "text follows a closing quote"),
         (b"i\0d\0", 1, "NUL bytes"),
     ] {
         let found = read(bytes, Format::Delimited, "id", MAX_BYTES).err().unwrap();
         assert!(found.row == row && found.problem.contains(problem), "{found:?}");
     }
     let sheet = csv("id,n,note\na,1,234,\nb,1");
-    assert_eq!(Vec::from_iter(sheet.body().map(|row| row.misalignment().is_some())), [true, false]);
+    assert_eq!(Vec::from_iter(sheet.body().map(|row| row.misfit().map(|it| it.is_short()))), [Some(false), Some(true)]);
 }
 
 #[test]
@@ -90,6 +93,7 @@ fn numbers_are_read_as_any_country_writes_them_or_not_at_all() {
         ('\t', "1.234", "", doubt, doubt),
         ('\t', "1.234", "0.5", "other", "1.234"),
         (',', "1.234", "0,5", "1234", "1234"),
+        (',', "100%", "", "other", "1"),
         (',', "1,23,4", "", "other", "other"),
         (',', "5 gold", "", "other", "other"),
         (',', "-", "", "other", "other"),
@@ -101,6 +105,12 @@ fn numbers_are_read_as_any_country_writes_them_or_not_at_all() {
             assert!(found == expected || (expected.contains(' ') && found.contains(expected)), "{cell}: {found}");
         }
     }
+}
+
+#[test]
+fn a_file_that_shows_another_mark_than_its_separator_suggests_gets_no_guess() {
+    assert!(second_cell(&csv("id;n;m\na;12.000;0.500"), |it| it.whole()).contains("may mean 12 or 12000"));
+    assert!(second_cell(&csv("id,n\na,1.2E+11"), |it| it.exact_whole()).contains("has rounded"));
 }
 
 #[test]
@@ -117,6 +127,8 @@ fn instants_need_an_offset_or_a_zone() {
         ("2027-03-01 13:00", None, "names no time zone"),
         ("2027-10-31 02:30", Some(&berlin), "skips or repeats"),
         ("01/03/2027", Some(&berlin), "other"),
+        ("1700000000000000", None, "other"),
+        ("20270301100000", None, "other"),
         ("46447", Some(&berlin), "other"),
     ] {
         let found = second_cell(&csv(&format!("id,at\na,{cell}")), |it| it.instant(zone));

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx};
 
-use super::{Kind, Sheet, Unreadable, column_letters};
+use super::{CellKind, Sheet, Unreadable, column_letters};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
@@ -51,13 +51,14 @@ fn read_tab(workbook: &mut Workbook, tab: String, max_bytes: usize) -> Result<Op
     let mut sheet = Sheet::default();
     while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(not_a_workbook)? {
         let (text, kind) = match (&cell.value, merged_down.get(&cell.pos)) {
-            (DataRef::Empty, _) if cell.formula.is_some() => {
-                ("a formula with no saved result; open the file in a spreadsheet and save it".to_owned(), Kind::Faulty)
-            }
+            (DataRef::Empty, _) if cell.formula.is_some() => (
+                "a formula with no saved result; open the file in a spreadsheet and save it".to_owned(),
+                CellKind::Faulty,
+            ),
             (DataRef::Empty, _) => continue,
             (_, Some((row, column))) => {
                 let last = format!("{}{}", column_letters(*column as usize), u64::from(*row) + 1);
-                (format!("merged with the rows below, down to {last}; give each row its own value"), Kind::Faulty)
+                (format!("merged with the rows below, down to {last}; give each row its own value"), CellKind::Faulty)
             }
             (value, None) => content(value),
         };
@@ -69,30 +70,30 @@ fn read_tab(workbook: &mut Workbook, tab: String, max_bytes: usize) -> Result<Op
     Ok(Some(Sheet { tab: Some(tab), ..sheet }))
 }
 
-fn content(value: &DataRef) -> (String, Kind) {
+fn content(value: &DataRef) -> (String, CellKind) {
     match value {
-        DataRef::Empty => (String::new(), Kind::Typed),
-        DataRef::String(text) | DataRef::DurationIso(text) => (text.clone(), Kind::Typed),
-        DataRef::SharedString(text) => ((*text).to_owned(), Kind::Typed),
-        DataRef::Bool(flag) => (flag.to_string(), Kind::Typed),
-        DataRef::Int(number) => (number.to_string(), Kind::Number),
+        DataRef::Empty => (String::new(), CellKind::Typed),
+        DataRef::String(text) | DataRef::DurationIso(text) => (text.clone(), CellKind::Typed),
+        DataRef::SharedString(text) => ((*text).to_owned(), CellKind::Typed),
+        DataRef::Bool(flag) => (flag.to_string(), CellKind::Typed),
+        DataRef::Int(number) => (number.to_string(), CellKind::Number),
         DataRef::Float(number) => shown_number(*number),
-        DataRef::DateTime(time) => (shown_time(time), Kind::Date),
-        DataRef::DateTimeIso(text) => (text.clone(), Kind::Date),
-        DataRef::Error(error) => (format!("the spreadsheet's error {error}"), Kind::Faulty),
+        DataRef::DateTime(time) => (shown_time(time), CellKind::Date),
+        DataRef::DateTimeIso(text) => (text.clone(), CellKind::Date),
+        DataRef::Error(error) => (format!("the spreadsheet's error {error}"), CellKind::Faulty),
     }
 }
 
 /// A spreadsheet keeps 15 digits. Its sum of 0.1 and 0.2 is 0.3, and the end of a longer id is lost.
-fn shown_number(number: f64) -> (String, Kind) {
+fn shown_number(number: f64) -> (String, CellKind) {
     let rounded: f64 = format!("{number:.14e}").parse().unwrap_or(number);
     if rounded.abs() > 1e15 {
         return (
             format!("{number:e}, of which a spreadsheet keeps only 15 digits; format the cell as text"),
-            Kind::Faulty,
+            CellKind::Faulty,
         );
     }
-    (rounded.to_string(), Kind::Number)
+    (rounded.to_string(), CellKind::Number)
 }
 
 fn shown_time(time: &ExcelDateTime) -> String {

@@ -68,6 +68,12 @@ async fn ammunition_is_worn_refilled_and_spent_as_a_stack() {
     let plain = ada.grant("arrow", 1).await;
     app.publish("items.toml", "name = \"Arrow\"", "equipment.gear_slot = 'quiver'").await;
     assert_eq!(ada.grant("arrow", 1).await, plain);
+
+    // Units that would bind by being worn join a stack that has.
+    app.publish("items.toml", "equipment.gear_slot", "binding.on = 'equip'\nequipment.gear_slot").await;
+    ada.must("EquipItem", json!({"item_id": plain})).await;
+    let refill = json!({"item_id": ada.grant("arrow", 5).await, "into_item_id": plain, "count": 3});
+    like!(ada.must("MergeStacks", refill).await["items"], [{"pieces": {"binding": null}}, {"count": 5, "pieces": {"binding": {}}}]);
 }
 
 #[tokio::test]

@@ -101,13 +101,24 @@ async fn every_wrong_cell_is_reported_in_one_run_and_nothing_is_written() {
         ),
         ("ada,main,arrow,1,234,,,,,,,,,,,,", "items.csv:22: error: this row has 17 cells"),
         ("ada,\u{1b}[2J,arrow", "B23: error: character_id is an id that holds the control character U+001B"),
+        (
+            "ada,main,apple,1,,,,,,,,0001-01-01T00:00:00Z",
+            "L24: error: expires is 0001-01-01T00:00:00Z, which may stand for no time",
+        ),
+        ("ada,main,arrow,1.2E+11", "D25: error: count is 1.2E+11, which a spreadsheet has rounded"),
+        (
+            "cat,main,copper_ring,1,,,,,,,,,1.25",
+            "M26: warning: stat.crit_chance will be added to the fixed crit_chance",
+        ),
+        ("cat,main,iron_sword", "items.csv:27: warning: iron_sword has no stat in this row"),
     ];
-    let rows = Vec::from_iter(cases.iter().map(|(row, _)| *row)).join("\n");
+    let filled = |row: &str| format!("{row}{}", ",".repeat(15usize.saturating_sub(row.matches(',').count())));
+    let rows = Vec::from_iter(cases.iter().map(|(row, _)| filled(row))).join("\n");
     let folder = folder_with(&[
         ("items.csv", &format!("{HEADER}\n{rows}")),
         (
             "balances.csv",
-            "account_id,character_id,currency_id,amount,amont\nbob,a,gems,1\nbob,b,gems,1\ncat,,gems,1000000",
+            "account_id,character_id,currency_id,amount,amont\nbob,a,gems,1,\nbob,b,gems,1,\ncat,,gems,1000000,\ndan,main,gold,12",
         ),
         ("usages.csv", "account_id,action_tag"),
     ]);
@@ -120,7 +131,8 @@ async fn every_wrong_cell_is_reported_in_one_run_and_nothing_is_written() {
         "balances.csv:3: error: gems is given twice for the account",
         "D4: error: amount: 1000000 more gems on top of 0 would pass the cap",
         "usages.csv:1: error: there is no column used_count",
-        "there are 24 error"
+        "balances.csv:5: error: this row has 4 cells, and the header has 5",
+        "there are 27 error"
     );
     assert!(!report.contains('\u{1b}'));
     assert_eq!(app.database.number("select count(*) from accounts").await, 0);
@@ -153,4 +165,12 @@ async fn errors_of_one_cause_are_two_lines_and_useless_input_is_named() {
     ] {
         says!(app.cli_in(folder.path(), &format!("import {arguments}")).await.error(), cause);
     }
+}
+
+#[tokio::test]
+async fn a_pieces_own_column_says_whether_an_item_has_it() {
+    let app = App::start().await;
+    let items = "account_id,character_id,definition_id,slot,custom.quest,custom.quest.stage\nada,main,arrow,1,f,0\nada,main,arrow,2,t,";
+    app.cli_in(folder_with(&[("items.csv", items)]).path(), "import --items items.csv").await.ok();
+    like!(app.player("ada").items().await, [{"pieces": {"custom": []}}, {"pieces": {"custom": [{"piece_id": "quest"}]}}]);
 }

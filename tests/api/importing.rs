@@ -55,7 +55,7 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
     })
     .await;
     says!(app.cli_in(folder.path(), &format!("{IMPORT} --dry-run")).await.ok(), "Not whole: \"p1\" has 2 of 3 part(s)");
-    says!(app.cli_in(folder.path(), IMPORT).await.ok(), "3000          3000", "All 3 account(s) are whole");
+    says!(app.cli_in(folder.path(), IMPORT).await.ok(), "146325        146325", "All 3 account(s) are whole");
     let ids = id_map(folder.path());
     for account in 0..3 {
         let items = app.player(&format!("p{account}")).items().await;
@@ -113,7 +113,7 @@ async fn a_character_with_state_stops_the_whole_import_unless_told_to_merge() {
     app.player("bob/alt").earn(1).await;
 
     let refused = app.cli_in(folder.path(), "import --items items.csv").await.error();
-    says!(refused, "in the account \"ada\", the character main already has", "--merge", "there are 1 error(s)");
+    says!(refused, "in the account \"ada\", the character main already has", "--merge", "there is an error");
     says!(
         app.cli_in(folder.path(), "import --items clash.csv --merge").await.error(),
         "clash.csv:2, cell D2",
@@ -129,6 +129,18 @@ async fn a_character_with_state_stops_the_whole_import_unless_told_to_merge() {
     }
     app.must("EraseAccount", json!({"account_id": "bob"})).await;
     says!(app.cli_in(folder.path(), "import --items items.csv --merge").await.error(), "this account was erased");
+}
+
+#[tokio::test]
+async fn corrected_rows_are_not_imported_on_top_of_the_first_ones_unasked() {
+    let app = App::start().await;
+    let gold = "account_id,character_id,currency_id,amount\nada,Main,gold,100";
+    let folder = folder_with(&[("first.csv", gold), ("corrected.csv", &gold.replace("Main", "main"))]);
+    app.cli_in(folder.path(), "import --balances first.csv").await.ok();
+    let again = "import --balances corrected.csv";
+    says!(app.cli_in(folder.path(), again).await.error(), "error: the account \"ada\" has had an import of other rows");
+    says!(app.cli_in(folder.path(), &format!("{again} --merge --dry-run")).await.ok(), "warning", "will be doubled");
+    assert_eq!(app.player("ada").gold().await, 0);
 }
 
 #[tokio::test]

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use smol_str::SmolStr;
 
-use super::line::{Entry, Line};
+use super::line::{Content, Line};
 use super::plan::{Plan, Planner};
-use super::problems::{Place, Problems, Source};
+use super::problems::{InputFiles, InputPlace, Problems};
 use crate::catalog::{Cause, Severity};
 use crate::grpc::client;
 use crate::rules::import::{Fidelity, List};
@@ -40,7 +40,7 @@ impl Exports {
             let Some(value) = values.next() else { return Ok((exports, plans)) };
             let value = value.with_context(|| format!("{} is not what `tallykeep export` writes", exports.name))?;
             let written = &text[start..values.byte_offset()];
-            let place = Place::line(
+            let place = InputPlace::line(
                 &exports.name,
                 line + written[..written.len() - written.trim_start().len()].matches('\n').count(),
             );
@@ -72,9 +72,9 @@ impl Exports {
         let (held, sold): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| !item.container_id.is_empty());
         if !sold.is_empty() {
             let message = format!("{} stack(s) that vendors hold for buyback are left out", sold.len());
-            problems.note(Severity::Notice, Place::line(&self.name, line), Cause::like("sold"), message);
+            problems.note(Severity::Notice, InputPlace::line(&self.name, line), Cause::like("sold"), message);
         }
-        let mut entries: Vec<(SmolStr, Entry)> = Vec::new();
+        let mut entries: Vec<(SmolStr, Content)> = Vec::new();
         let enlargeable = containers.into_iter().filter(|it| it.kind() != v1::ContainerKind::Equipment);
         entries.extend(enlargeable.map(|it| (it.container_id.as_str().into(), container(it))));
         entries.extend(cooldowns.into_iter().map(|it| (it.cooldown_group_id.as_str().into(), cooldown(it))));
@@ -87,7 +87,7 @@ impl Exports {
 
         let mut lines = Vec::with_capacity(entries.len());
         for (id, entry) in entries {
-            lines.push(Line { entry, origin: self.origins.len(), external_id: id.clone() });
+            lines.push(Line { content: entry, origin: self.origins.len(), external_id: id.clone() });
             self.origins.push((line, id));
         }
         lines
@@ -111,20 +111,20 @@ fn character_id(owner: Option<v1::Player>) -> String {
     owner.unwrap_or_default().character_id
 }
 
-fn container(v1::Container { container_id, capacity, owner, .. }: v1::Container) -> Entry {
-    Entry::Container(v1::ImportedContainer { character_id: character_id(owner), container_id, capacity })
+fn container(v1::Container { container_id, capacity, owner, .. }: v1::Container) -> Content {
+    Content::Container(v1::ImportedContainer { character_id: character_id(owner), container_id, capacity })
 }
 
-fn cooldown(v1::Cooldown { cooldown_group_id, ready_unix_millis, owner }: v1::Cooldown) -> Entry {
-    Entry::Cooldown(v1::ImportedCooldown { character_id: character_id(owner), cooldown_group_id, ready_unix_millis })
+fn cooldown(v1::Cooldown { cooldown_group_id, ready_unix_millis, owner }: v1::Cooldown) -> Content {
+    Content::Cooldown(v1::ImportedCooldown { character_id: character_id(owner), cooldown_group_id, ready_unix_millis })
 }
 
-fn balance(v1::Balance { currency_id, amount, owner }: v1::Balance) -> Entry {
-    Entry::Balance(v1::ImportedBalance { character_id: character_id(owner), currency_id, amount })
+fn balance(v1::Balance { currency_id, amount, owner }: v1::Balance) -> Content {
+    Content::Balance(v1::ImportedBalance { character_id: character_id(owner), currency_id, amount })
 }
 
-fn usage(usage: v1::Usage) -> Entry {
-    Entry::Usage(v1::ImportedUsage {
+fn usage(usage: v1::Usage) -> Content {
+    Content::Usage(v1::ImportedUsage {
         character_id: character_id(usage.owner),
         action_tag: usage.action_tag,
         used_count: usage.used_count,
@@ -138,7 +138,7 @@ fn usage(usage: v1::Usage) -> Entry {
 fn item(
     v1::Item { definition_id, count, container_id, slot, pieces, owner, .. }: v1::Item,
     account: &AccountId,
-) -> Entry {
+) -> Content {
     let mut pieces = pieces.unwrap_or_default();
     let mut character_id = character_id(owner);
     if let Some(equipment) = &mut pieces.equipment {
@@ -152,19 +152,19 @@ fn item(
         }
     }
     let pieces = Some(pieces);
-    Entry::Item(
+    Content::Item(
         v1::ImportedItem { character_id, definition_id, count, container_id, slot, pieces, never_expires: false }
             .into(),
     )
 }
 
-impl Source for Exports {
+impl InputFiles for Exports {
     fn fidelity(&self) -> Fidelity {
         Fidelity::ExactCopy
     }
 
-    fn place(&self, list: List, origin: usize, field: &str) -> Place {
+    fn place(&self, list: List, origin: usize, field: &str) -> InputPlace {
         let (line, id) = self.origins.get(origin).cloned().unwrap_or_default();
-        Place { subject: format!("in {list}, {id}'s {field}"), ..Place::line(&self.name, line) }
+        InputPlace { subject: format!("in {list}, {id}'s {field}"), ..InputPlace::line(&self.name, line) }
     }
 }

@@ -8,7 +8,7 @@ use crate::rules::import::List;
 use crate::rules::{Name, Scope, Tag};
 use crate::v1;
 
-pub enum Entry {
+pub enum Content {
     Container(v1::ImportedContainer),
     Cooldown(v1::ImportedCooldown),
     Balance(v1::ImportedBalance),
@@ -17,8 +17,8 @@ pub enum Entry {
 }
 
 pub struct Line {
-    pub entry: Entry,
-    /// By which its [source](super::problems::Source) finds it again.
+    pub content: Content,
+    /// By which its [source](super::problems::InputFiles) finds it again.
     pub origin: usize,
     /// Empty if it has none.
     pub external_id: SmolStr,
@@ -34,7 +34,7 @@ pub struct Identity {
     pub bytes: Vec<u8>,
 }
 
-impl Entry {
+impl Content {
     pub fn list(&self) -> List {
         match self {
             Self::Container(_) => List::Containers,

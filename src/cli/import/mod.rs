@@ -27,7 +27,7 @@ use crate::rules::{AccountId, quoted};
 use exports::Exports;
 use id_map::IdMap;
 use plan::{Mixing, Plan, Planner};
-use problems::{Problems, Source};
+use problems::{InputFiles, Problems};
 use server::Server;
 use tables::Tables;
 
@@ -100,7 +100,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (catalog, now_millis) = server.catalog_and_time().await?;
 
     let (planner, mut problems) = (Planner { catalog: &catalog, now_millis, mixing }, Problems::default());
-    let (source, mut plans): (Box<dyn Source>, _) = match &args.accounts {
+    let (source, mut plans): (Box<dyn InputFiles>, _) = match &args.accounts {
         Some(path) => {
             let (exports, plans) = Exports::read(path, new_account, &planner, &mut problems)?;
             (Box::new(exports), plans)

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use prost::Message;
 use smol_str::SmolStr;
 
-use super::line::{Entry, Identity, Line};
-use super::problems::{Problems, Source};
+use super::line::{Content, Identity, Line};
+use super::problems::{InputFiles, Problems};
 use super::totals::Expected;
 use crate::grpc::import_of;
 use crate::rules::catalog::Catalog;
@@ -29,17 +29,18 @@ pub enum Mixing {
 pub struct Plan {
     pub account: AccountId,
     /// They are sent in turn. There is at least one.
-    pub parts: Vec<Part>,
+    pub parts: Vec<PlannedPart>,
     pub expected: Expected,
-    /// The characters who must have no state. `None` for a merge.
-    empty_holders: Option<Vec<String>>,
+    pub mixing: Mixing,
+    /// As the request has them: those who must have no state. There are none in a merge.
+    empty_character_ids: Vec<String>,
     /// Why the next part did not go in.
     pub failure: Option<String>,
 }
 
 /// One `ImportAccount`.
-pub struct Part {
-    import_id: String,
+pub struct PlannedPart {
+    pub import_id: String,
     /// The request, which takes several times less memory so.
     encoded: Vec<u8>,
     /// Of each entry, by list and then in the request's order.
@@ -58,9 +59,13 @@ pub struct MappedItem {
 impl Plan {
     /// What to ask the server about a part. Only in a merge can its entries meet anything that the rehearsal lacked.
     pub fn preview(&self, part: usize) -> anyhow::Result<v1::ImportAccountRequest> {
-        if let Some(holders) = &self.empty_holders {
-            let import_id = self.parts[part].import_id.clone();
-            return Ok(blank_request(&self.account, import_id, Some(holders.as_slice()).filter(|_| part == 0)));
+        if self.mixing == Mixing::Refuse {
+            return Ok(blank_request(
+                &self.account,
+                self.parts[part].import_id.clone(),
+                part,
+                &self.empty_character_ids,
+            ));
         }
         let mut request = self.parts[part].request()?;
         if part > 0 {
@@ -71,7 +76,7 @@ impl Plan {
     }
 
     pub fn parts_done(&self) -> usize {
-        self.parts.iter().filter(|part| part.first_item.is_some()).count()
+        self.parts.iter().filter(|part| part.is_in()).count()
     }
 
     pub fn is_whole(&self) -> bool {
@@ -83,7 +88,11 @@ impl Plan {
     }
 }
 
-impl Part {
+impl PlannedPart {
+    pub fn is_in(&self) -> bool {
+        self.first_item.is_some()
+    }
+
     pub fn request(&self) -> anyhow::Result<v1::ImportAccountRequest> {
         Ok(v1::ImportAccountRequest::decode(self.encoded.as_slice())?)
     }
@@ -118,17 +127,17 @@ impl Planner<'_> {
         &self,
         account: AccountId,
         lines: Vec<Line>,
-        source: &dyn Source,
+        source: &dyn InputFiles,
         problems: &mut Problems,
     ) -> Option<Plan> {
         let errors_before = problems.errors();
         let lines = self.without_repeats(lines, source, problems);
         let expected = Expected::of(&lines, self.catalog);
-        let empty_holders = (self.mixing == Mixing::Refuse).then(|| self.holders(&lines));
+        let empty_character_ids = if self.mixing == Mixing::Refuse { self.holders(&lines) } else { Vec::new() };
         let mut parts = Vec::new();
         let mut imports = Vec::new();
         for (import_id, lines) in split(lines) {
-            let mut request = blank_request(&account, import_id, empty_holders.as_deref().filter(|_| parts.is_empty()));
+            let mut request = blank_request(&account, import_id, parts.len(), &empty_character_ids);
             request.exact_copy = source.fidelity() == Fidelity::ExactCopy;
             let part = fill(&mut request, lines);
             match import_of(&request) {
@@ -146,7 +155,7 @@ impl Planner<'_> {
             }
         }
         let is_sound = problems.errors() == errors_before && !parts.is_empty();
-        is_sound.then_some(Plan { account, parts, expected, empty_holders, failure: None })
+        is_sound.then_some(Plan { account, parts, expected, mixing: self.mixing, empty_character_ids, failure: None })
     }
 
     /// A player who is merged into may have enlarged a container, or have an override. Only the server knows.
@@ -157,14 +166,14 @@ impl Planner<'_> {
     }
 
     /// Two rows for one balance could be meant to add up, or be one balance that a join has repeated.
-    fn without_repeats(&self, mut lines: Vec<Line>, source: &dyn Source, problems: &mut Problems) -> Vec<Line> {
+    fn without_repeats(&self, mut lines: Vec<Line>, source: &dyn InputFiles, problems: &mut Problems) -> Vec<Line> {
         let mut seen = foldhash::HashMap::default();
         lines.retain(|line| {
-            let list = line.entry.list();
+            let list = line.content.list();
             if list == List::Items {
                 return true;
             }
-            let (subject, character) = line.entry.holding(self.catalog);
+            let (subject, character) = line.content.holding(self.catalog);
             let first = *seen.entry((list, subject.to_owned(), character.to_owned())).or_insert(line.origin);
             if first != line.origin {
                 let holder =
@@ -180,24 +189,31 @@ impl Planner<'_> {
 
     /// The characters who get some state. An empty id stands for the account.
     fn holders(&self, lines: &[Line]) -> Vec<String> {
-        let is_state = |line: &&Line| !matches!(line.entry, Entry::Container(_) | Entry::Cooldown(_));
-        let holders = BTreeSet::from_iter(lines.iter().filter(is_state).map(|line| line.entry.holding(self.catalog).1));
+        let is_state = |line: &&Line| !matches!(line.content, Content::Container(_) | Content::Cooldown(_));
+        let holders =
+            BTreeSet::from_iter(lines.iter().filter(is_state).map(|line| line.content.holding(self.catalog).1));
         holders.into_iter().map(str::to_owned).collect()
     }
 }
 
-fn blank_request(account: &AccountId, import_id: String, empty_holders: Option<&[String]>) -> v1::ImportAccountRequest {
+/// Only the first part, number 0, can find its characters empty.
+fn blank_request(
+    account: &AccountId,
+    import_id: String,
+    part: usize,
+    empty_character_ids: &[String],
+) -> v1::ImportAccountRequest {
     v1::ImportAccountRequest {
         player: Some(v1::Player { account_id: account.to_string(), ..Default::default() }),
         import_id,
-        empty_character_ids: empty_holders.unwrap_or_default().to_vec(),
+        empty_character_ids: if part == 0 { empty_character_ids.to_vec() } else { Vec::new() },
         ..Default::default()
     }
 }
 
 /// The lines of each part, under its import id. The same lines in any order give the same parts and ids.
 fn split(lines: Vec<Line>) -> Vec<(String, Vec<Line>)> {
-    let mut lines: Vec<(Identity, Line)> = lines.into_iter().map(|line| (line.entry.identity(), line)).collect();
+    let mut lines: Vec<(Identity, Line)> = lines.into_iter().map(|line| (line.content.identity(), line)).collect();
     lines.sort_by(|(a, a_line), (b, b_line)| (a, &a_line.external_id).cmp(&(b, &b_line.external_id)));
     let mut digest = blake3::Hasher::new();
     let mut parts: Vec<Vec<Line>> = Vec::new();
@@ -218,16 +234,22 @@ fn split(lines: Vec<Line>) -> Vec<(String, Vec<Line>)> {
 }
 
 /// Moves the lines into the request.
-fn fill(request: &mut v1::ImportAccountRequest, lines: Vec<Line>) -> Part {
-    let origins = lines.iter().map(|line| (line.entry.list(), line.origin)).collect();
+fn fill(request: &mut v1::ImportAccountRequest, lines: Vec<Line>) -> PlannedPart {
+    let origins = lines.iter().map(|line| (line.content.list(), line.origin)).collect();
     let mut items = Vec::with_capacity(lines.len());
-    for Line { entry, external_id, .. } in lines {
-        if let Entry::Item(item) = &entry {
+    for Line { content, external_id, .. } in lines {
+        if let Content::Item(item) = &content {
             items.push(MappedItem { external_id, deadline_millis: deadline_millis(item) });
         }
-        entry.add_to(request);
+        content.add_to(request);
     }
-    Part { import_id: request.import_id.clone(), encoded: request.encode_to_vec(), origins, items, first_item: None }
+    PlannedPart {
+        import_id: request.import_id.clone(),
+        encoded: request.encode_to_vec(),
+        origins,
+        items,
+        first_item: None,
+    }
 }
 
 pub fn deadline_millis(item: &v1::ImportedItem) -> Option<i64> {

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::bail;
 use foldhash::HashMap;
 
-use super::plan::Part;
+use super::plan::{Mixing, Plan, PlannedPart};
 use crate::catalog::{self, Cause, Finding, Position, Severity};
 use crate::rules::import::{EntryRef, Fidelity, Flaw, List, Objection};
 use crate::rules::{Mistake, quoted};
@@ -17,27 +17,27 @@ const MAX_KEPT: usize = 100_000;
 const MAX_SUGGESTIONS: usize = 100;
 
 /// The files that lines come from.
-pub trait Source: Sync {
+pub trait InputFiles: Sync {
     fn fidelity(&self) -> Fidelity;
 
     /// Where a field of a line was written. `field` is as the request names it, and may be empty.
-    fn place(&self, list: List, origin: usize, field: &str) -> Place;
+    fn place(&self, list: List, origin: usize, field: &str) -> InputPlace;
 }
 
-pub struct Place {
+pub struct InputPlace {
     pub file: String,
     pub position: Position,
     /// The column's name, or the like.
     pub subject: String,
 }
 
-impl Place {
+impl InputPlace {
     pub fn line(file: &str, line: usize) -> Self {
         Self { file: file.to_owned(), position: Position { line, column: None }, subject: String::new() }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for InputPlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.position.line)
     }
@@ -63,7 +63,7 @@ impl Problems {
     }
 
     /// Findings of one `kind` in one column are reported together.
-    pub fn note(&mut self, severity: Severity, place: Place, cause: Cause, message: String) {
+    pub fn note(&mut self, severity: Severity, place: InputPlace, cause: Cause, message: String) {
         self.errors += usize::from(severity == Severity::Error);
         if self.findings.len() < MAX_KEPT {
             let column = place.position.column.map(|column| column.to_string()).unwrap_or_default();
@@ -72,12 +72,18 @@ impl Problems {
         }
     }
 
-    pub fn error(&mut self, place: Place, kind: &str, message: String) {
+    pub fn error(&mut self, place: InputPlace, kind: &str, message: String) {
         self.note(Severity::Error, place, Cause::like(kind), message);
     }
 
     /// A name that is none of `candidates`.
-    pub fn unknown<'c>(&mut self, place: Place, what: &str, name: &str, candidates: impl Iterator<Item = &'c str>) {
+    pub fn unknown<'c>(
+        &mut self,
+        place: InputPlace,
+        what: &str,
+        name: &str,
+        candidates: impl Iterator<Item = &'c str>,
+    ) {
         let cause = Cause::like(what).blaming(quoted(name));
         if self.suggestions.len() < MAX_SUGGESTIONS {
             let nearest = || catalog::nearest(name, candidates).map(str::to_owned);
@@ -89,10 +95,15 @@ impl Problems {
         self.note(Severity::Error, place, cause, message);
     }
 
-    pub fn of_flaw(&mut self, source: &dyn Source, part: &Part, Flaw { entry, field, objection }: Flaw) {
+    pub fn of_flaw(&mut self, source: &dyn InputFiles, part: &PlannedPart, Flaw { entry, field, objection }: Flaw) {
         let place = place_in(source, part, Some((entry, &field)));
         let subject = place.subject.clone();
         match objection {
+            Objection::Invalid(_) if field == "operations" => {
+                let message =
+                    "this row and those beside it become too many stacks for one commit; give each stack a row";
+                self.error(place, "stacks", message.to_owned());
+            }
             Objection::Invalid(problem) => {
                 let kind = String::from_iter(problem.split(' ').take(2));
                 self.error(place, &kind, format!("{subject} {problem}"));
@@ -105,12 +116,12 @@ impl Problems {
     }
 
     /// A mistake in a request as a whole, or in an entry that it names.
-    pub fn of_request(&mut self, source: &dyn Source, part: &Part, mistake: &Mistake) {
+    pub fn of_request(&mut self, source: &dyn InputFiles, part: &PlannedPart, mistake: &Mistake) {
         let field = if let Mistake::Invalid { field, .. } = mistake { split_field(field) } else { None };
         self.error(place_in(source, part, field), "request", mistake.to_string());
     }
 
-    pub fn of_refusal(&mut self, source: &dyn Source, part: &Part, refusal: &v1::Refusal) {
+    pub fn of_refusal(&mut self, source: &dyn InputFiles, part: &PlannedPart, refusal: &v1::Refusal) {
         let account = quoted(refusal.player.as_ref().map_or("", |player| &player.account_id));
         let hint = if refusal.reason() == v1::RefusalReason::HasState {
             "; --merge would add all of these rows to that"
@@ -123,6 +134,17 @@ impl Problems {
             refusal.reason().as_str_name(),
             format!("in the account {account}, {}{hint}", refusal.message),
         );
+    }
+
+    /// Rows that were in the other import too would be doubled.
+    pub fn of_other_import(&mut self, source: &dyn InputFiles, plan: &Plan) {
+        let (severity, advice) = match plan.mixing {
+            Mixing::Refuse => (Severity::Error, "if none of these rows was in that, pass --merge"),
+            Mixing::Merge => (Severity::Warning, "any row that was in that too will be doubled"),
+        };
+        let message =
+            format!("the account {} has had an import of other rows; {advice}", quoted(plan.account.as_str()));
+        self.note(severity, place_in(source, &plan.parts[0], None), Cause::like("other import"), message);
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -148,16 +170,17 @@ impl Problems {
             _ if errors > causes && !lists_all => {
                 bail!("nothing was written: there are {errors} errors, of {causes} cause(s); --all lists each")
             }
-            _ => bail!("nothing was written: there are {errors} error(s)"),
+            1 => bail!("nothing was written: there is an error"),
+            _ => bail!("nothing was written: there are {errors} errors"),
         }
     }
 }
 
 /// Of that field of that entry, or else of the part's first line.
-fn place_in(source: &dyn Source, part: &Part, field: Option<(EntryRef, &str)>) -> Place {
+fn place_in(source: &dyn InputFiles, part: &PlannedPart, field: Option<(EntryRef, &str)>) -> InputPlace {
     let named = field.and_then(|(entry, field)| Some((part.origin_of(entry)?, field)));
     match named.or_else(|| Some((part.first_origin()?, ""))) {
         Some(((list, origin), field)) => source.place(list, origin, field),
-        None => Place::line("", 0),
+        None => InputPlace::line("", 0),
     }
 }

@@ -5,13 +5,14 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::plan::{Part, Plan};
-use super::problems::{Problems, Source};
+use super::plan::{Plan, PlannedPart};
+use super::problems::{InputFiles, Problems};
 use crate::cli::output::Steps;
 use crate::grpc::client::{Code, Connection, Status, leaves_doubt};
 use crate::rules::catalog::Catalog;
@@ -40,8 +41,16 @@ enum Mode {
     Write,
 }
 
+/// What stands in the way of a run of plans.
+struct Survey<'p> {
+    run: &'p [Plan],
+    refused: Vec<RefusedPart>,
+    /// Those whose accounts have had an import of other rows.
+    imported_otherwise: Vec<&'p Plan>,
+}
+
 /// A refusal of this part of this plan of a run.
-struct Objection {
+struct RefusedPart {
     plan: usize,
     part: usize,
     refusal: v1::Refusal,
@@ -114,8 +123,8 @@ fn in_runs(mut plans: &mut [Plan]) -> Vec<&mut [Plan]> {
     while !plans.is_empty() {
         let (mut entries, mut bytes) = (0, 0);
         let fits = |plan: &&Plan| {
-            entries += plan.parts.iter().map(Part::entries).sum::<usize>();
-            bytes += plan.parts.iter().map(Part::bytes).sum::<usize>();
+            entries += plan.parts.iter().map(PlannedPart::entries).sum::<usize>();
+            bytes += plan.parts.iter().map(PlannedPart::bytes).sum::<usize>();
             entries <= MAX_ENTRIES && bytes <= MAX_BYTES
         };
         let length = plans.iter().take(MAX_REQUESTS).take_while(fits).count().max(1);
@@ -163,20 +172,26 @@ impl Server {
     }
 
     /// Learns which parts are in already, and what would refuse the others. It writes nothing.
-    pub async fn survey(&self, plans: &mut [Plan], source: &dyn Source, problems: &mut Problems) -> anyhow::Result<()> {
+    pub async fn survey(
+        &self,
+        plans: &mut [Plan],
+        source: &dyn InputFiles,
+        problems: &mut Problems,
+    ) -> anyhow::Result<()> {
         let steps = Steps::begin("Checking accounts with the server", plans.len());
         let mut surveys = stream::iter(in_runs(plans)).map(|run| self.survey_run(run)).buffered(CALLS_AT_ONCE);
-        while let Some((run, objections)) = surveys.try_next().await? {
-            for Objection { plan, part, refusal } in objections {
+        while let Some(Survey { run, refused, imported_otherwise }) = surveys.try_next().await? {
+            for RefusedPart { plan, part, refusal } in refused {
                 problems.of_refusal(source, &run[plan].parts[part], &refusal);
             }
+            imported_otherwise.into_iter().for_each(|plan| problems.of_other_import(source, plan));
             steps.advance(run.len());
         }
         Ok(())
     }
 
-    async fn survey_run<'p>(&self, run: &'p mut [Plan]) -> anyhow::Result<(&'p [Plan], Vec<Objection>)> {
-        let mut objections = Vec::new();
+    async fn survey_run<'p>(&self, run: &'p mut [Plan]) -> anyhow::Result<Survey<'p>> {
+        let mut refused = Vec::new();
         for part in 0..run.iter().map(|plan| plan.parts.len()).max().unwrap_or(0) {
             let plans = Vec::from_iter((0..run.len()).filter(|plan| part < run[*plan].parts.len()));
             let answers = self.batch(&plans, |plan| run[plan].preview(part), Mode::Preview).await?;
@@ -185,13 +200,23 @@ impl Server {
                     Answer::Allowed { .. } => {}
                     Answer::ImportedBefore { first_item } => run[plan].parts[part].first_item = Some(first_item),
                     Answer::Refused(all) => {
-                        objections.extend(all.into_iter().map(|refusal| Objection { plan, part, refusal }))
+                        refused.extend(all.into_iter().map(|refusal| RefusedPart { plan, part, refusal }))
                     }
                     Answer::Failed(error) => bail!(error.message),
                 }
             }
         }
-        Ok((run, objections))
+        let run = &*run;
+        let unfinished = Vec::from_iter(run.iter().filter(|plan| !plan.is_whole()));
+        let totals = try_join_all(unfinished.iter().map(|plan| self.totals(&plan.account))).await?;
+        let mut imported_otherwise = Vec::new();
+        for (plan, totals) in unfinished.into_iter().zip(totals) {
+            // Its own parts may have gone in meanwhile, if it is being imported from elsewhere too.
+            if totals.import_ids.iter().any(|id| !plan.parts.iter().any(|part| part.import_id == *id)) {
+                imported_otherwise.push(plan);
+            }
+        }
+        Ok(Survey { run, refused, imported_otherwise })
     }
 
     /// Sends every part that is not in. After an interrupt or an outage it finishes the accounts under way, and begins no more.
@@ -221,8 +246,7 @@ impl Server {
     /// Each call has the next part of every account that has one. Returns how many accounts the run has.
     async fn send_run(&self, run: &mut [Plan]) -> anyhow::Result<usize> {
         for part in 0..run.iter().map(|plan| plan.parts.len()).max().unwrap_or(0) {
-            let is_due =
-                |plan: &Plan| plan.failure.is_none() && plan.parts.get(part).is_some_and(|it| it.first_item.is_none());
+            let is_due = |plan: &Plan| plan.failure.is_none() && plan.parts.get(part).is_some_and(|it| !it.is_in());
             let plans = Vec::from_iter((0..run.len()).filter(|plan| is_due(&run[*plan])));
             let answers = self.batch(&plans, |plan| run[plan].parts[part].request(), Mode::Write).await?;
             for (plan, answer) in plans.into_iter().zip(answers) {

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Context;
 use strum::{EnumString, IntoStaticStr};
 
-use super::problems::{Place, Problems};
+use super::problems::{InputPlace, Problems};
 use crate::catalog::{self, Position};
 use crate::rules::catalog::Catalog;
 use crate::rules::import::List;
@@ -104,7 +104,7 @@ impl Table {
         let sheet = match sheet {
             Ok(sheet) => sheet,
             Err(Unreadable { row, problem }) => {
-                problems.error(Place::line(&name, row), "unreadable", problem);
+                problems.error(InputPlace::line(&name, row), "unreadable", problem);
                 return Ok(None);
             }
         };
@@ -113,7 +113,7 @@ impl Table {
         let lacking = Vec::from_iter(fields_of(list).0.iter().filter(|field| !table.has(**field)));
         for field in &lacking {
             let (name, header) = (<&str>::from(*field), table.sheet.header().map_or(0, Row::number));
-            problems.error(Place::line(&table.name, header), name, format!("there is no column {name}"));
+            problems.error(InputPlace::line(&table.name, header), name, format!("there is no column {name}"));
         }
         Ok(lacking.is_empty().then_some(table))
     }
@@ -179,19 +179,19 @@ impl Table {
         self.columns.get(cell.column())?.as_ref()
     }
 
-    pub fn place(&self, row: Row, column: Option<usize>) -> Place {
+    pub fn place(&self, row: Row, column: Option<usize>) -> InputPlace {
         let heading = column.and_then(|column| self.sheet.header()?.cell(column));
         let subject = heading.map_or("the row", Cell::raw).to_owned();
-        Place { file: self.name.clone(), position: Position { line: row.number(), column }, subject }
+        InputPlace { file: self.name.clone(), position: Position { line: row.number(), column }, subject }
     }
 
     /// Of one of our own columns, which the table may lack.
-    pub fn place_of(&self, row: Row, field: Field) -> Place {
-        Place { subject: <&str>::from(field).to_owned(), ..self.place(row, self.position_of(field)) }
+    pub fn place_of(&self, row: Row, field: Field) -> InputPlace {
+        InputPlace { subject: <&str>::from(field).to_owned(), ..self.place(row, self.position_of(field)) }
     }
 
     /// Where the row gave a field of the request, like `pieces.enhance.level`.
-    pub fn place_of_request_field(&self, row: Row, field: &str) -> Place {
+    pub fn place_of_request_field(&self, row: Row, field: &str) -> InputPlace {
         let first_of = |is_wanted: fn(&Column) -> bool| {
             self.place(row, row.cells().find(|cell| self.column_of(*cell).is_some_and(is_wanted)).map(Cell::column))
         };

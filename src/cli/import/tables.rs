@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::Args;
 use super::plan::{Plan, Planner};
-use super::problems::{Place, Problems, Source};
+use super::problems::{InputFiles, InputPlace, Problems};
 use super::rows::RowReader;
 use super::table::{Field, Table};
 use crate::cli::output::Steps;
@@ -107,13 +107,16 @@ fn check_external_ids_differ(table: &Table, problems: &mut Problems) {
     }
 }
 
-impl Source for Tables {
+impl InputFiles for Tables {
     fn fidelity(&self) -> Fidelity {
         Fidelity::ByCatalog
     }
 
-    fn place(&self, list: List, origin: usize, field: &str) -> Place {
+    fn place(&self, list: List, origin: usize, field: &str) -> InputPlace {
         let table = self.all.iter().find(|table| table.list == list);
-        table.map_or_else(|| Place::line("", 0), |table| table.place_of_request_field(table.sheet.row(origin), field))
+        table.map_or_else(
+            || InputPlace::line("", 0),
+            |table| table.place_of_request_field(table.sheet.row(origin), field),
+        )
     }
 }

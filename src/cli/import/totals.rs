@@ -6,7 +6,7 @@ use std::io;
 use anyhow::ensure;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::line::{Entry, Line};
+use super::line::{Content, Line};
 use super::plan::{Plan, deadline_millis};
 use super::server::Server;
 use crate::cli::output::{Steps, joined, say, table};
@@ -59,8 +59,8 @@ impl Expected {
     pub fn of(lines: &[Line], catalog: &Catalog) -> Self {
         let mut expected = Self::default();
         for line in lines {
-            match &line.entry {
-                Entry::Item(item) => {
+            match &line.content {
+                Content::Item(item) => {
                     expected.item_rows += 1;
                     expected.sums.units += i128::from(item.count);
                     expected
@@ -70,9 +70,9 @@ impl Expected {
                     let life_millis = definition.and_then(|it| it.pieces.expiring.as_ref()).map(|it| it.after_millis);
                     expected.shortest_life_millis = life_millis.into_iter().chain(expected.shortest_life_millis).min();
                 }
-                Entry::Balance(balance) => expected.sums.add_balance(&balance.currency_id, balance.amount.into()),
-                Entry::Usage(usage) => expected.sums.uses += i128::from(usage.used_count),
-                Entry::Container(_) | Entry::Cooldown(_) => {}
+                Content::Balance(balance) => expected.sums.add_balance(&balance.currency_id, balance.amount.into()),
+                Content::Usage(usage) => expected.sums.uses += i128::from(usage.used_count),
+                Content::Container(_) | Content::Cooldown(_) => {}
             }
         }
         expected
@@ -146,10 +146,9 @@ fn show(plans: &[Plan], now_millis: i64, read_back: Option<(i64, &Sums)>) -> io:
         [name.to_owned(), given.to_string(), found.map(|found| found.to_string()).unwrap_or_default()]
     };
     let found = read_back.map(|(_, sums)| sums);
-    let mut rows = vec![
-        row("item rows, and stacks", item_rows as i128, read_back.map(|(stacks, _)| stacks.into())),
-        row("units", given.units - expired, found.map(|it| it.units)),
-    ];
+    let mut rows = vec![row("item rows", item_rows as i128, None)];
+    rows.extend(read_back.map(|(stacks, _)| ["stacks".to_owned(), String::new(), stacks.to_string()]));
+    rows.push(row("units", given.units - expired, found.map(|it| it.units)));
     if expired > 0 {
         rows.push(row("units that have expired", expired, None));
     }

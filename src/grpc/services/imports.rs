@@ -6,9 +6,11 @@ use crate::grpc::api::{Api, Reply};
 use crate::grpc::proto::generated::import_service_server::ImportService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::{auth, render};
-use crate::rules::AccountId;
 use crate::rules::currency::Bundle;
 use crate::rules::totals::{self, Totals};
+use crate::rules::{AccountId, Name, import};
+
+const MAX_IMPORT_IDS: usize = 1000;
 
 #[tonic::async_trait]
 impl ImportService for Api {
@@ -33,6 +35,7 @@ impl ImportService for Api {
                 units,
                 balances: render::quantities(&Bundle { currencies: balances, ..Bundle::default() }),
                 uses,
+                import_ids: import::past_ids(draft, &account)?.take(MAX_IMPORT_IDS).map(Name::to_string).collect(),
             })
         })
         .await

@@ -15,8 +15,9 @@ pub use stacks::ImportedItem;
 
 use super::journal::Note;
 use super::kinds::tallies::Tally;
+use super::kinds::{Kind, Part};
 use super::{AccountId, CharacterId, Draft, Holder, ItemId, Mistake, Name, Owner, Player, Reason, Refusal, Ruling};
-use super::{Stop, totals};
+use super::{Stop, Viewer, totals};
 
 pub const MAX_ENTRIES: usize = 10_000;
 
@@ -180,6 +181,12 @@ pub(super) fn run(draft: &mut Draft, account: &AccountId, import: &Import) -> Ru
     Ok(Note { ungranted, first_item: draft.seed.map(|_| first_item), ..Note::default() })
 }
 
+/// The imports that the account has had.
+pub fn past_ids<'a>(draft: &Draft<'a>, account: &AccountId) -> Ruling<impl Iterator<Item = &'a Name> + use<'a>> {
+    let tallies = &draft.require(account, [Part::All(Kind::Tallies, Viewer::WholeAccount)])?.rows.tallies;
+    Ok(tallies.keys().filter_map(|key| if let Tally::Import(id) = &key.tally { Some(id) } else { None }))
+}
+
 /// It goes by the state before the request.
 fn check_empty(draft: &Draft, account: &AccountId, holders: &[Holder]) -> Ruling {
     if holders.is_empty() || draft.sequence(account)? == 0 {
@@ -187,12 +194,9 @@ fn check_empty(draft: &Draft, account: &AccountId, holders: &[Holder]) -> Ruling
     }
     let totals = totals::by_holder(draft, account)?;
     let Some(holder) = holders.iter().find(|holder| totals.contains_key(holder)) else { return Ok(()) };
-    let mut message = match holder {
+    let message = match holder {
         Holder::Account => "what the characters share already has items, currency or counts".to_owned(),
         Holder::Character(character) => format!("the character {character} already has items, currency or counts"),
     };
-    if draft.account(account)?.rows.tallies.keys().any(|key| matches!(key.tally, Tally::Import(_))) {
-        message += ", and the account has had another import";
-    }
     Err(Refusal::new(Reason::HasState, message).blaming(&Owner::new(account, holder).as_player()).into())
 }

@@ -58,12 +58,16 @@ pub(in crate::rules) fn merge(
     count: Option<Amount>,
 ) -> Ruling {
     let source = stack(draft, player, from, &[ContainerKind::Storage, ContainerKind::Overflow])?.item;
-    let Stack { item: mut target, max, .. } =
+    let Stack { item: mut target, container, max } =
         stack(draft, player, into, &[ContainerKind::Storage, ContainerKind::Equipment])?;
     if source.id == target.id {
         return Err(source.refusal(Reason::NothingToDo, "cannot be merged into itself").into());
     }
-    if source.definition != target.definition || source.pieces != target.pieces {
+    let mut arriving = source.pieces.clone();
+    if draft.catalog.container(&container)?.kind == ContainerKind::Equipment {
+        super::equipped(draft.statics(&source)?, player, &mut arriving)?;
+    }
+    if source.definition != target.definition || (source.pieces != target.pieces && arriving != target.pieces) {
         return Err(source
             .refusal(Reason::StacksDiffer, "differs from the other stack in its definition or its pieces")
             .into());

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use jiff::tz::TimeZone;
 
-use super::line::{Entry, Line};
+use super::line::{Content, Line};
 use super::problems::Problems;
 use super::table::{Field, Table};
 use crate::catalog::{Cause, Severity};
@@ -35,8 +35,8 @@ pub fn is_null(cell: Cell) -> bool {
 impl<'a> RowReader<'a> {
     /// `None` too for a row that cannot be trusted to have its cells under their headings.
     pub fn account(mut self) -> Option<AccountId> {
-        if let Some(problem) = self.row.misalignment() {
-            self.problems.error(self.table.place(self.row, None), "misaligned", problem);
+        if let Some(misfit) = self.row.misfit() {
+            self.problems.error(self.table.place(self.row, None), "misfit", misfit.to_string());
             return None;
         }
         self.require(Field::AccountId)?;
@@ -54,14 +54,16 @@ impl<'a> RowReader<'a> {
             List::Items => self.item(account, character_id),
             List::Balances => self.balance(character_id),
             List::Usages => self.usage(character_id),
-            List::Containers | List::Cooldowns => self.container(character_id),
+            List::Containers => self.container(character_id),
+            List::Cooldowns => unreachable!("no flag names a table of cooldowns"),
         };
         let external_id = self.cell(Field::ExternalId).and_then(|cell| self.read(cell, "an id", Cell::id));
-        let line = Line { entry: entry?, origin: self.row.index, external_id: external_id.unwrap_or_default().into() };
+        let line =
+            Line { content: entry?, origin: self.row.index, external_id: external_id.unwrap_or_default().into() };
         (self.problems.errors() == errors_before).then_some(line)
     }
 
-    fn item(&mut self, account: &AccountId, character_id: String) -> Option<Entry> {
+    fn item(&mut self, account: &AccountId, character_id: String) -> Option<Content> {
         let definition =
             self.require(Field::DefinitionId).and_then(|cell| self.declared(cell, "item", &self.catalog.items));
         let container =
@@ -76,21 +78,21 @@ impl<'a> RowReader<'a> {
         let (id, definition) = definition?;
         item.definition_id = id.to_string();
         self.add_pieces(&mut item, account, &definition.pieces);
-        Some(Entry::Item(item.into()))
+        Some(Content::Item(item.into()))
     }
 
-    fn balance(&mut self, character_id: String) -> Option<Entry> {
+    fn balance(&mut self, character_id: String) -> Option<Content> {
         let currency =
             self.require(Field::CurrencyId).and_then(|cell| self.declared(cell, "currency", &self.catalog.currencies));
         let amount = self.require(Field::Amount).and_then(|_| self.whole(Field::Amount, 0..=i64::MAX));
-        Some(Entry::Balance(v1::ImportedBalance {
+        Some(Content::Balance(v1::ImportedBalance {
             character_id,
             currency_id: currency?.0.to_string(),
             amount: amount?,
         }))
     }
 
-    fn usage(&mut self, character_id: String) -> Option<Entry> {
+    fn usage(&mut self, character_id: String) -> Option<Content> {
         let tag = self.require(Field::ActionTag).and_then(|_| self.id(Field::ActionTag, Tag::parse));
         let used_count = self.require(Field::UsedCount).and_then(|_| self.whole(Field::UsedCount, 0..=i64::MAX));
         let (tag, used_count) = (tag?, used_count?);
@@ -98,7 +100,7 @@ impl<'a> RowReader<'a> {
             let known = self.catalog.limits.values().map(|limit| limit.tag.as_str());
             self.problems.unknown(self.table.place_of(self.row, Field::ActionTag), "limit", tag.as_str(), known);
         }
-        Some(Entry::Usage(v1::ImportedUsage {
+        Some(Content::Usage(v1::ImportedUsage {
             character_id,
             action_tag: tag.key().to_string(),
             used_count,
@@ -106,13 +108,13 @@ impl<'a> RowReader<'a> {
         }))
     }
 
-    fn container(&mut self, character_id: String) -> Option<Entry> {
+    fn container(&mut self, character_id: String) -> Option<Content> {
         let container = self
             .require(Field::ContainerId)
             .and_then(|cell| self.declared(cell, "container", &self.catalog.containers));
         let capacity = self.require(Field::Capacity).and_then(|_| self.whole(Field::Capacity, 0..=MAX_SLOTS.into()));
         let container_id = container?.0.to_string();
-        Some(Entry::Container(v1::ImportedContainer { character_id, container_id, capacity: capacity? as i32 }))
+        Some(Content::Container(v1::ImportedContainer { character_id, container_id, capacity: capacity? as i32 }))
     }
 
     fn cell(&self, field: Field) -> Option<Cell<'a>> {
@@ -163,7 +165,7 @@ impl<'a> RowReader<'a> {
             _ => write!(f, "a whole number from {least} to {most}"),
         });
         self.read(self.cell(field)?, expected, |cell| {
-            Some(cell.whole()?).filter(|it| range.contains(it)).ok_or(Misread::Other)
+            Some(cell.exact_whole()?).filter(|it| range.contains(it)).ok_or(Misread::Other)
         })
     }
 

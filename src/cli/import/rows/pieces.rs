@@ -15,6 +15,9 @@ use crate::rules::{AccountId, LATEST_MILLIS, Name, Scope};
 use crate::sheet::{Cell, Misread};
 use crate::v1;
 
+/// Programs write an unset time as the start of the year 1 or of 1970, in some time zone.
+const ZERO_TIMES_END_MILLIS: i64 = 86_400_000;
+
 /// What the column `expires` says.
 enum Expiry {
     At { unix_millis: i64 },
@@ -65,6 +68,14 @@ impl RowReader<'_> {
             let expected = format_args!("a number with at most {decimals} decimals");
             let value = self.read(cell, expected, |cell| cell.scaled(decimals)?.ok_or(Misread::Other));
             if let Some(value) = value.filter(|value| *value != 0 || is_in_pool(id)) {
+                if !is_in_pool(id) && statics.equipment.as_ref().is_some_and(|it| it.stats.contains_key(id)) {
+                    let place = self.table.place(self.row, Some(cell.column()));
+                    let message = format!(
+                        "{} will be added to the fixed {id} of {}; give only what was rolled",
+                        place.subject, item.definition_id
+                    );
+                    self.problems.note(Severity::Warning, place, Cause::like("fixed"), message);
+                }
                 rolled_stats.push(v1::Stat { stat_id: id.to_string(), value, decimals: 0 });
             }
         }
@@ -79,11 +90,14 @@ impl RowReader<'_> {
 
     fn custom_pieces(&mut self) -> Vec<v1::CustomPiece> {
         let mut pieces = BTreeMap::<&Name, Vec<v1::CustomField>>::new();
+        let mut absent = Vec::new();
         for cell in self.row.cells().filter(|cell| !is_null(*cell)) {
             let Some(Column::Custom { piece, field }) = self.table.column_of(cell) else { continue };
             let Some(field) = field else {
-                if self.read(cell, "true or false", Cell::flag) == Some(true) {
-                    pieces.entry(piece).or_default();
+                match self.read(cell, "true or false", Cell::flag) {
+                    Some(true) => drop(pieces.entry(piece).or_default()),
+                    Some(false) => absent.push(piece),
+                    None => {}
                 }
                 continue;
             };
@@ -92,6 +106,7 @@ impl RowReader<'_> {
                 self.read(cell, custom_values::expected(declared), |cell| custom_values::of_cell(cell, declared));
             pieces.entry(piece).or_default().extend(value.map(|value| custom_field(field, &value)));
         }
+        pieces.retain(|piece, _| !absent.contains(piece));
         let piece = |(id, mut fields): (&Name, Vec<v1::CustomField>)| {
             fields.sort_by(|a, b| a.name.cmp(&b.name));
             v1::CustomPiece { piece_id: id.to_string(), fields, expires_unix_millis: 0 }
@@ -154,6 +169,13 @@ impl RowReader<'_> {
         let zone = self.time_zone;
         let unix_millis =
             self.read(cell, "a time like 2027-03-01T10:00:00Z, a Unix time, or never", |cell| cell.instant(zone))?;
-        Some(if unix_millis > LATEST_MILLIS { Expiry::Never } else { Expiry::At { unix_millis: unix_millis.max(1) } })
+        if unix_millis < ZERO_TIMES_END_MILLIS {
+            self.reject(
+                cell,
+                "zero",
+                &format!("is {}, which may stand for no time; leave it empty, or write never", cell.raw()),
+            );
+        }
+        Some(if unix_millis > LATEST_MILLIS { Expiry::Never } else { Expiry::At { unix_millis } })
     }
 }
