@@ -131,3 +131,15 @@ async fn nothing_that_follows_a_roll_may_name_an_item_that_the_request_rolled() 
     let reply = app.must("Execute", execute(&[given, wear])).await;
     like!(reply["results"][1]["items"][0]["pieces"]["durability"], {"current": 5, "max": 75});
 }
+
+#[tokio::test]
+async fn nor_may_it_name_an_imported_item_whose_id_was_foreseen() {
+    // With the clock frozen, the same import makes the same id on another server.
+    let (rehearsal, app) = (App::start().await, App::start().await);
+    let import =
+        json!({"import_id": "old", "items": [{"character_id": "main", "definition_id": "ranger_bow", "count": 1}]});
+    let foreseen = rehearsal.player("ada").must("ImportAccount", import.clone()).await["first_item_id"].take();
+    let wear = ("wear_items", json!({"wear": [{"item_id": foreseen, "amount": 70}]}));
+    let request = execute(&[("import_account", import), wear]);
+    says!(app.fails(Code::InvalidArgument, "Execute", request).await, "whose stats this request rolls");
+}

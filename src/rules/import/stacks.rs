@@ -68,6 +68,9 @@ impl Importer<'_, '_> {
             Entry::Vacant(none) => none.insert(self.draft.slots(&player, &item.container, &[kind])?),
         };
         let per_stack = self.units_per_stack(item, statics, kind, slots)?;
+        if statics.has_rolls() && item.pieces.rolls.is_none() {
+            self.draft.mark_rolled_by_import(id);
+        }
         let mut left = item.count.get();
         while left > 0 {
             let pieces = self.pieces(item, statics, &player, kind).map_err(|mistake| match mistake {

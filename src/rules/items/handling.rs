@@ -52,6 +52,7 @@ pub struct Handling {
     /// refusal could be arranged to undo every bad roll.
     rolled: HashSet<ItemId>,
     pub(super) labels: HashMap<Label, Labelled>,
+    pub(super) rolled_by_import: HashSet<ItemId>,
     new_stacks: usize,
     piece_bytes: usize,
     searched: usize,

@@ -59,12 +59,19 @@ impl Draft<'_> {
 
     /// For a rule whose outcome follows an item's rolled stats, as wear does through a bonus to durability.
     pub(in crate::rules) fn must_not_follow_a_roll(&self, target: Target) -> Result<(), Mistake> {
-        if let ItemRef::Label(label) = target.item
-            && self.handling.labels.get(&label).is_some_and(|labelled| labelled.rolls)
-        {
-            let problem = format!("is {label}, whose stats this request rolls; wear or repair it in a later request");
+        let rolls = match target.item {
+            ItemRef::Label(label) => self.handling.labels.get(&label).is_some_and(|labelled| labelled.rolls),
+            ItemRef::Id(id) => self.handling.rolled_by_import.contains(&id),
+        };
+        if rolls {
+            let problem = "names an item whose stats this request rolls; wear or repair it in a later request";
             return Err(Mistake::invalid("item_id", problem));
         }
         Ok(())
+    }
+
+    /// The id of an imported item can be worked out ahead, and then serves as a label would.
+    pub(in crate::rules) fn mark_rolled_by_import(&mut self, id: ItemId) {
+        self.handling.rolled_by_import.insert(id);
     }
 }
