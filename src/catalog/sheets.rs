@@ -141,6 +141,13 @@ impl SectionSheet {
     }
 }
 
+/// A row of notes has `#` at the start of its id or, if it has no id, of its first cell.
+fn is_note(row: Row, columns: &BTreeMap<usize, Column>) -> bool {
+    let id = row.cells().find(|cell| matches!(columns.get(&cell.column()), Some(Column::Id)));
+    let Some(cell) = id.or_else(|| row.cells().next()) else { return false };
+    cell.raw() == "#" || cell.raw().starts_with("# ")
+}
+
 /// `None` for a row that declares nothing.
 fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Option<Entry<'a>> {
     let lost = |spot: Spot, problem: String| {
@@ -148,9 +155,7 @@ fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Opt
         spot.mark_incomplete(Section::Any);
         None
     };
-    let id_or_first =
-        row.cells().find(|cell| matches!(columns.get(&cell.column()), Some(Column::Id))).or(row.cells().next());
-    if id_or_first.is_some_and(|cell| cell.raw() == "#" || cell.raw().starts_with("# ")) {
+    if is_note(row, columns) {
         return None;
     }
     match row.misfit() {

@@ -95,8 +95,10 @@ impl<'a> Edits<'a> {
             if ids.len() <= MOST_LISTED || repeats == Repeats::Listed {
                 for id in ids {
                     let mut line = edit.line(&section.path_of(id));
-                    if *edit == Edit::Added {
-                        line.text += &section.entries.get(id).map(|entry| outline(*entry, catalog)).unwrap_or_default();
+                    if *edit == Edit::Added
+                        && let Some(entry) = section.entries.get(id)
+                    {
+                        line.text += &outline(*entry, catalog);
                     }
                     single.push((*id, line));
                 }
@@ -121,7 +123,10 @@ impl Edit {
             Self::Key { key, old: None, new } => format!("+ {path}.{key}: {}", window(new.as_deref().unwrap_or(""), 0)),
             Self::Key { key, old: Some(old), new: None } => {
                 // A part of a cost that is dropped has fallen to nothing.
-                factor = key.split('.').any(|part| part == "cost").then_some(f64::INFINITY).filter(|_| old != "{}");
+                let is_cost = key.split('.').any(|part| part == "cost");
+                if is_cost && old != "{}" {
+                    factor = Some(f64::INFINITY);
+                }
                 format!("- {path}.{key}: {}", window(old, 0))
             }
             Self::Key { key, old: Some(old), new: Some(new) } => {

@@ -22,6 +22,7 @@ const LEAST_ROUNDED: u64 = 100_000_000_000;
 /// The years 2001 to 2286. Any other number is more likely a count of days or of microseconds, or a date without its dashes.
 const UNIX_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
 
+/// The sort of number that a column expects.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Due {
     Whole,
@@ -126,7 +127,7 @@ impl<'a> Cell<'a> {
         Ok(whole)
     }
 
-    /// The same where no number is likelier than its neighbours, as with a balance.
+    /// Like [`Self::whole`], but it takes `1E+12` for rounded too. A price is often that round, and a balance seldom.
     pub fn exact_whole(self) -> Result<i64, Misread> {
         let whole = self.whole()?;
         if self.rounded_digits(whole).is_some() { Err(self.rounded()) } else { Ok(whole) }

@@ -42,10 +42,7 @@ pub fn read(bytes: &[u8], key: &str) -> Result<Sheet, Unreadable> {
         if record.len() == 1 && &record[0] == LAST_ROW {
             return Ok(sheet);
         }
-        // A row that reaches past the file has an unclosed quote.
-        if let Some(written) =
-            text.get(start..).and_then(|rest| written_row(rest, reader.position().byte() as usize - start))
-        {
+        if let Some(written) = written_row(&text, start, reader.position().byte() as usize) {
             check_quotes(written, &record, char::from(separator)).map_err(|problem| Unreadable::new(row, problem))?;
         }
         for (column, field) in record.iter().enumerate() {
@@ -62,10 +59,11 @@ fn reader<R: Read>(bytes: R, separator: u8) -> Reader<R> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(bytes)
 }
 
-/// The next `bytes` of `rest` without their line ends, of which the last may be the one that we have added.
-fn written_row(rest: &str, bytes: usize) -> Option<&str> {
-    let written = if bytes == rest.len() + 1 { rest } else { rest.get(..bytes)? };
-    Some(written.trim_matches(['\r', '\n']))
+/// A row as the file has it, without line ends. `None` if an unclosed quote has carried it past the file's end.
+fn written_row(text: &str, start: usize, end: usize) -> Option<&str> {
+    let ends_at_added_newline = end == text.len() + 1;
+    let end = if ends_at_added_newline { text.len() } else { end };
+    Some(text.get(start..end)?.trim_matches(['\r', '\n']))
 }
 
 /// A program that quotes nothing may write a text that begins with a quote. The reader would take that for quoting.
@@ -73,8 +71,8 @@ fn check_quotes(written: &str, record: &StringRecord, separator: char) -> Result
     if !written.contains('"') {
         return Ok(());
     }
-    let mut lines = written.lines();
-    if record.len() > 1 && written.contains('\n') && lines.all(|line| line.split(separator).count() == record.len()) {
+    let looks_like_a_row = |line: &str| line.split(separator).count() == record.len();
+    if record.len() > 1 && written.contains('\n') && written.lines().all(looks_like_a_row) {
         return Err(
             "a quote joins this row with the next, though each looks like a row; save the file as CSV, with quoting",
         );

@@ -74,20 +74,20 @@ impl Exports {
             let message = format!("{} stack(s) that vendors hold for buyback are left out", sold.len());
             problems.note(Severity::Notice, InputPlace::line(&self.name, line), Cause::like("sold"), message);
         }
-        let mut entries: Vec<(SmolStr, Content)> = Vec::new();
+        let mut contents: Vec<(SmolStr, Content)> = Vec::new();
         let enlargeable = containers.into_iter().filter(|it| it.kind() != v1::ContainerKind::Equipment);
-        entries.extend(enlargeable.map(|it| (it.container_id.as_str().into(), container(it))));
-        entries.extend(cooldowns.into_iter().map(|it| (it.cooldown_group_id.as_str().into(), cooldown(it))));
-        entries.extend(
+        contents.extend(enlargeable.map(|it| (it.container_id.as_str().into(), container(it))));
+        contents.extend(cooldowns.into_iter().map(|it| (it.cooldown_group_id.as_str().into(), cooldown(it))));
+        contents.extend(
             balances.into_iter().filter(|it| it.amount != 0).map(|it| (it.currency_id.as_str().into(), balance(it))),
         );
         let touched = usages.into_iter().filter(|it| it.used_count != 0 || it.overridden);
-        entries.extend(touched.map(|it| (it.action_tag.as_str().into(), usage(it))));
-        entries.extend(held.into_iter().map(|it| (it.item_id.as_str().into(), item(it, account))));
+        contents.extend(touched.map(|it| (it.action_tag.as_str().into(), usage(it))));
+        contents.extend(held.into_iter().map(|it| (it.item_id.as_str().into(), item(it, account))));
 
-        let mut lines = Vec::with_capacity(entries.len());
-        for (id, entry) in entries {
-            lines.push(Line { content: entry, origin: self.origins.len(), external_id: id.clone() });
+        let mut lines = Vec::with_capacity(contents.len());
+        for (id, content) in contents {
+            lines.push(Line { content, origin: self.origins.len(), external_id: id.clone() });
             self.origins.push((line, id));
         }
         lines

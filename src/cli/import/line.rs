@@ -18,7 +18,7 @@ pub enum Content {
 
 pub struct Line {
     pub content: Content,
-    /// By which its [source](super::problems::InputFiles) finds it again.
+    /// By which the [input files](super::problems::InputFiles) find it again.
     pub origin: usize,
     /// Empty if it has none.
     pub external_id: SmolStr,

@@ -99,6 +99,7 @@ impl Problems {
         let place = place_in(source, part, Some((entry, &field)));
         let subject = place.subject.clone();
         match objection {
+            // A limit on the request as a whole, whose own message speaks of operations.
             Objection::Invalid(_) if field == "operations" => {
                 let message =
                     "this row and those beside it become too many stacks for one commit; give each stack a row";

@@ -52,6 +52,7 @@ pub struct Handling {
     /// refusal could be arranged to undo every bad roll.
     rolled: HashSet<ItemId>,
     pub(super) labels: HashMap<Label, Labelled>,
+    /// Items that an import in this request has made, and whose stats it rolled.
     pub(super) rolled_by_import: HashSet<ItemId>,
     new_stacks: usize,
     piece_bytes: usize,

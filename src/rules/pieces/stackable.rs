@@ -63,11 +63,13 @@ pub(in crate::rules) fn merge(
     if source.id == target.id {
         return Err(source.refusal(Reason::NothingToDo, "cannot be merged into itself").into());
     }
+    // Equipping may bind the units, and they are then like a stack that is worn already.
     let mut arriving = source.pieces.clone();
     if draft.catalog.container(&container)?.kind == ContainerKind::Equipment {
         super::equipped(draft.statics(&source)?, player, &mut arriving)?;
     }
-    if source.definition != target.definition || (source.pieces != target.pieces && arriving != target.pieces) {
+    let has_same_pieces = source.pieces == target.pieces || arriving == target.pieces;
+    if source.definition != target.definition || !has_same_pieces {
         return Err(source
             .refusal(Reason::StacksDiffer, "differs from the other stack in its definition or its pieces")
             .into());

@@ -50,7 +50,7 @@ impl<'a> RowReader<'a> {
         }
         let character = self.id(Field::CharacterId, CharacterId::parse);
         let character_id = character.as_ref().map(CharacterId::to_string).unwrap_or_default();
-        let entry = match self.table.list {
+        let content = match self.table.list {
             List::Items => self.item(account, character_id),
             List::Balances => self.balance(character_id),
             List::Usages => self.usage(character_id),
@@ -59,7 +59,7 @@ impl<'a> RowReader<'a> {
         };
         let external_id = self.cell(Field::ExternalId).and_then(|cell| self.read(cell, "an id", Cell::id));
         let line =
-            Line { content: entry?, origin: self.row.index, external_id: external_id.unwrap_or_default().into() };
+            Line { content: content?, origin: self.row.index, external_id: external_id.unwrap_or_default().into() };
         (self.problems.errors() == errors_before).then_some(line)
     }
 

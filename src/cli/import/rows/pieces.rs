@@ -95,7 +95,9 @@ impl RowReader<'_> {
             let Some(Column::Custom { piece, field }) = self.table.column_of(cell) else { continue };
             let Some(field) = field else {
                 match self.read(cell, "true or false", Cell::flag) {
-                    Some(true) => drop(pieces.entry(piece).or_default()),
+                    Some(true) => {
+                        pieces.entry(piece).or_default();
+                    }
                     Some(false) => absent.push(piece),
                     None => {}
                 }
