@@ -31,7 +31,7 @@ pub use tree::Position;
 
 use crate::rules::catalog::Catalog;
 pub use crate::rules::catalog::Source;
-use crate::rules::limits::Limit;
+use crate::rules::limits::{Limit, link_rest_bonuses};
 use crate::rules::{Tag, TagKey};
 use contents::TextFile;
 use findings::{Findings, Section, Spot};
@@ -130,7 +130,9 @@ impl<'a> Limits<'a> {
     }
 
     fn finish(self) -> BTreeMap<TagKey, Limit> {
-        self.0.into_iter().map(|(key, (_, limit))| (key, limit)).collect()
+        let mut limits = self.0.into_iter().map(|(key, (_, limit))| (key, limit)).collect();
+        link_rest_bonuses(&mut limits);
+        limits
     }
 }
 

@@ -36,7 +36,8 @@ fn compare(root: &Value, node: &Value, path: &[&str]) -> usize {
         // Which keys a container takes depends on its kind.
         for probe in [json!({"zzz": 1}), json!({"zzz": 1, "kind": "equipment"})] {
             let said = reader_on(path, probe);
-            let line = said.lines().find(|line| line.contains("unknown key `zzz`")).unwrap();
+            let line = said.lines().find(|line| line.contains("unknown key `zzz`"));
+            let line = line.unwrap_or_else(|| panic!("{path:?}: {said}"));
             taken.extend(line.split_once("which takes ").unwrap().1.split(", ").map(str::to_owned));
         }
         assert_eq!(taken, BTreeSet::from_iter(properties.keys().cloned()), "{path:?}");

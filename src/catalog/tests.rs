@@ -72,6 +72,9 @@ fn schedules_read_as_people_write_them() {
 #[test]
 fn what_cannot_work_is_an_error_with_its_line() {
     let gear = "[containers.worn]\nkind = 'equipment'\ngear_slots = ['hand']\n[stats.luck]\n[items.a.equipment]\ngear_slot = 'hand'\n";
+    let (limit, offer) = ("[limits.A]\nmax_uses = 9\n", "[offers.a]\n");
+    let rest = format!("{limit}refill = {{ amount = 1, for_each_unused = ");
+    let one_morning = "opens = 2027-03-01T06:00:00Z\ncloses = 2027-03-01T12:00:00Z\n";
     for (text, line, cause) in [
         ("[limits.A]\nmax_use = 3", 2, "did you mean `max_uses`?"),
         ("[limits.A]\nmax_uses = -1", 2, "limits.A.max_uses must be a whole number of at least 0"),
@@ -96,6 +99,31 @@ fn what_cannot_work_is_an_error_with_its_line() {
         ("[items.a]\nretired = true\n[offers.b]\ngrants = { a = 1 }", 3, "grants a, which is retired"),
         ("[containers.bag]\ncapacity = 10001", 2, "from 1 to 10000"),
         ("[pieces.p]\nfields = { n = 1 }\n[items.a]\ncustom = { p = { n = 'x' } }", 4, "it is declared as an integer"),
+        (&format!("{limit}refill = {{ amount = 1, every = '1m' }}\nreset = 'daily'"), 4, "either resets or refills"),
+        (&format!("{limit}refill = {{ amount = 1, every = '1m' }}\ncarry_over = 2"), 4, "either resets or refills"),
+        (&format!("{limit}refill = {{ amount = 1 }}"), 3, "needs either `every` or `for_each_unused`"),
+        (&format!("{limit}refill = {{ amount = 0, every = '1m' }}"), 3, "from 1 to 1000000000"),
+        (&format!("{limit}refill = {{ amount = 1, every = '5ms' }}"), 3, "from 1s to 100 years"),
+        (&format!("{limit}reset = 'never'\ncarry_over = 2"), 4, "needs a limit that resets"),
+        (&format!("{rest}'A' }}"), 3, "cannot form a chain or a circle"),
+        (&format!("{rest}'Nope' }}"), 3, "unknown limit `Nope`"),
+        (&format!("{rest}'B' }}\n[limits.B]\nmax_uses = 1\nreset = 'never'"), 3, "which never resets"),
+        (&format!("{rest}'B' }}\n[limits.B]\nmax_uses = 1\nscope = 'account'"), 3, "the two must have the same"),
+        (&format!("{limit}opens = 2027-03-02T00:00:00Z\ncloses = 2027-03-01T00:00:00Z"), 4, "must come after opens"),
+        (&format!("{limit}opens = 2027-03-02T10:00:00"), 3, "names no time zone"),
+        (&format!("{limit}closes = 'soon'"), 3, "a date and time"),
+        (&format!("{offer}time_zone = 'UTC'"), 2, "must be left out unless"),
+        (&format!("{offer}open_during = {{ from = 'saturday', until = 'monday 00:00' }}"), 2, "saturday 00:00"),
+        (&format!("{offer}open_during = {{ from = 'friday 18:00', until = '20:00' }}"), 2, "in both"),
+        (&format!("{offer}open_during = [{{ from = '18:00', until = '18:00' }}]"), 2, "the same time"),
+        (&format!("{offer}{one_morning}open_during = {{ from = '18:00', until = '20:00' }}"), 4, "never comes between"),
+        (&format!("{offer}cost = {{ '#ore' = 1 }}"), 2, "unknown item tag `ore`"),
+        (&format!("{offer}cost = {{ 'a|b' = 1 }}\n[items.a]"), 2, "unknown currency or item `b`"),
+        (&format!("{offer}grants = {{ 'a|b' = 1 }}\n[items.a]\n[items.b]"), 2, "must name one thing"),
+        (&format!("{offer}grants = {{ Energy.Life = 1 }}"), 2, "an id with dots needs quotes"),
+        (&format!("{offer}limits = ['A']\ncost.A = 2\n{limit}"), 1, "names a limit twice"),
+        (&format!("{offer}pay_from = ['worn']\n{gear}"), 2, "only a container of the kind"),
+        ("[items.a]\nexpiring = {}", 2, "needs `after`"),
         ("[items.a]\n[items.a]", 2, "duplicate key"),
     ] {
         let found = outcome("a.toml", text.as_bytes());
@@ -142,15 +170,15 @@ pub fn spoiled(tree: &::toml::Value, wrong: &::toml::Value) -> Vec<::toml::Value
 
 #[test]
 fn any_one_wrong_value_in_the_sample_is_one_finding() {
-    // No key takes a date.
-    let wrong = ::toml::Value::Datetime("2026-03-02".parse().unwrap());
+    // No key takes a date that old.
+    let wrong = ::toml::Value::Datetime("1900-03-02T00:00:00Z".parse().unwrap());
     let mut tried = 0;
     for (index, source) in sample().iter().enumerate().filter(|(_, source)| source.name.ends_with(".toml")) {
         for tree in spoiled(&::toml::from_slice(&source.bytes).unwrap(), &wrong) {
             let mut sources = sample();
             sources[index].bytes = ::toml::to_string(&tree).unwrap().into();
             let findings = Vec::from_iter(check(&sources).findings.iter().map(ToString::to_string));
-            assert!(findings.len() == 1 && findings[0].ends_with("not 2026-03-02"), "{findings:#?}");
+            assert!(findings.len() == 1 && findings[0].ends_with("not 1900-03-02T00:00:00Z"), "{findings:#?}");
             tried += 1;
         }
     }

@@ -51,11 +51,20 @@ fn owner(player: &Option<v1::Player>) -> String {
     player.as_ref().map(|it| it.character_id.as_str()).filter(|id| !id.is_empty()).unwrap_or("(account)").to_owned()
 }
 
+fn renewal(usage: &v1::Usage) -> String {
+    let refills = usage.refill_every_millis > 0 || !usage.for_each_unused.is_empty();
+    let renewal = match (usage.full_unix_millis, usage.next_reset_unix_seconds) {
+        (0, _) if refills => "is not refilling".to_owned(),
+        (0, 0) => "never".to_owned(),
+        (0, seconds) => show_time(seconds.saturating_mul(1000)),
+        (full_millis, _) => format!("is full at {}", show_time(full_millis)),
+    };
+    if usage.closed { format!("{renewal} (closed now)") } else { renewal }
+}
+
 fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
-    let resets = |seconds: i64| if seconds == 0 { "never".to_owned() } else { show_time(seconds.saturating_mul(1000)) };
-    let rows = all.usages.iter().map(|it| {
-        [it.action_tag.clone(), owner(&it.owner), it.display_text.clone(), resets(it.next_reset_unix_seconds)]
-    });
+    let rows =
+        all.usages.iter().map(|it| [it.action_tag.clone(), owner(&it.owner), it.display_text.clone(), renewal(it)]);
     table(["limit", "character", "uses", "resets"], rows)?;
     table(
         ["currency", "character", "amount"],

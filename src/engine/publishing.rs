@@ -124,12 +124,14 @@ impl Engine {
             }
             let answer = |judgement| Ok(Published { version: live.version, judgement });
             let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
+            let now_millis = self.read(|state, _| Ok(state.now_millis)).await?;
             let next = next_catalog(
                 &live_catalog,
                 proposal.catalog.clone(),
                 live.version + 1,
                 proposal.missing,
                 proposal.resets,
+                now_millis,
             );
             let next = match next {
                 Ok(next) => next,
@@ -163,7 +165,8 @@ impl Engine {
         live: Live,
     ) -> Result<()> {
         let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
-        let made = next_catalog(&live_catalog, proposal.catalog.clone(), live.version, proposal.missing, &[]);
+        // The time matters only to a catalog that differs.
+        let made = next_catalog(&live_catalog, proposal.catalog.clone(), live.version, proposal.missing, &[], 0);
         let make_the_live_one = made.is_ok_and(|made| made == *live_catalog);
         let mut transaction = connection.begin(None).await?;
         let adopted = async {

@@ -2,14 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::proto::v1;
+use crate::rules::costs::Payment;
 use crate::rules::currency::Bundle;
-use crate::rules::items::{self, Destination, ItemRef, Label, MAX_SLOTS, Target, WhenFull};
+use crate::rules::groups::Group;
+use crate::rules::items::{self, Destination, ItemRef, Label, MAX_PAYING_CONTAINERS, MAX_SLOTS, Target, WhenFull};
+use crate::rules::limits::AtCap;
 use crate::rules::pieces::Qualities;
+use crate::rules::request::MAX_OPERATIONS;
 use crate::rules::{AccountId, Amount, CharacterId, ItemId, LATEST_MILLIS, Mistake, Name, Player, Tag};
 
 const MAX_ATTRIBUTES: usize = 256;
 const MAX_TAGS: usize = 16;
+const MAX_NAMED_ITEMS: usize = 100;
 
 pub type Parsed<T> = Result<T, Mistake>;
 
@@ -136,6 +143,55 @@ pub fn bundle(field: &str, quantities: &[v1::Quantity]) -> Parsed<Bundle> {
         once(field, into, id, Amount::parse(field, quantity.amount)?.get())?;
     }
     Ok(bundle)
+}
+
+pub fn uses(field: &str, all: &[v1::Uses]) -> Parsed<BTreeMap<Tag, i64>> {
+    let mut parsed = BTreeMap::new();
+    for v1::Uses { action_tag, amount } in all {
+        if parsed.insert(Tag::parse(field, action_tag)?, Amount::parse(field, *amount)?.get()).is_some() {
+            return Err(Mistake::invalid(field, format!("names {action_tag} twice")));
+        }
+    }
+    Ok(parsed)
+}
+
+pub fn at_cap(up_to_cap: bool) -> AtCap {
+    if up_to_cap { AtCap::Stop } else { AtCap::Refuse }
+}
+
+pub fn payment(payment: &Option<v1::Payment>) -> Parsed<Payment> {
+    let Some(v1::Payment { item_ids, container_ids }) = payment else { return Ok(Payment::default()) };
+    let parse = || Ok(Payment { items: targets(item_ids)?, containers: containers(container_ids)? });
+    parse().map_err(|mistake: Mistake| mistake.within("payment"))
+}
+
+pub fn targets(item_ids: &[String]) -> Parsed<Vec<Target>> {
+    distinct("item_ids", item_ids, MAX_NAMED_ITEMS, |field, id| target_in(field, id, 0))
+}
+
+pub fn containers(container_ids: &[String]) -> Parsed<Vec<Name>> {
+    distinct("container_ids", container_ids, MAX_PAYING_CONTAINERS, Name::parse)
+}
+
+/// A list of ids that differ.
+pub fn distinct<T>(field: &str, ids: &[String], max: usize, parse: fn(&str, &str) -> Parsed<T>) -> Parsed<Vec<T>> {
+    at_most(field, ids.len(), max)?;
+    let parsed = ids.iter().map(|id| parse(field, id)).collect::<Parsed<_>>()?;
+    match ids.iter().duplicates().next() {
+        Some(id) => Err(Mistake::invalid(field, format!("names {id} twice"))),
+        None => Ok(parsed),
+    }
+}
+
+pub fn groups(groups: &[v1::OptionalGroup]) -> Parsed<Vec<Group>> {
+    at_most("optional_groups", groups.len(), MAX_OPERATIONS)?;
+    let mut parsed = Vec::new();
+    for v1::OptionalGroup { first_index, count } in groups {
+        let first = up_to("optional_groups.first_index", *first_index, MAX_OPERATIONS as i64)?.unwrap_or(0) as usize;
+        let count = Amount::parse("optional_groups.count", (*count).into())?.get() as usize;
+        parsed.push(first..first + count);
+    }
+    Ok(parsed)
 }
 
 pub fn once<T>(field: &str, into: &mut BTreeMap<Name, T>, id: &str, value: T) -> Parsed<()> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use heck::ToUpperCamelCase;
+use itertools::Itertools;
 use prost::Message;
 use tonic::{Request, Response, Status};
 
@@ -16,6 +17,7 @@ use super::{render, status};
 use crate::engine::{Error, aside, new_request_id};
 use crate::rules::catalog::Catalog;
 use crate::rules::decide::Verdict;
+use crate::rules::groups::Group;
 use crate::rules::journal::Entry;
 use crate::rules::request::{self, Fingerprint, Operation, Purpose};
 use crate::rules::{Mistake, Refusal, RequestId};
@@ -50,12 +52,12 @@ impl Api {
         operations: Vec<Operation>,
         purpose: Purpose,
     ) -> Result<v1::ExecuteResponse, Status> {
-        let decided = self.decide(caller, envelope, operations, purpose).await?;
+        let decided = self.decide(caller, envelope, operations, Vec::new(), purpose).await?;
         Ok(decided.response(caller.audience(), Detail::Full, Room::of_reply()).await)
     }
 
     pub(super) async fn decide_execute(&self, caller: &Caller, request: v1::ExecuteRequest) -> Result<Decided, Status> {
-        let v1::ExecuteRequest { operations: wires, request_id, validate_only, reason } = request;
+        let v1::ExecuteRequest { operations: wires, optional_groups, request_id, validate_only, reason } = request;
         request::check_count(wires.len())?;
         let mut operations = Vec::with_capacity(wires.len());
         let mut content = Vec::new();
@@ -66,8 +68,14 @@ impl Api {
             operations.push(operation);
             content.extend(wire.encode_length_delimited_to_vec());
         }
+        let groups = parse::groups(&optional_groups)?;
+        for group in optional_groups.iter().sorted_by_key(|group| group.first_index) {
+            // No operation is empty, so none begins with this.
+            content.push(0);
+            content.extend(group.encode_length_delimited_to_vec());
+        }
         let envelope = Envelope { request_id, validate_only, reason };
-        self.decide(caller, envelope, operations, Purpose::Write(fingerprint(&content))).await
+        self.decide(caller, envelope, operations, groups, Purpose::Write(fingerprint(&content))).await
     }
 
     async fn decide(
@@ -75,11 +83,12 @@ impl Api {
         caller: &Caller,
         envelope: Envelope,
         operations: Vec<Operation>,
+        groups: Vec<Group>,
         purpose: Purpose,
     ) -> Result<Decided, Status> {
         let Envelope { request_id, validate_only, reason } = envelope;
         let id = parse::optional("request_id", &request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
-        let request = request::Request::new(id.clone(), purpose, caller.name.clone(), reason, operations)?;
+        let request = request::Request::new(id.clone(), purpose, caller.name.clone(), reason, operations, groups)?;
         let outcome = self.outcome(request, validate_only).await;
         log(&outcome, id.as_str(), caller.name.as_str());
         match outcome {

@@ -5,6 +5,7 @@
 //! this form, so the same files must give the same form in every release.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,29 @@ pub struct Catalog {
     pub fees: fees::Fees,
     /// What was carried over from an earlier version, like "item lantern". Later files need not declare it.
     pub kept: BTreeSet<String>,
+    #[serde(skip)]
+    pub item_tags: Derived<BTreeSet<Name>>,
+}
+
+/// What is worked out from a catalog when it is first needed. It has no part in comparisons, and a clone starts afresh.
+#[derive(Debug, Default)]
+pub struct Derived<T>(OnceLock<T>);
+
+impl<T> Clone for Derived<T> {
+    fn clone(&self) -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<T> PartialEq for Derived<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// For serde's `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// One of the files that a catalog is made from.
@@ -71,32 +95,17 @@ impl Catalog {
         find(&self.items, "item definition", id)
     }
 
+    /// Every tag that some definition has.
+    pub fn item_tags(&self) -> &BTreeSet<Name> {
+        self.item_tags.0.get_or_init(|| self.items.values().flat_map(|definition| &definition.tags).cloned().collect())
+    }
+
     /// Checks a list's filter. A tag that no definition has is more likely a slip than a wish for an empty list.
     pub fn check_item_tags(&self, tags: &BTreeSet<Name>) -> Result<(), Mistake> {
-        match tags.iter().find(|tag| !self.items.values().any(|definition| definition.tags.contains(tag))) {
+        match tags.iter().find(|tag| !self.item_tags().contains(tag)) {
             Some(tag) => Err(Mistake::unknown("item tag", tag)),
             None => Ok(()),
         }
-    }
-
-    /// Something in it that a replica of the first release would get wrong, if there is anything.
-    pub fn novelty(&self) -> Option<String> {
-        for (id, declaration) in &self.pieces {
-            if declaration.fields.values().any(|it| matches!(it, custom::Value::Decimal(_) | custom::Value::List(_))) {
-                return Some(format!("a decimal or a list, as in pieces.{id}.fields,"));
-            }
-        }
-        for (id, Definition { tags, pieces, .. }) in &self.items {
-            let key = match &pieces.equipment {
-                _ if !tags.is_empty() => "tags",
-                _ if !pieces.requires.is_empty() => "requires",
-                Some(equipment) if !equipment.blocks.is_empty() => "equipment.blocks",
-                Some(_) if pieces.stackable.is_some() => "equipment, on an item that stacks,",
-                _ => continue,
-            };
-            return Some(format!("items.{id}.{key}"));
-        }
-        None
     }
 
     pub fn vendor(&self, id: &Name) -> Result<&vendor::Vendor, Mistake> {

@@ -10,15 +10,18 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::catalog::Catalog;
+use super::conditions::Condition;
+use super::costs::Cost;
 use super::currency::{Bundle, Currency};
 use super::items::{Container, ContainerKind, Definition};
-use super::limits::{Limit, Period, Schedule, WEEKDAYS};
+use super::limits::{Dates, Limit, Pace, Period, Renewal, Schedule, Stretch, WEEKDAYS};
 use super::offers::Offer;
 use super::pieces::fees::Fees;
 use super::pieces::vendor::Vendor;
 use super::pieces::{StaticPieces, binding, class_restriction, custom, durability, enhance, equipment};
 use super::pieces::{expiring, stackable, usable};
-use super::{Decimal, Name};
+use super::rewards::Reward;
+use super::{Decimal, Name, Tag, show_time};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Declared<'a> {
@@ -56,8 +59,20 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 10] {
     ) -> DeclaredSection<'a> {
         DeclaredSection { name, entries: all.iter().map(|(id, entry)| (id.as_str(), case(entry))).collect() }
     }
-    let Catalog { version: _, containers, currencies, fees, items, kept, limits, offers, pieces, stats, vendors } =
-        catalog;
+    let Catalog {
+        version: _,
+        containers,
+        currencies,
+        fees,
+        items,
+        kept,
+        limits,
+        offers,
+        pieces,
+        stats,
+        vendors,
+        item_tags: _,
+    } = catalog;
     [
         section("containers", containers, Declared::Container),
         section("currencies", currencies, Declared::Currency),
@@ -112,8 +127,9 @@ fn in_quotes(text: impl Display) -> String {
 }
 
 /// An id as a part of a dotted key.
-fn key_for(id: &Name) -> String {
-    if id.as_str().contains(['.', '"']) { in_quotes(id) } else { id.to_string() }
+fn key_for(id: &impl Display) -> String {
+    let id = id.to_string();
+    if id.contains(['.', '"', '|', '#']) { in_quotes(id) } else { id }
 }
 
 fn custom_value(value: &custom::Value) -> String {
@@ -165,8 +181,19 @@ impl Keys<'_> {
         }
     }
 
-    fn bundle(&mut self, key: &str, Bundle { currencies, items }: &Bundle) {
-        self.table(key, |keys| currencies.iter().chain(items).for_each(|(id, count)| keys.set(&key_for(id), count)));
+    fn amounts(&mut self, key: &str, Bundle { currencies, items }: &Bundle, uses: &BTreeMap<Tag, i64>) {
+        self.table(key, |keys| {
+            currencies.iter().chain(items).for_each(|(id, count)| keys.set(&key_for(id), count));
+            uses.iter().for_each(|(tag, count)| keys.set(&key_for(tag), count));
+        });
+    }
+
+    fn cost(&mut self, key: &str, cost: &Cost) {
+        self.amounts(key, &cost.shown(), &BTreeMap::new());
+    }
+
+    fn reward(&mut self, key: &str, Reward { goods, uses }: &Reward) {
+        self.amounts(key, goods, uses);
     }
 
     fn stat_value(&self, stat: &Name, value: i64) -> Decimal {
@@ -191,20 +218,49 @@ impl Keys<'_> {
     }
 
     fn fees(&mut self, Fees { repair_per_point, enhance, reforge, sell_price }: &Fees) {
-        let all = [
-            ("repair_per_point", repair_per_point),
-            ("enhance", enhance),
-            ("reforge", reforge),
-            ("sell_price", sell_price),
-        ];
-        for (key, fee) in all {
-            fee.iter().for_each(|fee| self.bundle(key, fee));
+        for (key, fee) in [("repair_per_point", repair_per_point), ("enhance", enhance), ("reforge", reforge)] {
+            fee.iter().for_each(|fee| self.cost(key, fee));
         }
+        sell_price.iter().for_each(|price| self.amounts("sell_price", price, &BTreeMap::new()));
     }
 
-    fn limit(&mut self, Limit { tag: _, max_uses, scope, schedule, epoch }: &Limit) {
+    /// Earlier rates and `rest_bonuses` follow from other keys.
+    fn limit(&mut self, limit: &Limit) {
+        let Limit { tag: _, max_uses, scope, schedule, epoch, renewal, overfill, dates, rest_bonuses: _ } = limit;
         self.set("max_uses", max_uses);
         self.text("scope", scope);
+        match renewal {
+            Renewal::Reset => self.schedule(schedule),
+            Renewal::CarryOver(rates) => {
+                self.schedule(schedule);
+                self.set("carry_over", rates.live.cap);
+            }
+            Renewal::Refill(rates) => {
+                let Pace { amount, every_millis } = rates.live;
+                self.set("refill.amount", amount);
+                self.duration("refill.every", every_millis);
+            }
+            Renewal::RestBonus { follows, rates } => {
+                self.set("refill.amount", rates.live.amount);
+                self.text("refill.for_each_unused", follows);
+            }
+        }
+        self.optional("overfill", Some(overfill).filter(|overfill| **overfill > 0));
+        self.dates(dates);
+        self.optional("reset_for_everybody_at_version", Some(epoch).filter(|epoch| **epoch != 0));
+    }
+
+    fn dates(&mut self, Dates { opens_millis, closes_millis, stretches, zone }: &Dates) {
+        self.optional("opens", opens_millis.map(show_time));
+        self.optional("closes", closes_millis.map(show_time));
+        let zone = zone.as_deref().unwrap_or("UTC");
+        self.list(
+            "open_during",
+            stretches.iter().map(|Stretch { from, until }| format!("{from} until {until} {zone}")),
+        );
+    }
+
+    fn schedule(&mut self, schedule: &Schedule) {
         match schedule {
             Schedule::Never => self.text("reset", "never"),
             Schedule::Every { seconds } => self.duration("reset", seconds.saturating_mul(1000)),
@@ -214,7 +270,6 @@ impl Keys<'_> {
                 self.text("time_zone", zone.as_deref().unwrap_or("UTC"));
             }
         }
-        self.optional("reset_for_everybody_at_version", Some(epoch).filter(|epoch| **epoch != 0));
     }
 
     fn period(&mut self, period: Period) {
@@ -231,11 +286,17 @@ impl Keys<'_> {
         }
     }
 
-    fn offer(&mut self, Offer { group, limits, cost, grants }: &Offer) {
+    fn offer(&mut self, Offer { group, limits, cost, cost_uses, grants, pay_from, requires, dates }: &Offer) {
         self.optional("group", group.as_ref().map(in_quotes));
         self.list("limits", limits);
-        self.bundle("cost", cost);
-        self.bundle("grants", grants);
+        self.amounts("cost", &cost.shown(), cost_uses);
+        self.list("pay_from", pay_from);
+        self.reward("grants", grants);
+        if requires.parts() > 0 {
+            let Condition { goods, uses } = requires;
+            self.amounts("requires", &goods.shown(), uses);
+        }
+        self.dates(dates);
     }
 
     fn declaration(&mut self, custom::Declaration { fields, hidden, lasts_millis, temporary }: &custom::Declaration) {
@@ -280,8 +341,9 @@ impl Keys<'_> {
         if let Some(usable) = usable {
             self.table("usable", |keys| keys.usable(usable));
         }
-        if let Some(expiring::Static { after_millis, step_millis }) = expiring {
-            self.duration("expiring.after", *after_millis);
+        if let Some(expiring::Static { after_millis, step_millis, at_millis }) = expiring {
+            self.duration("expiring.after", after_millis.unwrap_or(0));
+            self.optional("expiring.at", at_millis.map(show_time));
             self.duration("expiring.round_up_to", if *step_millis == 1 { 0 } else { *step_millis });
         }
         if let Some(class_restriction::Static { allow }) = class_restriction {
@@ -322,13 +384,17 @@ impl Keys<'_> {
         self.text("on_failure", format!("{on_failure:?}").to_lowercase());
         self.optional("pity", *pity);
         self.stats("bonus", bonus);
-        cost.iter().for_each(|cost| self.bundle("cost", cost));
+        cost.iter().for_each(|cost| self.cost("cost", cost));
     }
 
-    fn usable(&mut self, usable::Static { used_up, cooldown_millis, cooldown_group, limit }: &usable::Static) {
+    fn usable(&mut self, usable: &usable::Static) {
+        let usable::Static { used_up, cooldown_millis, cooldown_group, limit, grants } = usable;
         self.set("used_up", used_up);
         self.duration("cooldown", *cooldown_millis);
         self.text("cooldown_group", cooldown_group);
         self.optional("limit", limit.as_ref().map(in_quotes));
+        if grants.parts() > 0 {
+            self.reward("grants", grants);
+        }
     }
 }

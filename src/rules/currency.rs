@@ -1,14 +1,15 @@
-//! Balances, and paying costs out of them and out of the bag.
+//! Balances.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
-use super::kinds::Rows;
-use super::kinds::tallies::Tally;
+use super::kinds::tallies::{Tally, TallyKey};
+use super::kinds::{Part, Rows};
+use super::limits::{self, AtCap};
 use super::view::Numbers;
-use super::{Amount, Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Viewer, items};
+use super::{Amount, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Tag, Viewer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Currency {
@@ -16,7 +17,7 @@ pub struct Currency {
     pub cap: i64,
 }
 
-/// Currencies and items in positive quantities: a cost, a price or a grant.
+/// Currencies and items in positive quantities: a price, or the plain part of a cost or a reward.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Bundle {
@@ -37,13 +38,17 @@ impl Bundle {
 fn scaled(quantities: &BTreeMap<Name, i64>, factor: i64) -> Ruling<BTreeMap<Name, i64>> {
     let mut scaled = BTreeMap::new();
     for (id, quantity) in quantities {
-        let Some(total) = quantity.checked_mul(factor) else {
-            let message = format!("{factor} times {quantity} {id} is more than can be counted");
-            return Err(Refusal::new(Reason::AmountTooLarge, message).about(id).into());
-        };
-        scaled.insert(id.clone(), total);
+        scaled.insert(id.clone(), times(id, *quantity, factor)?);
     }
     Ok(scaled)
+}
+
+/// Refuses a product that cannot be counted.
+pub(super) fn times(id: &impl std::fmt::Display, quantity: i64, factor: i64) -> Ruling<i64> {
+    quantity.checked_mul(factor).ok_or_else(|| {
+        let message = format!("{factor} times {quantity} {id} is more than can be counted");
+        Refusal::new(Reason::AmountTooLarge, message).about(id).into()
+    })
 }
 
 impl std::fmt::Display for Bundle {
@@ -52,6 +57,16 @@ impl std::fmt::Display for Bundle {
             self.currencies.iter().chain(&self.items).map(|(id, quantity)| format!("{quantity} {id}")).collect();
         f.write_str(&if parts.is_empty() { "nothing".to_owned() } else { parts.join(" + ") })
     }
+}
+
+pub(super) fn balance(draft: &Draft, player: &Player, id: &Name) -> Ruling<i64> {
+    draft.tally(&player.owner(draft.catalog.currency(id)?.scope, id)?, &Tally::Balance(id.clone()))
+}
+
+/// What [`balance`] needs loaded.
+pub(super) fn balance_part(draft: &Draft, player: &Player, id: &Name) -> Result<Part, Mistake> {
+    let owner = player.owner(draft.catalog.currency(id)?.scope, id)?;
+    Ok(Part::Tally(TallyKey::new(&owner.holder, &Tally::Balance(id.clone()))))
 }
 
 pub(super) fn adjust(draft: &mut Draft, player: &Player, id: &Name, delta: i64) -> Ruling {
@@ -88,18 +103,37 @@ pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Am
     adjust(draft, recipient, id, amount.get())
 }
 
-/// Takes `cost` from the player, noting everything that is lacking. Materials come out of the
-/// bag, and never out of `spared`, the item that the cost is for.
-pub(super) fn charge(draft: &mut Draft, player: &Player, cost: &Bundle, spared: Option<ItemId>) -> Ruling {
-    for (id, amount) in &cost.currencies {
-        let paid = adjust(draft, player, id, -amount);
-        draft.keep_going(paid)?;
+/// Takes as much of `amount` as there is, and returns how much that was.
+pub(super) fn take_up_to(draft: &mut Draft, player: &Player, id: &Name, amount: i64) -> Ruling<i64> {
+    let taken = amount.min(balance(draft, player, id)?);
+    if taken > 0 {
+        adjust(draft, player, id, -taken)?;
     }
-    for (id, count) in &cost.items {
-        let paid = items::spend(draft, player, id, *count, spared);
-        draft.keep_going(paid)?;
+    Ok(taken)
+}
+
+/// Adds currency, each unit of which spends a use of `limit` if there is one. Returns how much did not fit.
+pub(super) fn earn(
+    draft: &mut Draft,
+    player: &Player,
+    id: &Name,
+    amount: Amount,
+    limit: Option<&Tag>,
+    at_cap: AtCap,
+) -> Ruling<i64> {
+    let mut earned = amount.get();
+    let held = balance(draft, player, id);
+    if let Some(held) = draft.keep_going(held)?.filter(|_| at_cap == AtCap::Stop) {
+        earned = earned.min((draft.catalog.currency(id)?.cap - held).max(0));
     }
-    Ok(())
+    if let Some(tag) = limit {
+        let spent = limits::consume_up_to(draft, player, tag, earned, at_cap);
+        earned = draft.keep_going(spent)?.unwrap_or(earned);
+    }
+    // Adding nothing still shows the balance, and is no more refused above a lowered cap than below it.
+    let cap = if earned == 0 { i64::MAX } else { draft.catalog.currency(id)?.cap };
+    adjust_within(draft, player, id, earned, cap)?;
+    Ok(amount.get() - earned)
 }
 
 pub(super) fn credit(draft: &mut Draft, player: &Player, currencies: &BTreeMap<Name, i64>) -> Ruling {

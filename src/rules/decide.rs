@@ -1,8 +1,9 @@
-//! Decides one request: all of its operations, or none.
+//! Decides one request: all of its operations or none, but for its optional groups.
 
 use std::sync::Arc;
 
 use super::catalog::Catalog;
+use super::groups::{self, Group};
 use super::journal::{Entry, Note};
 use super::request::{Operation, Request};
 use super::state::{Need, State};
@@ -29,12 +30,12 @@ pub fn decide(request: &Request, state: &State, catalog: &Catalog, seed: Option<
         // The operations run all the same, so that one load brings what they need too.
         Err(needs) => draft.needs = needs,
     }
-    let notes = run_all(&mut draft, &request.operations);
+    let notes = run_all(&mut draft, &request.operations, &request.groups);
     // What was found on incomplete state may be wrong, so needs come before everything else.
     if !draft.needs.is_empty() {
         return Err(draft.needs);
     }
-    if let Some(novelty) = request.operations.iter().find_map(|operation| operation.verb.novelty())
+    if let Some(novelty) = request.novelty()
         && let Err(mistake) = state.require_finished_upgrade(novelty)
     {
         return Ok(Verdict::Mistake(mistake));
@@ -47,17 +48,21 @@ pub fn decide(request: &Request, state: &State, catalog: &Catalog, seed: Option<
 }
 
 /// Runs every operation, past refused ones too, so that the answer names all who block the request.
-pub(super) fn run_all(draft: &mut Draft, operations: &[Operation]) -> Result<Vec<Note>, Mistake> {
+pub(super) fn run_all(draft: &mut Draft, operations: &[Operation], groups: &[Group]) -> Result<Vec<Note>, Mistake> {
     let mut notes = Vec::with_capacity(operations.len());
-    for (index, operation) in operations.iter().enumerate() {
-        draft.begin_operation(index);
-        notes.push(run(draft, operation)?);
+    let mut groups = groups.iter().peekable();
+    while let Some(operation) = operations.get(notes.len()) {
+        match groups.next_if(|group| group.start == notes.len()) {
+            Some(group) => notes.extend(groups::attempt(draft, group, operations, run)?),
+            None => notes.push(run(draft, notes.len(), operation)?),
+        }
     }
     items::give_out_slots(draft)?;
     Ok(notes)
 }
 
-fn run(draft: &mut Draft, operation: &Operation) -> Result<Note, Mistake> {
+fn run(draft: &mut Draft, index: usize, operation: &Operation) -> Result<Note, Mistake> {
+    draft.begin_operation(index);
     let Operation { player, claim, verb, .. } = operation;
     if let Some(claim) = claim {
         let checked = characters::check_claim(draft, player, *claim);
@@ -79,8 +84,8 @@ fn run(draft: &mut Draft, operation: &Operation) -> Result<Note, Mistake> {
 /// Puts the refusals in order, and has each that blames nobody blame its operation's player.
 fn refuse(request: &Request, mut refusals: Vec<Refusal>) -> Verdict {
     for refusal in &mut refusals {
-        if refusal.player.is_none() {
-            refusal.player = request.operations.get(refusal.operation_index).map(|it| it.player.clone());
+        if let Some(operation) = request.operations.get(refusal.operation_index) {
+            refusal.blame_by_default(&operation.player);
         }
     }
     refusals.sort_by_key(|refusal| refusal.operation_index);

@@ -68,6 +68,8 @@ pub struct Draft<'a> {
     operation_index: usize,
     pub(super) parties: Vec<Party>,
     pub(super) changes: Vec<Recorded>,
+    /// Within an optional group: for each of its changes, the change that takes it back.
+    pub(super) undo: Option<Vec<Recorded>>,
     pub(super) handling: Handling,
     pub(super) needs: Vec<Need>,
     pub(super) refusals: Vec<Refusal>,
@@ -85,6 +87,7 @@ impl<'a> Draft<'a> {
             operation_index: 0,
             parties: Vec::new(),
             changes: Vec::new(),
+            undo: None,
             handling: Handling::default(),
             needs: Vec::new(),
             refusals: Vec::new(),
@@ -155,6 +158,16 @@ impl<'a> Draft<'a> {
     /// The owner must be the operation's player or [a party](Self::involve), or share an account with one.
     pub(super) fn record(&mut self, owner: &Owner, effect: Effect) {
         let change = Change { holder: owner.holder.clone(), effect };
+        if let Some(undo) = &mut self.undo {
+            let loaded = self.base.accounts.get(&owner.account).map(|account| &account.rows);
+            let layers = Vec::from_iter(self.overlay.get(&owner.account).into_iter().chain(loaded));
+            let effect = change.effect.kind().and_then(|kind| kind.rules().effect_that_undoes(&change, &layers));
+            undo.extend(effect.map(|effect| Recorded {
+                operation_index: self.operation_index,
+                account: owner.account.clone(),
+                change: Change { holder: owner.holder.clone(), effect },
+            }));
+        }
         self.overlay.entry(owner.account.clone()).or_default().apply(&change);
         self.changes.push(Recorded { operation_index: self.operation_index, account: owner.account.clone(), change });
     }

@@ -11,16 +11,30 @@ use super::{AccountId, Draft, Name, Player, RequestId, Seed};
 
 pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdict {
     let stamp = draft.seed.map_or(0, Seed::stamp);
-    let links = links(request, &draft.parties, stamp);
+    let links = links(request, &draft, stamp);
     if let Err(mistake) = check_accounts(links.len()) {
         return Verdict::Mistake(mistake);
     }
     let mut entries: Vec<_> = links.iter().map(|link| empty_entry(request, &draft, link, &links, stamp)).collect();
+    let skipped = Vec::from_iter(notes.iter().map(|note| note.skipped));
     for (index, (operation, note)) in request.operations.iter().zip(notes).enumerate() {
-        add_step(&mut entries, request, index, &operation.player, Side::Actor, note);
+        if !draft.is_known_erased(&operation.player.account) {
+            add_step(&mut entries, request, index, &operation.player, Side::Actor, note);
+        } else if let Some(first) = links.first() {
+            // An erased account takes no entry, and the reply still needs a result for its skipped operation.
+            add_step(
+                &mut entries,
+                request,
+                index,
+                &Player::without_character(&first.account),
+                Side::Counterparty,
+                note,
+            );
+        }
     }
     for Party { operation_index, player } in &draft.parties {
-        add_step(&mut entries, request, *operation_index, player, Side::Counterparty, Note::default());
+        let note = Note { skipped: skipped.get(*operation_index) == Some(&true), ..Note::default() };
+        add_step(&mut entries, request, *operation_index, player, Side::Counterparty, note);
     }
     for Recorded { operation_index, account, change } in draft.changes {
         let Some(step) = step_of(&mut entries, &account, operation_index) else {
@@ -33,10 +47,11 @@ pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdic
 }
 
 /// Where each of the request's entries will be, in order of account.
-fn links(request: &Request, parties: &[Party], stamp: i32) -> Vec<Link> {
+fn links(request: &Request, draft: &Draft, stamp: i32) -> Vec<Link> {
+    let takes_entries = |account: &&AccountId| !draft.is_known_erased(account);
     let named = |account: &AccountId| Link { account: account.clone(), request_id: request.id.clone() };
-    let mut links: Vec<_> = request.accounts.iter().map(named).collect();
-    for account in parties.iter().map(|party| &party.player.account) {
+    let mut links: Vec<_> = request.accounts.iter().filter(takes_entries).map(named).collect();
+    for account in draft.parties.iter().map(|party| &party.player.account).filter(takes_entries) {
         if let Err(place) = links.binary_search_by(|link| link.account.cmp(account)) {
             links.insert(place, Link { account: account.clone(), request_id: derived_id(request, stamp) });
         }

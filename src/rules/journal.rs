@@ -6,7 +6,7 @@ use super::kinds::Effect;
 use super::kinds::items::ItemChange;
 use super::pieces::enhance;
 use super::request::Purpose;
-use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, RequestId};
+use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, Refusal, RequestId};
 
 /// Names one entry of an account's journal. The default is the place before the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,13 +82,17 @@ pub struct Note {
     pub offer: Option<Name>,
     /// Whether the offer granted nothing, so that its costs may be refunded.
     pub refundable: bool,
-    /// How much of a partial grant did not fit, or of an import had expired.
+    /// How much of a partial grant or a gain up to a cap did not fit, or of an import had expired.
     pub ungranted: i64,
     /// The id from which those of an import's items count up.
     pub first_item: Option<ItemId>,
     pub enhanced: Option<enhance::Outcome>,
     /// What a refund was asked for, and did not give back.
     pub unreturned: Vec<Unreturned>,
+    /// Whether its optional group fell, so that it did nothing.
+    pub skipped: bool,
+    /// Why, if this operation is to blame.
+    pub refusals: Vec<Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

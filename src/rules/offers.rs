@@ -1,20 +1,26 @@
 //! Offers: action limits, costs and grants that happen together.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::currency::{self, Bundle};
+use super::catalog::is_default;
+use super::conditions::{self, Condition};
+use super::costs::{self, Cost, Payment, Terms};
+use super::currency::{Bundle, times};
 use super::decide::run_all;
-use super::items::{self, Grant, WhenFull};
+use super::items::WhenFull;
 use super::journal::Note;
-use super::limits::{self, Standing};
+use super::limits::{self, AtCap, Dates, Standing};
 use super::request::Operation;
+use super::rewards::{self, Reward};
 use super::verb::Verb;
 use super::{Amount, Draft, Name, Player, Reason, Refusal, Ruling, Stop, Tag};
 
 /// Trying offers stops once they have made this many changes and refusals between them.
 const MAX_TRIED_WORK: usize = 20_000;
+/// Looking at this many piles or stacks is as much work as a change.
+const SEARCHED_PER_CHANGE: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,15 +28,29 @@ pub struct Offer {
     /// Where the offer is shown: a vendor, a dungeon gate. `ListOffers` can filter by it.
     pub group: Option<Name>,
     pub limits: Vec<Tag>,
-    pub cost: Bundle,
-    pub grants: Bundle,
+    pub cost: Cost,
+    /// The uses that it costs, beside one of each of `limits`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_uses: BTreeMap<Tag, i64>,
+    pub grants: Reward,
+    /// The containers that the cost's items come out of. Empty means the bag.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pay_from: Vec<Name>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub requires: Condition,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dates: Dates,
 }
 
 impl Offer {
-    /// How many limits, costs and grants it has.
+    /// How many limits, requirements, costs and grants it has.
     pub fn size(&self) -> usize {
-        let size_of = |bundle: &Bundle| bundle.currencies.len() + bundle.items.len();
-        self.limits.len() + size_of(&self.cost) + size_of(&self.grants)
+        self.spent_uses().count() + self.requires.parts() + self.cost.parts() + self.grants.parts()
+    }
+
+    /// Each limit that it consumes, with how many uses.
+    pub fn spent_uses(&self) -> impl Iterator<Item = (&Tag, i64)> {
+        self.limits.iter().map(|tag| (tag, 1)).chain(self.cost_uses.iter().map(|(tag, uses)| (tag, *uses)))
     }
 }
 
@@ -41,24 +61,25 @@ pub(super) fn redeem(
     quantity: Amount,
     expected_price: Option<&Bundle>,
     when_full: WhenFull,
+    payment: &Payment,
 ) -> Ruling<Note> {
     let offer = draft.catalog.offer(id)?;
-    if let Some(expected) = expected_price.filter(|expected| **expected != offer.cost) {
+    if let Some(closed) = offer.dates.refusal(id, draft.now_millis) {
+        draft.keep_going::<()>(Err(closed.into()))?;
+    }
+    if let Some(expected) = expected_price.filter(|expected| **expected != offer.cost.shown()) {
         let message = format!("{id} costs {}, not {expected}", offer.cost);
         return Err(Refusal::new(Reason::PriceChanged, message).about(id).into());
     }
-    for tag in &offer.limits {
-        let consumed = limits::consume(draft, player, tag, quantity);
+    conditions::check(draft, player, &offer.requires, &[])?;
+    for (tag, uses) in offer.spent_uses() {
+        let consumed = limits::consume_up_to(draft, player, tag, times(tag, uses, quantity.get())?, AtCap::Refuse);
         draft.keep_going(consumed)?;
     }
-    currency::charge(draft, player, &offer.cost.times(quantity.get())?, None)?;
-    let grants = offer.grants.times(quantity.get())?;
-    currency::credit(draft, player, &grants.currencies)?;
-    for (definition, count) in &grants.items {
-        let granted = items::grant(draft, player, &Grant::plain(definition, *count, &items::bag(), when_full));
-        draft.keep_going(granted)?;
-    }
-    Ok(Note { offer: Some(id.clone()), refundable: grants.is_empty(), ..Note::default() })
+    let terms = Terms { containers: &offer.pay_from, spared: None };
+    costs::charge(draft, player, &offer.cost.times(quantity.get())?, terms, payment)?;
+    rewards::give(draft, player, &offer.grants.times(quantity.get())?, when_full)?;
+    Ok(Note { offer: Some(id.clone()), refundable: offer.grants.parts() == 0, ..Note::default() })
 }
 
 /// Whether a player could redeem an offer once, right now.
@@ -81,15 +102,16 @@ pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<
             quantity: Amount::ONE,
             expected_price: None,
             when_full: WhenFull::Refuse,
+            payment: Payment::default(),
         };
         let mut draft = Draft::new(view.base, view.catalog, None);
-        run_all(&mut draft, &[Operation { name: "redeem_offer", player: player.clone(), claim: None, verb }])?;
-        work += draft.changes.len() + draft.refusals.len();
+        run_all(&mut draft, &[Operation { name: "redeem_offer", player: player.clone(), claim: None, verb }], &[])?;
+        work += draft.changes.len() + draft.refusals.len() + draft.handling.searched / SEARCHED_PER_CHANGE;
         if is_erased {
             draft.refusals = vec![Refusal::account_erased(&player.account)];
         }
         if draft.needs.is_empty() {
-            let usages = view.catalog.offer(id)?.limits.iter().map(|tag| limits::standing(view, player, tag));
+            let usages = view.catalog.offer(id)?.spent_uses().map(|(tag, _)| limits::standing(view, player, tag));
             found.push(Availability { refusals: draft.refusals, usages: usages.collect::<Ruling<_>>()? });
         }
         needs.extend(draft.needs);

@@ -6,7 +6,7 @@ use super::limits::Standing;
 use super::{AccountId, ItemId, Player};
 
 /// Why an operation was refused. `RefusalReason` in the protos describes each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Reason {
     LimitReached,
     InsufficientBalance,
@@ -39,6 +39,9 @@ pub enum Reason {
     RequirementNotMet,
     AlreadyImported,
     HasState,
+    NotOpen,
+    OverfillExceeded,
+    DefinitionExpired,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,6 +97,11 @@ impl Refusal {
 
     pub fn until(self, retry_at_millis: i64) -> Self {
         Self { retry_at_millis: Some(retry_at_millis), ..self }
+    }
+
+    /// Blames the operation's player, unless it blames somebody already.
+    pub(super) fn blame_by_default(&mut self, player: &Player) {
+        self.player.get_or_insert_with(|| player.clone());
     }
 
     pub fn blaming(self, player: &Player) -> Self {

@@ -9,11 +9,12 @@ use super::request::{Purpose, Request};
 use super::state::{Need, State};
 use super::{Mistake, Player, Reason, Refusal};
 
-/// `None` if the id is new to every account that the request names, and none of them was erased.
+/// `None` if the id is new to every account that the request names, and none that it cannot do without was erased.
 pub(super) fn earlier_verdict(request: &Request, state: &State) -> Result<Option<Verdict>, Vec<Need>> {
     let mut earlier = Vec::new();
     let mut refusals = Vec::new();
     let mut needs = Vec::new();
+    let mut erased = Vec::new();
     for id in &request.accounts {
         let account = match state.get(id, Part::Entry(request.id.clone())) {
             Ok(account) => account,
@@ -28,13 +29,17 @@ pub(super) fn earlier_verdict(request: &Request, state: &State) -> Result<Option
                 refusals.push(refusal.blaming(&Player::without_character(id)));
             }
             Some(entry) => earlier.push(Arc::clone(entry)),
-            None if account.erased => refusals.push(Refusal::account_erased(id)),
+            None if account.erased => erased.push(id),
             None => {}
         }
     }
     if !needs.is_empty() {
         return Err(needs);
     }
+    // With every account erased, nothing could record that the groups were skipped.
+    let are_all_erased = erased.len() == request.accounts.len();
+    erased.retain(|account| are_all_erased || request.cannot_do_without(account));
+    refusals.extend(erased.into_iter().map(Refusal::account_erased));
     // An erasure removes an account's side of a request, but the request still took effect.
     let took_effect = earlier.iter().any(|entry| entry.purpose == request.purpose && entry.purpose != Purpose::Void);
     if !refusals.is_empty() && !took_effect {
@@ -54,10 +59,10 @@ fn repeat(request: &Request, mut entries: Vec<Arc<Entry>>, state: &State) -> Res
     if entries.iter().any(|entry| entry.purpose != request.purpose) {
         return Ok(Verdict::Mistake(Mistake::RequestIdReused(request.id.clone())));
     }
-    let mut expected = request.accounts.len();
+    let mut expected = 0;
     if let Some(first) = entries.first().cloned() {
         let discovered: Vec<_> = first.others.iter().filter(|link| link.request_id != request.id).cloned().collect();
-        expected += discovered.len();
+        expected = 1 + first.others.len();
         entries.extend(state.linked_entries(&first, &discovered)?);
     }
     if entries.len() < expected {

@@ -1,5 +1,6 @@
 //! What callers can ask for: a request is a list of operations.
 
+use super::groups::{self, Group};
 use super::ids::check_text;
 use super::verb::Verb;
 use super::{AccountId, Mistake, Name, Player, RequestId};
@@ -29,6 +30,8 @@ pub struct Request {
     pub caller: Name,
     pub reason: String,
     pub operations: Vec<Operation>,
+    /// The optional ones, in order.
+    pub groups: Vec<Group>,
     /// Every account named, sorted, each once.
     pub accounts: Vec<AccountId>,
 }
@@ -62,8 +65,10 @@ impl Request {
         caller: Name,
         reason: String,
         operations: Vec<Operation>,
+        mut groups: Vec<Group>,
     ) -> Result<Self, Mistake> {
         check_count(operations.len())?;
+        groups::check(&mut groups, operations.len())?;
         check_reason(&reason)?;
         let worn = |operation: &Operation| if let Verb::Wear { wear } = &operation.verb { wear.len() } else { 0 };
         let worn: usize = operations.iter().map(worn).sum();
@@ -71,15 +76,18 @@ impl Request {
             let problem = format!("wear {worn} items; the limit for one request is {MAX_WORN}");
             return Err(Mistake::invalid("operations", problem));
         }
-        let mut accounts = Vec::new();
-        for operation in &operations {
-            accounts.push(operation.player.account.clone());
-            accounts.extend(operation.verb.named_parties().iter().map(|party| party.account.clone()));
-        }
+        let mut accounts = Vec::from_iter(operations.iter().flat_map(Operation::named_accounts).cloned());
         accounts.sort_unstable();
         accounts.dedup();
         check_accounts(accounts.len())?;
-        Ok(Self { id, purpose, caller, reason, operations, accounts })
+        Ok(Self { id, purpose, caller, reason, operations, groups, accounts })
+    }
+
+    /// Whether an operation outside the optional groups names the account.
+    pub(super) fn cannot_do_without(&self, account: &AccountId) -> bool {
+        let mut optional = self.groups.iter().flat_map(Group::clone).peekable();
+        let mut required = self.operations.iter().enumerate().filter(|(index, _)| optional.next_if_eq(index).is_none());
+        required.any(|(_, operation)| operation.named_accounts().any(|named| named == account))
     }
 }
 
@@ -91,4 +99,10 @@ pub struct Operation {
     /// The number that `ClaimCharacter` gave the caller, if they want it checked.
     pub claim: Option<i64>,
     pub verb: Verb,
+}
+
+impl Operation {
+    pub(super) fn named_accounts(&self) -> impl Iterator<Item = &AccountId> {
+        std::iter::once(&self.player).chain(self.verb.named_parties()).map(|player| &player.account)
+    }
 }

@@ -1,5 +1,7 @@
 //! Reversing part of an earlier request, once: refunds and restored items.
 
+use std::collections::BTreeMap;
+
 use super::items::{self, Item, Units};
 use super::journal::{Change, Entry, Outlay, Side, Step, Unreturned};
 use super::kinds::Effect;
@@ -82,7 +84,7 @@ pub(super) fn refund(
 fn unrefunded(reason: Reason, what: &str) -> Refusal {
     let why = match reason {
         Reason::AlreadyReversed => "was already refunded",
-        Reason::CountEnded => "consumed its uses from a count that has since been reset",
+        Reason::CountEnded => "consumed its uses from a count that has since been reset or refilled",
         _ => "consumed no uses, and only the costs of an offer that grants nothing can be refunded",
     };
     Refusal::new(reason, format!("{what} {why}"))
@@ -105,16 +107,19 @@ fn refund_step(
     let mut gave_uses = false;
     let mut gave_costs = false;
     let mut obstacle = Reason::NotReversible;
-    let mut materials = Vec::new();
+    let mut materials = BTreeMap::<Name, Vec<Units>>::new();
     for change in &step.changes {
+        let mut returned_part = 0;
         let why_not = match &change.effect {
             Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => Reason::AlreadyReversed,
             Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {
                 let user = Owner::new(&entry.account, &change.holder).as_player();
-                if limits::give_back(draft, &user, tag, usage.count_id, *delta)? {
-                    gave_uses = true;
+                let returned = limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
+                gave_uses |= returned > 0;
+                if returned == *delta {
                     continue;
                 }
+                returned_part = returned;
                 Reason::CountEnded
             }
             Effect::Tally(_) | Effect::Item(_) if costs && costs_done => Reason::AlreadyReversed,
@@ -128,7 +133,8 @@ fn refund_step(
                 if costs && spent.cause == ItemCause::Spent && !spent.item.is_gone(draft.now_millis) =>
             {
                 if !items::put_back(draft, &player, spent)? {
-                    materials.push(lost_units(draft, spent)?);
+                    let container = spent.item.location.container().cloned().unwrap_or_else(items::bag);
+                    materials.entry(container).or_default().push(lost_units(draft, spent)?);
                 }
                 gave_costs = true;
                 continue;
@@ -139,10 +145,10 @@ fn refund_step(
         if why_not != Reason::NotReversible {
             obstacle = why_not;
         }
-        note_unreturned(draft, unreturned, step, change, why_not);
+        note_unreturned(draft, unreturned, step, change, returned_part, why_not);
     }
-    if !materials.is_empty() {
-        items::give_back(draft, &player, materials, &items::bag(), ItemCause::Refunded)?;
+    for (container, lost) in materials {
+        items::give_back(draft, &player, lost, &container, ItemCause::Refunded)?;
     }
     if gave_uses {
         uses_mark.set(draft)?;
@@ -153,11 +159,18 @@ fn refund_step(
     Ok(if gave_uses || gave_costs { StepRefund::Something } else { StepRefund::Nothing(obstacle) })
 }
 
-/// Adds what the player paid in `change`, if anything. A cost that came out of several stacks is one line.
-fn note_unreturned(draft: &Draft, unreturned: &mut Vec<Unreturned>, step: &Step, change: &Change, reason: Reason) {
+/// Adds what the player paid in `change`, if anything, less what was `returned`. A cost that came out of several stacks is one line.
+fn note_unreturned(
+    draft: &Draft,
+    unreturned: &mut Vec<Unreturned>,
+    step: &Step,
+    change: &Change,
+    returned: i64,
+    reason: Reason,
+) {
     let (what, id, amount) = match &change.effect {
         Effect::Usage(UsageChange { tag, delta: delta @ 1.., .. }) => {
-            (Outlay::Uses, draft.catalog.spelling(tag), *delta)
+            (Outlay::Uses, draft.catalog.spelling(tag), delta - returned)
         }
         Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) => {
             (Outlay::Currency, id.as_str(), -delta)
@@ -221,8 +234,10 @@ fn renew_deadline(draft: &Draft, item: &mut Item, expires_millis: Option<i64>) -
     if let Some(deadline_millis) = expires_millis {
         item.pieces.expiring = Some(expiring::until(deadline_millis, draft.now_millis)?);
     } else if item.is_gone(draft.now_millis) {
-        let Some(lifetime) = &draft.statics(item)?.expiring else {
-            let problem = "is required: the item's deadline has passed, and its definition has no lifetime";
+        let statics = draft.statics(item)?;
+        let lifetime = statics.expiring.as_ref().filter(|_| statics.passed_expiry_millis(draft.now_millis).is_none());
+        let Some(lifetime) = lifetime else {
+            let problem = "is required: the item's deadline has passed, and its definition has no lifetime to give";
             return Err(Mistake::invalid("expires_unix_millis", problem));
         };
         item.pieces.expiring = Some(expiring::spawn(lifetime, draft.now_millis));

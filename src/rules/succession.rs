@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Catalog;
 use super::items::Definition;
+use super::limits::link_rest_bonuses;
 use super::{Name, Tag};
 
 /// What to do about items, currencies, containers, stats and custom pieces that a new catalog lacks.
@@ -15,13 +16,14 @@ pub enum IfMissing {
 }
 
 /// Makes `next` fit to follow `live` as `version`, or says everything that prevents it. The limits
-/// in `resets` start again for everybody.
+/// in `resets` start again for everybody. `now_millis` is the game's time.
 pub fn next_catalog(
     live: &Catalog,
     mut next: Catalog,
     version: i64,
     missing: IfMissing,
     resets: &[Tag],
+    now_millis: i64,
 ) -> Result<Catalog, Vec<String>> {
     let mut problems = Vec::new();
     next.version = version;
@@ -39,12 +41,7 @@ pub fn next_catalog(
             *item = retired(old);
         }
     }
-    for tag in next.items.values().filter_map(|item| item.pieces.usable.as_ref()?.limit.as_ref()) {
-        // An item that was carried over still needs its limit.
-        if let Ok((key, limit)) = live.limit(tag) {
-            next.limits.entry(key.clone()).or_insert_with(|| limit.clone());
-        }
-    }
+    carry_limits_of_items(live, &mut next);
 
     let mut refuse = |changed: bool, subject: String, change: &str| {
         if changed {
@@ -55,7 +52,12 @@ pub fn next_catalog(
     for (key, new) in &mut next.limits {
         if let Some(old) = live.limits.get(key) {
             refuse(old.scope != new.scope, format!("limit {}", new.tag), rescope);
-            new.epoch = old.epoch;
+            let renews_alike = new.succeed(old, now_millis);
+            refuse(
+                !renews_alike,
+                format!("limit {}", new.tag),
+                "change between resetting, refilling and being a rest bonus",
+            );
         }
     }
     for (id, old, new) in both(&live.currencies, &next.currencies) {
@@ -85,11 +87,22 @@ pub fn next_catalog(
     }
     for tag in resets {
         match next.limits.get_mut(&tag.key()) {
-            Some(limit) => limit.epoch = version,
+            Some(limit) => limit.reset_for_everybody(version, now_millis),
             None => problems.push(format!("limit {tag} cannot be reset, because the catalog has no such limit")),
         }
     }
     if problems.is_empty() { Ok(next) } else { Err(problems) }
+}
+
+/// An item that was carried over still needs the limits that it consumes and grants.
+fn carry_limits_of_items(live: &Catalog, next: &mut Catalog) {
+    for usable in next.items.values().filter_map(|item| item.pieces.usable.as_ref()) {
+        for (key, limit) in usable.limit.iter().chain(usable.grants.uses.keys()).filter_map(|tag| live.limit(tag).ok())
+        {
+            next.limits.entry(key.clone()).or_insert_with(|| limit.clone());
+        }
+    }
+    link_rest_bonuses(&mut next.limits);
 }
 
 struct Carry<'a> {

@@ -48,13 +48,24 @@ pub fn of_class(class: Option<&str>) -> Qualities {
 pub fn request(id: &str, player: &Player, verbs: impl IntoIterator<Item = Verb>) -> Request {
     let operation = |verb| Operation { name: "test", player: player.clone(), claim: None, verb };
     let operations = verbs.into_iter().map(operation).collect();
-    Request::new(RequestId::trusted(id), Purpose::Write([0; 16]), name("test"), String::new(), operations).unwrap()
+    Request::new(RequestId::trusted(id), Purpose::Write([0; 16]), name("test"), String::new(), operations, Vec::new())
+        .unwrap()
 }
 
 /// Pays one gold to somebody whom the request need not name.
 pub fn pay(draft: &mut Draft, payer: &Player, payee: &Player) -> Ruling {
     draft.involve(payee)?;
     currency::transfer(draft, payer, &name("gold"), Amount::ONE, payee)
+}
+
+fn checked(sources: &[Source]) -> Catalog {
+    let report = catalog::check(sources);
+    report.catalog.unwrap_or_else(|| panic!("{:?}", report.findings))
+}
+
+/// Without the sample.
+pub fn catalog_of(toml: &str) -> Catalog {
+    checked(&[Source { name: "only.toml".into(), bytes: toml.into() }])
 }
 
 pub struct Game {
@@ -74,9 +85,12 @@ impl Game {
     pub fn with_toml(extra: &str) -> Self {
         let mut sources = catalog::sample();
         sources.push(Source { name: "extra.toml".into(), bytes: extra.into() });
-        let report = catalog::check(&sources);
+        Self::on(checked(&sources))
+    }
+
+    pub fn on(catalog: Catalog) -> Self {
         Self {
-            catalog: report.catalog.unwrap_or_else(|| panic!("{:?}", report.findings)),
+            catalog,
             state: State { now_millis: at("2026-03-02T12:00:00Z"), upgrade_is_finished: true, ..State::default() },
             player: player("ada", "ranger"),
             dice: Dice::seed_from_u64(7),

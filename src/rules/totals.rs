@@ -34,8 +34,10 @@ pub fn by_holder(draft: &Draft, account: &AccountId) -> Ruling<BTreeMap<Holder, 
     }
     for (key, usage) in &rows.usages {
         let Some(limit) = draft.catalog.limits.get(&key.tag) else { continue };
-        let uses = usage.standing(&Owner::new(account, &key.holder), limit, draft.now_millis).used;
-        if uses > 0 {
+        let standing = usage.standing(&Owner::new(account, &key.holder), limit, draft.now_millis);
+        // What a rest bonus lacks was never used.
+        let uses = if limit.follows().is_some() { 0 } else { standing.used };
+        if uses > 0 || standing.banked > 0 || standing.granted > 0 {
             all.entry(key.holder.clone()).or_default().add(&Totals { uses, ..Totals::default() });
         }
     }

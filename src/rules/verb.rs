@@ -1,10 +1,13 @@
 //! Everything that an operation can do, and the rule that does it.
 
+use super::conditions::{self, Requirement};
+use super::costs::Payment;
 use super::currency::Bundle;
 use super::import::Import;
-use super::items::{Destination, Label, Target, WhenFull};
+use super::items::{Destination, Label, Stacking, Target, WhenFull};
 use super::journal::Note;
 use super::kinds::Effect;
+use super::limits::AtCap;
 use super::pieces::given::GivenPieces;
 use super::pieces::{
     Qualities, custom, durability, enhance, equipment, equipping, expiring, stackable, usable, vendor,
@@ -19,6 +22,11 @@ pub enum Verb {
         tag: Tag,
         amount: Amount,
     },
+    GrantUses {
+        tag: Tag,
+        amount: Amount,
+        at_cap: AtCap,
+    },
     ResetUsage {
         tag: Tag,
     },
@@ -30,6 +38,13 @@ pub enum Verb {
     AdjustBalance {
         currency: Name,
         delta: i64,
+    },
+    /// An `AdjustBalance` that adds up to a cap, or against a limit.
+    Earn {
+        currency: Name,
+        amount: Amount,
+        limit: Option<Tag>,
+        at_cap: AtCap,
     },
     TransferCurrency {
         currency: Name,
@@ -71,6 +86,7 @@ pub enum Verb {
         count: Amount,
         recipient: Player,
         container: Name,
+        stacking: Stacking,
     },
     Split {
         target: Target,
@@ -87,6 +103,7 @@ pub enum Verb {
     },
     Repair {
         target: Target,
+        payment: Payment,
     },
     Equip {
         target: Target,
@@ -99,9 +116,11 @@ pub enum Verb {
     },
     Reforge {
         target: Target,
+        payment: Payment,
     },
     Enhance {
         target: Target,
+        payment: Payment,
     },
     Use {
         target: Target,
@@ -138,7 +157,9 @@ pub enum Verb {
         quantity: Amount,
         expected_price: Option<Bundle>,
         when_full: WhenFull,
+        payment: Payment,
     },
+    Require(Box<Requirement>),
     Refund {
         request: RequestId,
         indexes: Vec<usize>,
@@ -174,28 +195,22 @@ impl Verb {
         }
     }
 
-    /// What a replica of the first release would get wrong about it, if anything.
-    pub(super) fn novelty(&self) -> Option<&'static str> {
-        match self {
-            Self::Import(_) => Some("ImportAccount"),
-            Self::Create { pieces: Some(_), .. } => Some("CreateItem's pieces"),
-            Self::Create { label: Some(_), .. } => Some("CreateItem's label"),
-            Self::Equip { qualities, .. } | Self::Use { qualities, .. } if !qualities.attributes.is_empty() => {
-                Some("character_attributes")
-            }
-            _ => None,
-        }
-    }
-
     /// Runs the verb's rule for `player`. What it has to say beyond its changes goes into `note`.
     pub(super) fn run(&self, draft: &mut Draft, player: &Player, note: &mut Note) -> Ruling {
         match self {
             Self::Consume { tag, amount } => limits::consume(draft, player, tag, *amount),
+            Self::GrantUses { tag, amount, at_cap } => {
+                limits::grant(draft, player, tag, amount.get(), *at_cap).map(|ungranted| note.ungranted = ungranted)
+            }
             Self::ResetUsage { tag } => limits::reset(draft, player, tag),
             Self::OverrideLimit { tag, max_uses, until_millis } => {
                 limits::set_override(draft, player, tag, *max_uses, *until_millis)
             }
             Self::AdjustBalance { currency, delta } => currency::adjust(draft, player, currency, *delta),
+            Self::Earn { currency, amount, limit, at_cap } => {
+                currency::earn(draft, player, currency, *amount, limit.as_ref(), *at_cap)
+                    .map(|ungranted| note.ungranted = ungranted)
+            }
             Self::TransferCurrency { currency, amount, recipient } => {
                 currency::transfer(draft, player, currency, *amount, recipient)
             }
@@ -216,17 +231,19 @@ impl Verb {
             Self::Move { target, to } => items::move_item(draft, player, *target, to),
             Self::Swap { target, other } => items::swap(draft, player, *target, *other),
             Self::Resize { container, capacity } => items::resize(draft, player, container, *capacity),
-            Self::Transfer { target, count, recipient, container } => {
-                items::transfer(draft, player, *target, *count, recipient, container)
+            Self::Transfer { target, count, recipient, container, stacking } => {
+                items::transfer(draft, player, *target, *count, recipient, container, *stacking)
             }
             Self::Split { target, count, slot } => stackable::split(draft, player, *target, *count, *slot),
             Self::Merge { target, into, count } => stackable::merge(draft, player, *target, *into, *count),
             Self::Wear { wear } => durability::wear(draft, player, wear),
-            Self::Repair { target } => durability::repair(draft, player, *target),
+            Self::Repair { target, payment } => durability::repair(draft, player, *target, payment),
             Self::Equip { target, qualities, slot } => equipping::equip(draft, player, *target, qualities, *slot),
             Self::Unequip { target, to } => equipping::unequip(draft, player, *target, to),
-            Self::Reforge { target } => equipment::reforge(draft, player, *target),
-            Self::Enhance { target } => enhance::enhance(draft, player, *target).map(|outcome| note.enhanced = outcome),
+            Self::Reforge { target, payment } => equipment::reforge(draft, player, *target, payment),
+            Self::Enhance { target, payment } => {
+                enhance::enhance(draft, player, *target, payment).map(|outcome| note.enhanced = outcome)
+            }
             Self::Use { target, qualities } => usable::use_item(draft, player, *target, qualities),
             Self::ClearCooldown { group } => usable::clear_cooldown(draft, player, group),
             Self::SetExpiry { target, deadline_millis } => {
@@ -239,10 +256,11 @@ impl Verb {
             }
             Self::RemovePiece { target, piece } => custom::remove(draft, player, *target, piece),
             Self::Claim => characters::claim(draft, player),
-            Self::Redeem { offer, quantity, expected_price, when_full } => {
-                offers::redeem(draft, player, offer, *quantity, expected_price.as_ref(), *when_full)
+            Self::Redeem { offer, quantity, expected_price, when_full, payment } => {
+                offers::redeem(draft, player, offer, *quantity, expected_price.as_ref(), *when_full, payment)
                     .map(|redeemed| *note = redeemed)
             }
+            Self::Require(requirement) => conditions::require(draft, player, requirement),
             Self::Refund { request, indexes, include_costs } => {
                 reversals::refund(draft, player, request, indexes, *include_costs, &mut note.unreturned)
             }

@@ -73,8 +73,14 @@ fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
     match verb {
         Verb::Wear { wear } => wear.len() * OPERATION,
         Verb::Create { definition, count, .. } => of_new_stacks(definition, count.get(), catalog),
+        Verb::Require(it) => it.goods.currencies.len() + it.goods.items.len() + it.uses.len() + it.items.len(),
         Verb::Import(import) => of_importing(import, catalog),
-        Verb::Redeem { offer, quantity, .. } => of_redeeming(offer, *quantity, catalog),
+        Verb::Redeem { offer, quantity, payment, .. } => {
+            of_redeeming(offer, *quantity, catalog).saturating_add(payment.items.len())
+        }
+        Verb::Repair { payment, .. } | Verb::Reforge { payment, .. } | Verb::Enhance { payment, .. } => {
+            payment.items.len()
+        }
         // It deletes every row, and loads none to weigh.
         Verb::Erase => HEAVY,
         _ => 0,
@@ -83,7 +89,7 @@ fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
 
 fn of_redeeming(offer: &Name, quantity: Amount, catalog: &Catalog) -> usize {
     let Some(offer) = catalog.offers.get(offer) else { return 0 };
-    let grants = offer.grants.items.iter();
+    let grants = offer.grants.goods.items.iter();
     let stacks = grants.map(|(id, count)| of_new_stacks(id, count.saturating_mul(quantity.get()), catalog));
     stacks.fold(offer.size(), usize::saturating_add)
 }

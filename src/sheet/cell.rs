@@ -177,8 +177,8 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// In Unix milliseconds. `zone` is for a time that names no offset.
-    pub fn instant(self, zone: Option<&TimeZone>) -> Result<i64, Misread> {
+    /// As [`instant`] reads it, or a Unix time.
+    pub fn instant(self, zone: Option<&TimeZone>, zone_advice: &str) -> Result<i64, Misread> {
         self.check()?;
         match self.exact_whole() {
             Ok(seconds) if UNIX_SECONDS.contains(&seconds) => return Ok(seconds * 1000),
@@ -187,14 +187,19 @@ impl<'a> Cell<'a> {
             Err(Misread::Other) => {}
             Err(fault) => return Err(fault),
         }
-        let text = self.text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
-        if let Ok(instant) = text.parse::<Timestamp>() {
-            return Ok(instant.as_millisecond());
-        }
-        let local: DateTime = text.parse().map_err(|_| Misread::Other)?;
-        let fault = |problem: &str| Misread::Fault(format!("is {}, which {problem}", quoted(self.text)));
-        let zone = zone.ok_or_else(|| fault("names no time zone; add an offset, or pass --time-zone"))?;
-        let instant = zone.to_ambiguous_timestamp(local).unambiguous();
-        Ok(instant.map_err(|_| fault("that time zone skips or repeats; add an offset"))?.as_millisecond())
+        instant(self.text, zone, zone_advice)
     }
+}
+
+/// In Unix milliseconds. `zone` is for a time that names no offset, and `zone_advice` says how to give one.
+pub fn instant(written: &str, zone: Option<&TimeZone>, zone_advice: &str) -> Result<i64, Misread> {
+    let text = written.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+    if let Ok(instant) = text.parse::<Timestamp>() {
+        return Ok(instant.as_millisecond());
+    }
+    let local: DateTime = text.parse().map_err(|_| Misread::Other)?;
+    let fault = |problem: &str| Misread::Fault(format!("is {}, which {problem}", quoted(written)));
+    let zone = zone.ok_or_else(|| fault(&format!("names no time zone; add an offset, or {zone_advice}")))?;
+    let instant = zone.to_ambiguous_timestamp(local).unambiguous();
+    Ok(instant.map_err(|_| fault("that time zone skips or repeats; add an offset"))?.as_millisecond())
 }

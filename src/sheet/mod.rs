@@ -11,7 +11,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-pub use cell::{Cell, Misread};
+pub use cell::{Cell, Misread, instant};
 use number::Mark;
 
 /// So that every offset fits 32 bits.

@@ -131,7 +131,7 @@ fn instants_need_an_offset_or_a_zone() {
         ("20270301100000", None, "other"),
         ("46447", Some(&berlin), "other"),
     ] {
-        let found = second_cell(&csv(&format!("id,at\na,{cell}")), |it| it.instant(zone));
+        let found = second_cell(&csv(&format!("id,at\na,{cell}")), |it| it.instant(zone, "name one"));
         assert!(found.contains(expected), "{cell}: {found}");
     }
 }

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::codes::{case_of, code_of};
 use super::error::{Error, Result};
+use super::refusals::{self, StoredRefusal};
 use super::tables::{StoredChange, decode_change, encode_change};
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
@@ -71,6 +72,10 @@ struct StoredStep {
     unreturned: Vec<StoredUnreturned>,
     #[prost(bytes, tag = 11)]
     first_item: Vec<u8>,
+    #[prost(bool, tag = 12)]
+    skipped: bool,
+    #[prost(message, repeated, tag = 13)]
+    refusals: Vec<StoredRefusal>,
 }
 
 #[derive(Message)]
@@ -123,6 +128,8 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         first_item: step.note.first_item.map(|id| id.0.into()).unwrap_or_default(),
         enhanced: code_of(&OUTCOMES, &step.note.enhanced)?,
         unreturned: step.note.unreturned.iter().map(encode_unreturned).collect::<Result<_>>()?,
+        skipped: step.note.skipped,
+        refusals: step.note.refusals.iter().map(refusals::encode).collect::<Result<_>>()?,
     })
 }
 
@@ -185,8 +192,9 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
     for change in step.changes {
         changes.extend(decode_change(account, change)?);
     }
+    let index = usize::try_from(step.index).map_err(|error| Error::Failed(error.to_string()))?;
     Ok(Step {
-        index: usize::try_from(step.index).map_err(|error| Error::Failed(error.to_string()))?,
+        index,
         operation: Name::trusted(&step.operation),
         character: (!step.character.is_empty()).then(|| CharacterId::trusted(&step.character)),
         side: if step.is_counterparty { Side::Counterparty } else { Side::Actor },
@@ -197,6 +205,8 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
             first_item: Uuid::from_slice(&step.first_item).ok().map(ItemId),
             enhanced: case_of(&OUTCOMES, step.enhanced),
             unreturned: step.unreturned.into_iter().map(decode_unreturned).collect(),
+            skipped: step.skipped,
+            refusals: step.refusals.into_iter().map(|stored| refusals::decode(stored, index)).collect(),
         },
         changes,
     })

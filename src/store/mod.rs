@@ -19,6 +19,7 @@ mod load;
 mod pool;
 pub mod publish_requests;
 mod purges;
+mod refusals;
 mod schema;
 pub mod service;
 mod session;

@@ -60,7 +60,7 @@ pub(super) fn read(pair: &Value, file: Spot) -> Option<Limit> {
     if !fields_are_sound {
         return None;
     }
-    Some(Limit { tag: tag?, max_uses: max_uses?, scope: settings.scope, schedule: schedule?, epoch: 0 })
+    Some(Limit::resetting(tag?, max_uses?, settings.scope, schedule?))
 }
 
 impl Settings {

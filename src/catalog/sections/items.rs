@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fields, Node, economy, limits};
+use super::{Fields, Node, amounts, dates, economy, limits};
 use crate::catalog::custom_values;
 use crate::catalog::findings::Section;
 use crate::rules::Name;
@@ -55,6 +55,11 @@ fn names(node: Option<Node>) -> BTreeSet<Name> {
     node.iter().flat_map(Node::list).map(|node| node.name()).collect()
 }
 
+/// As much of a definition as other entries' costs refer to.
+pub fn outline(node: &Node) -> Definition {
+    Definition { tags: names(node.field("tags")), ..Definition::default() }
+}
+
 pub fn definition(id: &Name, node: &Node, catalog: &Catalog) -> Definition {
     if catalog.currencies.contains_key(id) {
         node.error("has the id of a currency, so a cost could mean either");
@@ -91,11 +96,9 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
             cooldown_millis: fields.get("cooldown").map_or(0, |node| node.duration_millis()),
             cooldown_group: fields.get("cooldown_group").map_or_else(|| id.clone(), |node| node.name()),
             limit: fields.get("limit").and_then(|node| limits::reference(&node, catalog)),
+            grants: fields.get("grants").map(|node| amounts::reward(&node, catalog)).unwrap_or_default(),
         }),
-        expiring: piece(item, "expiring", |fields| pieces::expiring::Static {
-            after_millis: fields.require("after").map_or(1, |node| node.duration_millis()),
-            step_millis: fields.get("round_up_to").map_or(1, |node| node.duration_millis()),
-        }),
+        expiring: piece(item, "expiring", expiring),
         class_restriction: piece(item, "class_restriction", |fields| pieces::class_restriction::Static {
             allow: filled_list(fields, "allow").iter().map(Node::name).collect(),
         }),
@@ -125,6 +128,17 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         node.error(format!("has the bonus_stat {stat}, which is not in the item's pool"));
     }
     pieces
+}
+
+fn expiring(fields: &Fields) -> pieces::expiring::Static {
+    let at = fields.get("at");
+    let after = if at.is_some() { fields.get("after") } else { fields.require("after") };
+    let zone = dates::zone_for(fields, &["at"]);
+    pieces::expiring::Static {
+        after_millis: after.map(|node| node.duration_millis()),
+        step_millis: fields.get("round_up_to").map_or(1, |node| node.duration_millis()),
+        at_millis: at.and_then(|node| dates::instant(&node, zone.as_ref())),
+    }
 }
 
 fn requirement((attribute, least): (Name, Node)) -> (Name, i64) {
@@ -206,7 +220,7 @@ fn level(fields: &Fields, catalog: &Catalog) -> pieces::enhance::Level {
         |node: Node| node.expect(u32::try_from(node.scaled(6)).ok().filter(|ppm| *ppm <= CERTAIN), "from 0 to 1", 0);
     let failures = [("stay", Failure::Stay), ("drop", Failure::Drop), ("destroy", Failure::Destroy)];
     pieces::enhance::Level {
-        cost: fields.get("cost").map(|node| economy::bundle(&node, catalog)),
+        cost: fields.get("cost").map(|node| amounts::cost(&node, catalog)),
         chance_ppm: fields.get("chance").map_or(CERTAIN, chance),
         bonus: stats(fields.get("bonus"), catalog),
         on_failure: fields.get("on_failure").map_or(Failure::Stay, |node| node.choice(&failures)),

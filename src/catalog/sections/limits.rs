@@ -1,9 +1,8 @@
 //! `[limits."Tag"]`
 
-use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
-use super::{Fields, Node, scope};
+use super::{Fields, Node, dates, refills, scope};
 use crate::catalog::findings::Section;
 use crate::catalog::parse_tag;
 use crate::catalog::tree::Value;
@@ -12,19 +11,30 @@ use crate::rules::catalog::Catalog;
 use crate::rules::limits::{Limit, Period, Schedule, WEEKDAYS};
 use crate::sheet::Misread;
 
+const TABLE_KEYS: [&str; 2] = ["refill", "open_during"];
+
 pub fn limit(tag: &str, node: &Node) -> Option<Limit> {
     if let Value::Table(table) = node.value()
         && !table.is_empty()
-        && table.iter().all(|it| it.heading.is_none() && it.tree.value.looks_like_a_table())
+        && table
+            .iter()
+            .all(|it| it.heading.is_none() && it.tree.value.looks_like_a_table() && !TABLE_KEYS.contains(&&*it.key))
     {
         node.error("holds tables; a tag with dots needs quotes, like [limits.\"A.B\"]");
         return None;
     }
     let tag = parse_tag(tag).map_err(|problem| node.spot.error(problem)).ok()?;
     node.fields(|fields| {
-        let (max_uses, scope, schedule) = (fields.require("max_uses"), scope(fields, "scope"), schedule(fields));
-        let max_uses = max_uses.map_or(1, |node| self::max_uses(&node));
-        Some(Limit { tag, max_uses, scope, schedule, epoch: 0 })
+        let max_uses = fields.require("max_uses").map_or(1, |node| max_uses(&node));
+        let scope = scope(fields, "scope");
+        let zone = fields.get("time_zone").map(|node| dates::zone(&node));
+        let schedule = schedule(fields, zone.as_ref());
+        Some(Limit {
+            renewal: refills::renewal(fields, max_uses, &schedule),
+            overfill: fields.get("overfill").map_or(0, |node| node.integer(0..=i64::MAX)),
+            dates: dates::dates(fields, zone.as_ref()),
+            ..Limit::resetting(tag, max_uses, scope, schedule)
+        })
     })
 }
 
@@ -67,8 +77,9 @@ fn reset(node: &Node) -> Option<Reset> {
     node.expect(found.map(Some), expected, None)
 }
 
-fn schedule(fields: &Fields) -> Schedule {
-    let reset = fields.get("reset").map_or(Some(Reset::Daily), |node| reset(&node));
+fn schedule(fields: &Fields, zone: Option<&TimeZone>) -> Schedule {
+    let unless_given = if fields.get("refill").is_some() { Reset::Never } else { Reset::Daily };
+    let reset = fields.get("reset").map_or(Some(unless_given), |node| reset(&node));
     // Where `reset` is wrong, nobody knows which of the other keys apply.
     let only = |key, resets: &[Reset], words: &str| {
         let node = fields.get(key)?;
@@ -81,8 +92,10 @@ fn schedule(fields: &Fields) -> Schedule {
     let weekdays: Vec<_> = WEEKDAYS.into_iter().zip(0..).collect();
     let weekday = only("weekday", &[Reset::Weekly], "weekly").map_or(0, |node| node.choice(&weekdays));
     let day = only("day", &[Reset::Monthly], "monthly").map_or(1, |node| node.integer(1..=31));
-    let minute_of_day = only("at", &calendar, "daily, weekly or monthly").map_or(0, |node| minute_of_day(&node));
-    let zone = only("time_zone", &calendar, "daily, weekly or monthly").and_then(|node| zone(&node));
+    let minute_of_day = only("at", &calendar, "daily, weekly or monthly").map_or(0, |node| dates::minute_of_day(&node));
+    if dates::KEYS.iter().all(|key| fields.get(key).is_none()) {
+        only("time_zone", &calendar, "daily, weekly or monthly, or the limit has dates");
+    }
     let period = match reset {
         Some(Reset::Daily) => Period::Day,
         Some(Reset::Weekly) => Period::Week(weekday),
@@ -90,18 +103,5 @@ fn schedule(fields: &Fields) -> Schedule {
         Some(Reset::Every { seconds }) => return Schedule::Every { seconds },
         Some(Reset::Never) | None => return Schedule::Never,
     };
-    Schedule::Calendar { period, minute_of_day, zone }
-}
-
-fn minute_of_day(node: &Node) -> i16 {
-    let text = if let Value::Time(text) = node.value() { text } else { node.as_text().unwrap_or_default() };
-    let formats = ["%H:%M", "%H:%M:00", "%I:%M %p", "%I:%M:00 %p"];
-    let time = formats.into_iter().find_map(|format| Time::strptime(format, text).ok());
-    let time = node.expect(time, "a time of day, like \"04:30\"", Time::midnight());
-    i16::from(time.hour()) * 60 + i16::from(time.minute())
-}
-
-fn zone(node: &Node) -> Option<String> {
-    let name = TimeZone::get(node.text()).ok().and_then(|zone| zone.iana_name().map(str::to_owned));
-    node.expect(name.map(Some), "an IANA time zone, like \"Europe/Berlin\"", None).filter(|name| name != "UTC")
+    Schedule::Calendar { period, minute_of_day, zone: zone.and_then(dates::name_unless_utc) }
 }

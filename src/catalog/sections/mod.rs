@@ -1,10 +1,14 @@
 //! From trees to a catalog. Sections are read in an order that lets each refer to those before it,
 //! whichever file they are in.
 
+mod amounts;
+mod dates;
 mod economy;
 mod items;
 mod limits;
 mod node;
+mod offers;
+mod refills;
 mod scalars;
 mod templates;
 
@@ -15,7 +19,6 @@ use super::files::{path_parts, stays_in_folder};
 use super::findings::{Findings, Section, Spot};
 use super::tree::Tree;
 use crate::rules::catalog::{Catalog, Source};
-use crate::rules::items::Definition;
 use crate::rules::{Name, Scope};
 pub use node::Faulty;
 use node::{Fields, Node};
@@ -46,23 +49,29 @@ pub(super) fn read<'a>(
     check_sheets_are_there(&top_level, sources);
     let sections = Sections { templates: Templates::new(top_level.declared("templates")), top_level, findings };
 
+    let mut rest_bonuses = Vec::new();
     for (tag, node) in sections.top_level.all("limits").flat_map(Node::section_entries) {
         let node = sections.templates.apply(node);
         match limits::limit(&tag, &node) {
-            Some(limit) => limits.add(node.spot, limit),
+            Some(limit) => {
+                rest_bonuses.extend(limit.follows().map(|_| (limit.tag.key(), node.clone())));
+                limits.add(node.spot, limit);
+            }
             None => node.spot.mark_incomplete(Section::Limits),
         }
     }
+    let limits = limits.finish();
+    rest_bonuses.iter().for_each(|(key, node)| refills::check_rest_bonus(key, node, &limits));
     let items = sections.declared("items");
     let mut catalog = Catalog {
-        limits: limits.finish(),
+        limits,
         currencies: sections.each("currencies", |_, node| economy::currency(node)),
         containers: economy::containers(&sections.declared("containers")),
         stats: sections.each("stats", |_, node| items::stat(node)),
         pieces: sections.each("pieces", |_, node| items::custom_declaration(node)),
         vendors: sections.each("vendors", |_, node| economy::vendor(node)),
-        // Items may cost one another, so all of their ids come first.
-        items: items.keys().map(|id| (id.clone(), Definition::default())).collect(),
+        // Items may cost one another, so all of their ids and tags come first.
+        items: items.iter().map(|(id, node)| (id.clone(), items::outline(node))).collect(),
         ..Catalog::default()
     };
     let definitions = sections.read_all(&items, |id, node| items::definition(id, node, &catalog));
@@ -72,7 +81,7 @@ pub(super) fn read<'a>(
         catalog.fees = economy::fees(first, &catalog);
         fees.for_each(|again| again.repeats(first));
     }
-    catalog.offers = sections.each("offers", |_, node| economy::offer(node, &catalog));
+    catalog.offers = sections.each("offers", |_, node| offers::offer(node, &catalog));
     if !findings.has_errors() {
         sections.templates.warn_of_unused();
     }

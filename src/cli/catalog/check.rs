@@ -7,8 +7,10 @@ use itertools::Itertools;
 
 use crate::catalog;
 use crate::cli::output::{self, joined, say};
+use crate::rules::Tag;
 use crate::rules::catalog::Catalog;
 use crate::rules::catalog_keys::sections;
+use crate::rules::limits::{Limit, Renewal};
 use crate::rules::pieces::StaticPieces;
 
 /// A longer table shows only its first few rows.
@@ -61,11 +63,8 @@ fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String
 
 fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     let Catalog { limits, currencies, containers, items, vendors, offers, pieces, .. } = catalog;
-    let duration =
-        |millis: i64| humantime::format_duration(std::time::Duration::from_millis(millis.unsigned_abs())).to_string();
-    let rows = limits
-        .values()
-        .map(|it| [it.tag.to_string(), it.max_uses.to_string(), it.schedule.to_string(), it.scope.to_string()]);
+    let rows =
+        limits.values().map(|it| [it.tag.to_string(), it.max_uses.to_string(), renewal(it), it.scope.to_string()]);
     table(["limit", "max uses", "resets", "scope"], rows)?;
     let cap = |cap: i64| if cap == i64::MAX { "none".to_owned() } else { cap.to_string() };
     table(
@@ -101,9 +100,24 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     });
     table(["custom piece", "fields", "traits"], rows)?;
     table(["vendor", "buyback"], vendors.iter().map(|(id, it)| [id.to_string(), duration(it.buyback_millis)]))?;
-    let rows =
-        offers.iter().map(|(id, it)| [id.to_string(), it.cost.to_string(), it.grants.to_string(), joined(&it.limits)]);
+    let spent = |(tag, uses): (&Tag, i64)| if uses == 1 { tag.to_string() } else { format!("{uses} {tag}") };
+    let rows = offers.iter().map(|(id, it)| {
+        [id.to_string(), it.cost.to_string(), it.grants.to_string(), joined(it.spent_uses().map(spent))]
+    });
     table(["offer", "costs", "grants", "limits"], rows)
+}
+
+fn duration(millis: i64) -> String {
+    humantime::format_duration(std::time::Duration::from_millis(millis.unsigned_abs())).to_string()
+}
+
+fn renewal(limit: &Limit) -> String {
+    match &limit.renewal {
+        Renewal::Reset => limit.schedule.to_string(),
+        Renewal::CarryOver(rates) => format!("{}, banking up to {}", limit.schedule, rates.live.cap),
+        Renewal::Refill(rates) => format!("refills {} every {}", rates.live.amount, duration(rates.live.every_millis)),
+        Renewal::RestBonus { follows, rates } => format!("refills {} for each unused {follows}", rates.live.amount),
+    }
 }
 
 /// A definition's pieces by name, each with its maximum if it has one.

@@ -81,8 +81,7 @@ impl Exports {
         contents.extend(
             balances.into_iter().filter(|it| it.amount != 0).map(|it| (it.currency_id.as_str().into(), balance(it))),
         );
-        let touched = usages.into_iter().filter(|it| it.used_count != 0 || it.overridden);
-        contents.extend(touched.map(|it| (it.action_tag.as_str().into(), usage(it))));
+        contents.extend(usages.into_iter().filter_map(|it| Some((it.action_tag.as_str().into(), usage(it)?))));
         contents.extend(held.into_iter().map(|it| (it.item_id.as_str().into(), item(it, account))));
 
         let mut lines = Vec::with_capacity(contents.len());
@@ -123,16 +122,25 @@ fn balance(v1::Balance { currency_id, amount, owner }: v1::Balance) -> Content {
     Content::Balance(v1::ImportedBalance { character_id: character_id(owner), currency_id, amount })
 }
 
-fn usage(usage: v1::Usage) -> Content {
-    Content::Usage(v1::ImportedUsage {
+/// `None` for a limit that the player has not touched.
+fn usage(usage: v1::Usage) -> Option<Content> {
+    let v1::Usage { banked_count, granted_count, next_refill_unix_millis, overridden, .. } = usage;
+    let used_count = if usage.for_each_unused.is_empty() { usage.used_count } else { 0 };
+    if [used_count, banked_count, granted_count, next_refill_unix_millis] == [0; 4] && !overridden {
+        return None;
+    }
+    Some(Content::Usage(v1::ImportedUsage {
         character_id: character_id(usage.owner),
         action_tag: usage.action_tag,
-        used_count: usage.used_count,
+        used_count,
         ends_unix_millis: usage.next_reset_unix_seconds.saturating_mul(1000),
-        overridden: usage.overridden,
-        max_uses: if usage.overridden { usage.max_uses } else { 0 },
+        overridden,
+        max_uses: if overridden { usage.max_uses } else { 0 },
         override_expires_unix_millis: usage.override_expires_unix_millis,
-    })
+        banked_count,
+        granted_count,
+        next_refill_unix_millis,
+    }))
 }
 
 fn item(

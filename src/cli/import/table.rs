@@ -35,6 +35,8 @@ pub enum Field {
     Amount,
     ActionTag,
     UsedCount,
+    BankedCount,
+    GrantedCount,
     Capacity,
 }
 
@@ -71,7 +73,7 @@ fn fields_of(list: List) -> (&'static [Field], &'static [Field]) {
             ],
         ),
         List::Balances => (&[AccountId, CurrencyId, Amount], &[CharacterId]),
-        List::Usages => (&[AccountId, ActionTag, UsedCount], &[CharacterId]),
+        List::Usages => (&[AccountId, ActionTag, UsedCount], &[CharacterId, BankedCount, GrantedCount]),
         List::Containers => (&[AccountId, ContainerId, Capacity], &[CharacterId]),
         List::Cooldowns => (&[AccountId], &[]),
     }

@@ -63,11 +63,11 @@ impl Expected {
                 Content::Item(item) => {
                     expected.item_rows += 1;
                     expected.sums.units += i128::from(item.count);
-                    expected
-                        .deadlines
-                        .extend(deadline_millis(item).map(|deadline_millis| (deadline_millis, item.count)));
                     let definition = catalog.items.get(&Name::trusted(&item.definition_id));
-                    let life_millis = definition.and_then(|it| it.pieces.expiring.as_ref()).map(|it| it.after_millis);
+                    let expiring = definition.and_then(|it| it.pieces.expiring.as_ref());
+                    let date_millis = expiring.and_then(|it| it.at_millis).filter(|_| !item.never_expires);
+                    expected.deadlines.extend(deadline_millis(item).or(date_millis).map(|millis| (millis, item.count)));
+                    let life_millis = expiring.and_then(|it| it.after_millis);
                     expected.shortest_life_millis = life_millis.into_iter().chain(expected.shortest_life_millis).min();
                 }
                 Content::Balance(balance) => expected.sums.add_balance(&balance.currency_id, balance.amount.into()),

@@ -76,6 +76,7 @@ fn sweep_of(account: AccountId) -> Request {
         caller: Name::trusted("sweeper"),
         reason: String::new(),
         operations: vec![Operation { name: "sweep", player, claim: None, verb: Verb::Sweep }],
+        groups: Vec::new(),
         accounts: vec![account],
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cursor::{Bookmark, ShownTimes};
 use super::hub::Progress;
+use super::openings::SteadyOpenings;
 use super::update::{Content, SeenOperation, Topics, Update, UpdateCause};
 use crate::engine::reads::Loaded;
 use crate::rules::catalog::{Catalog, CatalogId};
@@ -11,11 +12,11 @@ use crate::rules::catalog_change::CatalogChange;
 use crate::rules::journal::{Change, Entry};
 use crate::rules::kinds::items::KnownItem;
 use crate::rules::kinds::{Kind, Part, Rows, Topic};
-use crate::rules::limits::{self, Limit, NEVER, Standing, Usage};
+use crate::rules::limits::{self, Limit, Standing, Usage};
 use crate::rules::snapshot::Snapshot;
 use crate::rules::state::{Account, Need};
 use crate::rules::view::{Context, LastOfEach, View};
-use crate::rules::{AccountId, Holder, Viewer};
+use crate::rules::{AccountId, Holder, TagKey, Viewer};
 
 /// For up to this many edited definitions, only their items are loaded to see whether the watcher has any.
 const MAX_DEFINITIONS_LOOKED_UP: usize = 16;
@@ -37,6 +38,7 @@ pub(super) struct Follower {
     known: Option<Rows>,
     /// What the next look must load to tell whether a new catalog concerns the watcher.
     items_to_check: Vec<Part>,
+    openings: SteadyOpenings,
 }
 
 /// Whether deltas can bring a watcher up to date.
@@ -56,7 +58,8 @@ struct UsedLimit<'a> {
 
 impl Follower {
     pub fn new(account: AccountId, viewers: Vec<Viewer>, topics: Topics) -> Self {
-        Self { account, viewers, topics, bookmark: None, known: None, items_to_check: Vec::new() }
+        let (items_to_check, openings) = Default::default();
+        Self { account, viewers, topics, bookmark: None, known: None, items_to_check, openings }
     }
 
     /// What to load for the next [`advance`](Self::advance).
@@ -103,9 +106,14 @@ impl Follower {
             }
         }
         let Bookmark { position, catalog, .. } = self.bookmark.filter(|it| it.position == account.head)?;
-        let mut progress = Progress { position, catalog, from_millis: i64::MIN, until_millis: NEVER };
-        for point in self.used_limits(&loaded.catalog).flat_map(|it| it.usage.turning_points(it.limit)) {
-            if point <= loaded.state.now_millis {
+        let now_millis = loaded.state.now_millis;
+        if self.topics.include(Topic::Limits) {
+            self.openings.move_to(loaded);
+        }
+        let SteadyOpenings { from_millis, until_millis, .. } = self.openings;
+        let mut progress = Progress { position, catalog, from_millis, until_millis };
+        for point in self.used_limits(&loaded.catalog).flat_map(|it| it.usage.turning_points(it.limit, now_millis)) {
+            if point <= now_millis {
                 progress.from_millis = progress.from_millis.max(point);
             } else {
                 progress.until_millis = progress.until_millis.min(point);
@@ -262,7 +270,9 @@ impl Follower {
         let context = self.context(loaded, loaded.state.now_millis);
         let mut usages = LastOfEach::default();
         let by_catalog = change.map(|change| self.changed_by_catalog(change, &context)).unwrap_or_default();
-        for standing in by_catalog.into_iter().chain(self.changed_by_time(old.shown, &context)) {
+        let span = old.shown.and(ShownTimes::at(context.time_millis));
+        let by_dates = self.standings(self.openings.changed_within(span, loaded), &context);
+        for standing in by_catalog.into_iter().chain(by_dates).chain(self.changed_by_time(span, &context)) {
             usages.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
         }
         let view = View { usages: Vec::from_iter(usages), ..View::default() };
@@ -283,26 +293,27 @@ impl Follower {
         })
     }
 
-    /// The limits that reset, or whose override ended, between the times shown and now. The clock may have gone back.
-    fn changed_by_time(&self, shown: ShownTimes, context: &Context) -> Vec<Standing> {
-        let span = shown.and(ShownTimes::at(context.time_millis));
+    /// The limits that reset, banked or filled up within `span`, or whose override ended. The clock may have gone back.
+    fn changed_by_time(&self, span: ShownTimes, context: &Context) -> Vec<Standing> {
         let was_crossed = |point| span.earliest_millis < point && point <= span.latest_millis;
         let mut changed = Vec::new();
         for UsedLimit { holder, usage, limit } in self.used_limits(context.catalog) {
-            if usage.turning_points(limit).any(was_crossed) {
+            if usage.turning_points(limit, span.earliest_millis).into_iter().any(was_crossed) {
                 changed.push(usage.standing(&context.owner(holder), limit, context.time_millis));
             }
         }
         changed
     }
 
-    /// What characters share comes once for each.
     fn changed_by_catalog(&self, change: &CatalogChange, context: &Context) -> Vec<Standing> {
+        self.standings(change.limits.iter().filter_map(|tag| context.catalog.limits.get_key_value(tag)), context)
+    }
+
+    /// Of these limits, used or not. What characters share comes once for each.
+    fn standings<'a>(&self, limits: impl Iterator<Item = (&'a TagKey, &'a Limit)>, context: &Context) -> Vec<Standing> {
         let Some(known) = self.known.as_ref().filter(|_| self.topics.include(Topic::Limits)) else { return Vec::new() };
-        let changed = change.limits.iter().filter_map(|tag| context.catalog.limits.get_key_value(tag));
-        self.viewers
-            .iter()
-            .flat_map(|viewer| limits::standings_among(changed.clone(), known, viewer, context))
-            .collect()
+        let limits = Vec::from_iter(limits);
+        let viewers = self.viewers.iter().filter(|_| !limits.is_empty());
+        viewers.flat_map(|viewer| limits::standings_among(limits.iter().copied(), known, viewer, context)).collect()
     }
 }

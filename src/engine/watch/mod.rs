@@ -5,6 +5,7 @@ mod comparisons;
 mod cursor;
 mod follower;
 mod hub;
+mod openings;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};

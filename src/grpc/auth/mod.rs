@@ -20,7 +20,7 @@ pub use roles::{Role, grant};
 pub use shares::{Capacity, Share, Shares};
 pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;
-pub use tokens::{MAX_TOKEN_SECONDS, Tokens};
+pub use tokens::{MAX_TOKEN_SECONDS, Tokens, shared_accounts};
 
 use super::render::Audience;
 use super::status::status;
@@ -67,9 +67,7 @@ impl Caller {
     }
 
     pub fn must_see(&self, player: &Player) -> Result<(), Status> {
-        let Some((PlayerToken { player: own, .. }, _)) = &self.token else { return Ok(()) };
-        let covers_character = own.character.is_none() || own.character == player.character;
-        if own.account != player.account || !covers_character {
+        if self.token.as_ref().is_some_and(|(token, _)| !token.covers(player)) {
             return Err(forbidden("this token is for another player".to_owned()));
         }
         Ok(())

@@ -26,7 +26,7 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
         "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
         "ClearCooldown", "SetItemExpiry", "SellItem", "BuyBackItem", "SetPiece", "RemovePiece", "ClaimCharacter",
         "ResizeContainer", "AdjustBalance", "TransferCurrency", "RedeemOffer", "SettleRequest", "CreatePlayerToken",
-        "ImportAccount",
+        "ImportAccount", "GrantUses", "Require",
     ]),
     // Within Execute and Batch, each operation needs the grant of its own RPC too.
     (&[Server, Support, Admin], &[

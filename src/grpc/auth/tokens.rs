@@ -8,9 +8,10 @@ use tonic::{Code, Status};
 use crate::grpc::parse;
 use crate::grpc::proto::v1;
 use crate::grpc::status::status;
-use crate::rules::{Player, quoted, show_time};
+use crate::rules::{AccountId, Mistake, Player, quoted, show_time};
 
 pub const MAX_TOKEN_SECONDS: i64 = 86_400;
+const MAX_SHARED_ACCOUNTS: usize = 16;
 const AUDIENCE: &str = "tallykeep";
 /// For a minting server whose clock runs ahead.
 const GRACE_SECONDS: i64 = 60;
@@ -21,7 +22,21 @@ type Claims = serde_json::Map<String, Value>;
 #[derive(Clone, Debug)]
 pub struct PlayerToken {
     pub player: Player,
+    /// Other accounts that it may read, whole.
+    pub shared_accounts: Vec<AccountId>,
     pub expires_millis: i64,
+}
+
+impl PlayerToken {
+    pub fn covers(&self, player: &Player) -> bool {
+        let covers_character = self.player.character.is_none() || self.player.character == player.character;
+        (self.player.account == player.account && covers_character) || self.shared_accounts.contains(&player.account)
+    }
+}
+
+/// The request's field and the token's claim have the same name.
+pub fn shared_accounts(ids: &[String]) -> Result<Vec<AccountId>, Mistake> {
+    parse::distinct("shared_account_ids", ids, MAX_SHARED_ACCOUNTS, AccountId::parse)
 }
 
 pub struct Tokens {
@@ -55,13 +70,21 @@ impl Tokens {
         })
     }
 
-    pub fn mint(&self, player: &Player, lifetime_seconds: i64) -> Result<v1::CreatePlayerTokenResponse, Status> {
+    pub fn mint(
+        &self,
+        player: &Player,
+        shared_accounts: &[AccountId],
+        lifetime_seconds: i64,
+    ) -> Result<v1::CreatePlayerTokenResponse, Status> {
         let unset =
             || status(Code::FailedPrecondition, "NO_TOKEN_SECRET", "player tokens need the setting token_secrets");
         let exp = now_millis() / 1000 + lifetime_seconds;
         let mut claims = json!({"sub": player.account, "exp": exp, "aud": AUDIENCE});
         if let Some(character) = &player.character {
             claims["character_id"] = json!(character);
+        }
+        if !shared_accounts.is_empty() {
+            claims["shared_account_ids"] = json!(shared_accounts);
         }
         let token =
             jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, self.signer.as_ref().ok_or_else(unset)?)
@@ -97,6 +120,9 @@ fn check(claims: &Claims) -> Result<PlayerToken, Status> {
     let account_id = text(claims, "sub")?.ok_or_else(|| invalid("it lacks the claim sub"))?;
     let character_id = text(claims, "character_id")?.unwrap_or_default();
     let player = parse::player(&Some(v1::Player { account_id, character_id, claim: 0 })).map_err(invalid)?;
+    let shared_ids = claims.get("shared_account_ids").cloned().map_or(Ok(Vec::new()), serde_json::from_value);
+    let shared_ids = shared_ids.map_err(|_| invalid("its claim shared_account_ids must be a list of texts"))?;
+    let shared_accounts = shared_accounts(&shared_ids).map_err(invalid)?;
 
     let expires_millis = millis(claims, "exp")?.ok_or_else(|| invalid("it lacks the claim exp"))?;
     let now_millis = now_millis();
@@ -110,7 +136,7 @@ fn check(claims: &Claims) -> Result<PlayerToken, Status> {
     if let Some(start_millis) = millis(claims, "nbf")?.filter(|it| *it > now_millis + GRACE_SECONDS * 1000) {
         return Err(invalid(format!("its claim nbf says that it begins at {}", show_time(start_millis))));
     }
-    Ok(PlayerToken { player, expires_millis })
+    Ok(PlayerToken { player, shared_accounts, expires_millis })
 }
 
 fn resembles_character_id(name: &str) -> bool {

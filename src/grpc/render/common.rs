@@ -1,10 +1,12 @@
 //! The small messages that many others hold.
 
+use std::collections::BTreeMap;
+
 use crate::grpc::proto::v1;
 use crate::rules::currency::Bundle;
-use crate::rules::limits::{NEVER, Standing};
+use crate::rules::limits::{NEVER, Opening, RefillSource, Standing};
 use crate::rules::view::OwnedNumber;
-use crate::rules::{Holder, ItemId, Owner};
+use crate::rules::{Holder, ItemId, Owner, Tag};
 
 pub fn owner(owner: &Owner) -> Option<v1::Player> {
     Some(v1::Player {
@@ -25,19 +27,60 @@ fn unless_never(millis: i64) -> i64 {
 
 pub fn usage(standing: &Standing) -> v1::Usage {
     let scope = if standing.owner.holder == Holder::Account { v1::Scope::Account } else { v1::Scope::Character };
-    v1::Usage {
+    let ShownOpening { closed, opens_unix_millis, closes_unix_millis } = opening(standing.opening);
+    let mut usage = v1::Usage {
         action_tag: standing.tag.as_str().into(),
         scope: scope.into(),
         used_count: standing.used,
         max_uses: standing.max_uses,
-        remaining: standing.remaining(),
+        remaining: standing.remaining,
         reset_key: standing.reset_key,
-        next_reset_unix_seconds: unless_never(standing.next_reset_millis) / 1000,
-        display_text: format!("{} / {} remaining", standing.remaining(), standing.max_uses),
+        next_reset_unix_seconds: (unless_never(standing.next_reset_millis) + 999) / 1000,
+        display_text: format!("{} / {} remaining", standing.remaining, standing.max_uses),
         owner: owner(&standing.owner),
         overridden: standing.override_until_millis.is_some(),
         override_expires_unix_millis: standing.override_until_millis.map_or(0, unless_never),
+        banked_count: standing.banked,
+        granted_count: standing.granted,
+        closed,
+        opens_unix_millis,
+        closes_unix_millis,
+        ..Default::default()
+    };
+    if let Some(refilling) = &standing.refilling {
+        usage.refill_amount = refilling.amount;
+        usage.next_refill_unix_millis = unless_never(refilling.next_millis);
+        usage.full_unix_millis = unless_never(refilling.full_millis);
+        match &refilling.source {
+            RefillSource::Time { every_millis } => usage.refill_every_millis = *every_millis,
+            RefillSource::UnusedUsesOf(tag) => usage.for_each_unused = tag.to_string(),
+        }
     }
+    usage
+}
+
+/// The fields that limits and offers share.
+pub struct ShownOpening {
+    pub closed: bool,
+    pub opens_unix_millis: i64,
+    pub closes_unix_millis: i64,
+}
+
+pub fn opening(opening: Opening) -> ShownOpening {
+    let (closed, opens_millis, closes_millis) = match opening {
+        Opening::Open { closes_millis } => (false, NEVER, closes_millis),
+        Opening::Closed { opens_millis, closes_millis } => (true, opens_millis, closes_millis),
+        Opening::Over => (true, NEVER, NEVER),
+    };
+    ShownOpening {
+        closed,
+        opens_unix_millis: unless_never(opens_millis),
+        closes_unix_millis: unless_never(closes_millis),
+    }
+}
+
+pub fn uses(uses: &BTreeMap<Tag, i64>) -> Vec<v1::Uses> {
+    uses.iter().map(|(tag, amount)| v1::Uses { action_tag: tag.to_string(), amount: *amount }).collect()
 }
 
 pub fn balance(number: &OwnedNumber) -> v1::Balance {

@@ -1,6 +1,6 @@
 //! Item definitions and their static pieces.
 
-use super::common::{quantities, small};
+use super::common::{quantities, small, uses};
 use super::items::{Presenter, enhance_outcome};
 use crate::grpc::proto::v1;
 use crate::rules::items::Definition;
@@ -31,17 +31,20 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
             cooldown_millis: it.cooldown_millis,
             cooldown_group_id: it.cooldown_group.to_string(),
             action_tag: it.limit.as_ref().map(ToString::to_string).unwrap_or_default(),
+            grants: quantities(&it.grants.goods),
+            granted_uses: uses(&it.grants.uses),
         }),
-        expiring: pieces
-            .expiring
-            .as_ref()
-            .map(|it| v1::ExpiringDefinition { after_millis: it.after_millis, round_up_to_millis: it.step_millis }),
+        expiring: pieces.expiring.as_ref().map(|it| v1::ExpiringDefinition {
+            after_millis: it.after_millis.unwrap_or(0),
+            round_up_to_millis: it.step_millis,
+            at_unix_millis: it.at_millis.unwrap_or(0),
+        }),
         class_restriction: (pieces.class_restriction.as_ref())
             .map(|it| v1::ClassRestrictionDefinition { allow: it.allow.iter().map(Name::to_string).collect() }),
         binding: pieces.binding.as_ref().map(bond),
         fees: Some(v1::Fees {
-            repair_per_point: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.repair_per_point)),
-            reforge: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.reforge)),
+            repair_per_point: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.repair_per_point).shown()),
+            reforge: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.reforge).shown()),
             sell_price: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.sell_price)),
         }),
         custom: pieces.custom.iter().filter_map(|(id, fields)| presenter.custom(id, fields, None)).collect(),
@@ -79,7 +82,7 @@ fn gear(presenter: Presenter, gear: &equipment::Static) -> v1::EquipmentDefiniti
 
 fn level(presenter: Presenter, pieces: &StaticPieces, level: &enhance::Level) -> v1::EnhanceLevel {
     v1::EnhanceLevel {
-        cost: quantities(&level.cost_in(presenter.catalog, pieces)),
+        cost: quantities(&level.cost_in(presenter.catalog, pieces).shown()),
         chance_ppm: small(level.chance_ppm),
         bonus: presenter.stats(&level.bonus),
         on_failure: enhance_outcome(enhance::Outcome::Failed(level.on_failure)),

@@ -66,5 +66,8 @@ pub fn reason(reason: Reason) -> v1::RefusalReason {
         Reason::RequirementNotMet => v1::RefusalReason::RequirementNotMet,
         Reason::AlreadyImported => v1::RefusalReason::AlreadyImported,
         Reason::HasState => v1::RefusalReason::HasState,
+        Reason::NotOpen => v1::RefusalReason::NotOpen,
+        Reason::OverfillExceeded => v1::RefusalReason::OverfillExceeded,
+        Reason::DefinitionExpired => v1::RefusalReason::DefinitionExpired,
     }
 }

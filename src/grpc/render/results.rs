@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::common::{item_id, owner, small};
 use super::items::{Audience, Presenter, enhance_outcome};
-use super::refusals::unreturned;
+use super::refusals::{refusal, unreturned};
 use super::room::Room;
 use super::view;
 use crate::grpc::proto::v1;
@@ -58,6 +58,7 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
     for ((result, view), shares) in results.iter_mut().zip(&views).zip(by_operation(&shares)) {
         view::fill_numbers(presenter, view, result, room);
         room.fill(&mut result.unreturned, &shares[0].step.note.unreturned, unreturned);
+        room.fill(&mut result.refusals, &shares[0].step.note.refusals, refusal);
     }
     for (result, view) in results.iter_mut().zip(&views) {
         view::fill_stacks(presenter, view, result, room);
@@ -75,6 +76,7 @@ fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
         operation_index: small(step.index),
         operation: step.operation.as_str().into(),
         player: owner(&Owner::new(context.account, &step.holder())).filter(|_| step.side == Side::Actor),
+        skipped: step.note.skipped,
         ungranted_count: step.note.ungranted,
         first_item_id: step.note.first_item.map(item_id).unwrap_or_default(),
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),

@@ -26,6 +26,10 @@ impl ActionLimitService for Api {
         self.write_one(request.map(Wire::TryConsumeAction)).await
     }
 
+    async fn grant_uses(&self, request: Request<v1::GrantUsesRequest>) -> Reply<v1::GrantUsesResponse> {
+        self.write_one(request.map(Wire::GrantUses)).await
+    }
+
     async fn can_use_action(&self, request: Request<v1::CanUseActionRequest>) -> Reply<v1::CanUseActionResponse> {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let (tag, amount) = (parse::tag(&request.action_tag)?, Amount::parse("amount", request.amount)?);
@@ -34,12 +38,12 @@ impl ActionLimitService for Api {
             let refusal = if draft.account(&player.account)?.erased {
                 Some(Refusal::account_erased(&player.account))
             } else {
-                limits::shortfall(&standing, amount).map(|refusal| refusal.blaming(&player))
+                limits::obstacle(draft, &player, &tag, amount.get())?.map(|refusal| refusal.blaming(&player))
             };
             Ok(v1::CanUseActionResponse {
                 allowed: refusal.is_none(),
                 usage: Some(render::usage(&standing)),
-                remaining_after: standing.remaining() - if refusal.is_none() { amount.get() } else { 0 },
+                remaining_after: standing.remaining - if refusal.is_none() { amount.get() } else { 0 },
                 refusals: refusal.iter().map(render::refusal).collect(),
                 sequence: draft.sequence(&player.account)?,
             })

@@ -3,7 +3,7 @@
 use tonic::{Request, Response};
 
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::auth::MAX_TOKEN_SECONDS;
+use crate::grpc::auth::{MAX_TOKEN_SECONDS, shared_accounts};
 use crate::grpc::parse;
 use crate::grpc::proto::generated::auth_service_server::AuthService;
 use crate::grpc::proto::v1;
@@ -18,6 +18,10 @@ impl AuthService for Api {
     ) -> Reply<v1::CreatePlayerTokenResponse> {
         let About { player, request, .. } = about(request, |it| &it.player)?;
         let seconds = parse::up_to("lifetime_seconds", request.lifetime_seconds, MAX_TOKEN_SECONDS)?;
-        Ok(Response::new(self.access.tokens.mint(&player, seconds.unwrap_or(DEFAULT_TOKEN_SECONDS))?))
+        let shared = shared_accounts(&request.shared_account_ids)?;
+        if !shared.is_empty() {
+            self.engine.read(|state, _| Ok(state.require_finished_upgrade("shared_account_ids")?)).await?;
+        }
+        Ok(Response::new(self.access.tokens.mint(&player, &shared, seconds.unwrap_or(DEFAULT_TOKEN_SECONDS))?))
     }
 }

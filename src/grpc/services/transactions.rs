@@ -28,6 +28,10 @@ impl TransactionService for Api {
         self.write_one(request.map(Wire::RedeemOffer)).await
     }
 
+    async fn require(&self, request: Request<v1::RequireRequest>) -> Reply<v1::RequireResponse> {
+        self.write_one(request.map(Wire::Require)).await
+    }
+
     async fn refund(&self, request: Request<v1::RefundRequest>) -> Reply<v1::RefundResponse> {
         self.write_one(request.map(Wire::Refund)).await
     }
@@ -56,14 +60,8 @@ impl TransactionService for Api {
                 offers::availability(draft, &player, &Vec::from_iter(found.entries.iter().map(|(id, _)| *id)))?;
             let tried = Vec::from_iter(found.entries.iter().zip(availability));
             let mut offers = Vec::new();
-            Room::of_page().fill(&mut offers, &tried, |((id, offer), availability)| v1::Offer {
-                offer_id: id.to_string(),
-                group_id: offer.group.as_ref().map(Name::to_string).unwrap_or_default(),
-                cost: render::quantities(&offer.cost),
-                grants: render::quantities(&offer.grants),
-                usages: availability.usages.iter().map(render::usage).collect(),
-                available: availability.refusals.is_empty(),
-                refusals: availability.refusals.iter().map(render::refusal).collect(),
+            Room::of_page().fill(&mut offers, &tried, |((id, offer), availability)| {
+                render::offer(id, offer, availability, draft.now_millis)
             });
             let next_page_token = page.token_after(offers.len(), found, key);
             Ok(v1::ListOffersResponse { offers, next_page_token, sequence: draft.sequence(&player.account)? })

@@ -1,24 +1,37 @@
-//! Writes that move currency: balances, offers and vendors.
+//! Writes that move currency: balances, offers, conditions and vendors.
 
 use super::written::Written;
 use crate::grpc::parse::{self, Parsed};
 use crate::grpc::proto::v1;
+use crate::rules::conditions::Requirement;
 use crate::rules::items::WhenFull;
 use crate::rules::verb::Verb;
-use crate::rules::{Amount, Mistake, Name};
+use crate::rules::{Amount, Mistake, Name, Tag};
+
+const MAX_REQUIRED: usize = 100;
 
 pub fn adjust_balance(request: &v1::AdjustBalanceRequest) -> Parsed<Verb> {
     let currency = Name::parse("currency_id", &request.currency_id)?;
     if request.amount == 0 {
         return Err(Mistake::invalid("amount", "must not be 0"));
     }
-    Ok(Verb::AdjustBalance { currency, delta: request.amount })
+    let limit = parse::optional("action_tag", &request.action_tag, Tag::parse)?;
+    if limit.is_none() && !request.up_to_cap {
+        return Ok(Verb::AdjustBalance { currency, delta: request.amount });
+    }
+    if request.amount < 0 {
+        return Err(Mistake::invalid("amount", "must be positive to go with up_to_cap or action_tag"));
+    }
+    let amount = Amount::parse("amount", request.amount)?;
+    Ok(Verb::Earn { currency, amount, limit, at_cap: parse::at_cap(request.up_to_cap) })
 }
 
 impl From<Written> for v1::AdjustBalanceResponse {
-    fn from(written: Written) -> Self {
+    fn from(mut written: Written) -> Self {
+        let usage = written.take_usage();
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, mut result } = written;
-        Self { allowed, refusals, request_id, replayed, sequence, omitted, balance: result.balances.pop() }
+        let (balance, ungranted_count) = (result.balances.pop(), result.ungranted_count);
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, balance, ungranted_count, usage }
     }
 }
 
@@ -49,6 +62,7 @@ pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
         quantity: Amount::parse("quantity", request.quantity)?,
         expected_price: checked.then(|| parse::bundle("expected_price", &request.expected_price)).transpose()?,
         when_full,
+        payment: parse::payment(&request.payment)?,
     })
 }
 
@@ -57,6 +71,28 @@ impl From<Written> for v1::RedeemOfferResponse {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
         Self { allowed, refusals, request_id, replayed, sequence, omitted, usages, items, removed_items, balances }
+    }
+}
+
+pub fn require(request: &v1::RequireRequest) -> Parsed<Verb> {
+    let v1::RequireRequest { quantities, uses, item_ids, container_ids, .. } = request;
+    if quantities.is_empty() && uses.is_empty() && item_ids.is_empty() {
+        return Err(Mistake::invalid("quantities", "must not be empty unless there are uses or item_ids"));
+    }
+    parse::at_most("quantities", quantities.len(), MAX_REQUIRED)?;
+    parse::at_most("uses", uses.len(), MAX_REQUIRED)?;
+    Ok(Verb::Require(Box::new(Requirement {
+        goods: parse::bundle("quantities", quantities)?,
+        uses: parse::uses("uses", uses)?,
+        containers: parse::containers(container_ids)?,
+        items: parse::targets(item_ids)?,
+    })))
+}
+
+impl From<Written> for v1::RequireResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted }
     }
 }
 

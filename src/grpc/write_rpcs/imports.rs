@@ -9,7 +9,7 @@ use crate::rules::import::{
     MAX_ENTRIES,
 };
 use crate::rules::items::MAX_SLOTS;
-use crate::rules::limits::{NEVER, Override};
+use crate::rules::limits::{CopiedCount, NEVER, Override};
 use crate::rules::pieces::given::GivenPieces;
 use crate::rules::{Amount, Holder, Mistake, Name};
 
@@ -71,6 +71,10 @@ fn amount(field: &str, value: i64) -> Parsed<Option<Amount>> {
     parse::up_to(field, value, i64::MAX)?.map(|value| Amount::parse(field, value)).transpose()
 }
 
+fn not_negative(field: &str, value: i64) -> Parsed<i64> {
+    Ok(parse::up_to(field, value, i64::MAX)?.unwrap_or(0))
+}
+
 fn balance(balance: &v1::ImportedBalance) -> Parsed<ImportedBalance> {
     Ok(ImportedBalance {
         character: parse::character(&balance.character_id)?,
@@ -81,14 +85,19 @@ fn balance(balance: &v1::ImportedBalance) -> Parsed<ImportedBalance> {
 
 fn usage(usage: &v1::ImportedUsage) -> Parsed<ImportedUsage> {
     let own_max = Override {
-        max_uses: parse::up_to("max_uses", usage.max_uses, i64::MAX)?.unwrap_or(0),
+        max_uses: not_negative("max_uses", usage.max_uses)?,
         until_millis: parse::instant("override_expires_unix_millis", usage.override_expires_unix_millis)?
             .unwrap_or(NEVER),
     };
     Ok(ImportedUsage {
         character: parse::character(&usage.character_id)?,
         tag: parse::tag(&usage.action_tag)?,
-        used: amount("used_count", usage.used_count)?,
+        count: CopiedCount {
+            used: not_negative("used_count", usage.used_count)?,
+            granted: not_negative("granted_count", usage.granted_count)?,
+            banked: not_negative("banked_count", usage.banked_count)?,
+            next_refill_millis: parse::instant("next_refill_unix_millis", usage.next_refill_unix_millis)?,
+        },
         ends_millis: parse::up_to("ends_unix_millis", usage.ends_unix_millis, i64::MAX)?,
         own_max: usage.overridden.then_some(own_max),
     })

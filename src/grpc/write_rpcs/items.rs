@@ -5,7 +5,7 @@ use crate::grpc::parse::{self, Parsed};
 use crate::grpc::parse_pieces;
 use crate::grpc::proto::v1;
 use crate::rules::Name;
-use crate::rules::items::Label;
+use crate::rules::items::{Label, Stacking};
 use crate::rules::verb::Verb;
 
 pub fn create_item(request: &v1::CreateItemRequest) -> Parsed<Verb> {
@@ -95,6 +95,7 @@ pub fn transfer_item(request: &mut v1::TransferItemRequest) -> Parsed<Verb> {
         count: parse::count(request.count)?,
         recipient: parse::recipient(&mut request.recipient)?,
         container: parse::container(&request.container_id)?,
+        stacking: if request.top_up { Stacking::TopUp } else { Stacking::Apart },
     })
 }
 

@@ -18,6 +18,22 @@ impl From<Written> for v1::TryConsumeActionResponse {
     }
 }
 
+pub fn grant_uses(request: &v1::GrantUsesRequest) -> Parsed<Verb> {
+    Ok(Verb::GrantUses {
+        tag: parse::tag(&request.action_tag)?,
+        amount: Amount::parse("amount", request.amount)?,
+        at_cap: parse::at_cap(request.up_to_cap),
+    })
+}
+
+impl From<Written> for v1::GrantUsesResponse {
+    fn from(mut written: Written) -> Self {
+        let (usage, ungranted_count) = (written.take_usage(), written.result.ungranted_count);
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usage, ungranted_count }
+    }
+}
+
 pub fn reset_usage(request: &v1::ResetUsageRequest) -> Parsed<Verb> {
     Ok(Verb::ResetUsage { tag: parse::tag(&request.action_tag)? })
 }

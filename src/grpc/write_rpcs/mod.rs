@@ -54,6 +54,7 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
     // The name goes into the journal. It is the RPC's in snake case, which is how `Execute` finds its roles.
     let (name, verb, SharedFields { player, envelope }) = match wire {
         Wire::TryConsumeAction(it) => ("try_consume_action", limits::try_consume_action(it)?, shared_fields!(it)),
+        Wire::GrantUses(it) => ("grant_uses", limits::grant_uses(it)?, shared_fields!(it)),
         Wire::ResetUsage(it) => ("reset_usage", limits::reset_usage(it)?, shared_fields!(it)),
         Wire::SetLimitOverride(it) => ("set_limit_override", limits::set_limit_override(it)?, shared_fields!(it)),
         Wire::AdjustBalance(it) => ("adjust_balance", economy::adjust_balance(it)?, shared_fields!(it)),
@@ -82,6 +83,7 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
         Wire::RemovePiece(it) => ("remove_piece", pieces::remove_piece(it)?, shared_fields!(it)),
         Wire::ClaimCharacter(it) => ("claim_character", Verb::Claim, shared_fields!(it)),
         Wire::RedeemOffer(it) => ("redeem_offer", economy::redeem_offer(it)?, shared_fields!(it)),
+        Wire::Require(it) => ("require", economy::require(it)?, shared_fields!(it)),
         Wire::Refund(it) => ("refund", reversals::refund(it)?, shared_fields!(it)),
         Wire::RestoreItem(it) => ("restore_item", reversals::restore_item(it)?, shared_fields!(it)),
         Wire::DeleteCharacter(it) => ("delete_character", Verb::DeleteCharacter, shared_fields!(it)),

@@ -33,7 +33,10 @@ impl From<Written> for v1::WearItemsResponse {
 }
 
 pub fn repair_item(request: &v1::RepairItemRequest) -> Parsed<Verb> {
-    Ok(Verb::Repair { target: parse::target(&request.item_id, request.expected_version)? })
+    Ok(Verb::Repair {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        payment: parse::payment(&request.payment)?,
+    })
 }
 
 impl From<Written> for v1::RepairItemResponse {
@@ -76,7 +79,10 @@ impl From<Written> for v1::UnequipItemResponse {
 }
 
 pub fn reforge_item(request: &v1::ReforgeItemRequest) -> Parsed<Verb> {
-    Ok(Verb::Reforge { target: parse::target(&request.item_id, request.expected_version)? })
+    Ok(Verb::Reforge {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        payment: parse::payment(&request.payment)?,
+    })
 }
 
 impl From<Written> for v1::ReforgeItemResponse {
@@ -88,7 +94,10 @@ impl From<Written> for v1::ReforgeItemResponse {
 }
 
 pub fn enhance_item(request: &v1::EnhanceItemRequest) -> Parsed<Verb> {
-    Ok(Verb::Enhance { target: parse::target(&request.item_id, request.expected_version)? })
+    Ok(Verb::Enhance {
+        target: parse::target(&request.item_id, request.expected_version)?,
+        payment: parse::payment(&request.payment)?,
+    })
 }
 
 impl From<Written> for v1::EnhanceItemResponse {
@@ -120,8 +129,20 @@ pub fn use_item(request: &v1::UseItemRequest) -> Parsed<Verb> {
 impl From<Written> for v1::UseItemResponse {
     fn from(written: Written) -> Self {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
-        let v1::OperationResult { items, removed_items, usages, cooldowns, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, omitted, items, removed_items, usages, cooldowns }
+        let v1::OperationResult { items, removed_items, usages, cooldowns, balances, .. } = result;
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            items,
+            removed_items,
+            usages,
+            cooldowns,
+            balances,
+        }
     }
 }
 

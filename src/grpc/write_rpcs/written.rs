@@ -26,8 +26,8 @@ impl From<v1::ExecuteResponse> for Written {
 }
 
 impl Written {
-    /// The limit as the write left it or, after a refusal, as it stands.
+    /// The limit as the write left it or, after a refusal, as it stands. Rest bonuses come after it in the result.
     pub fn take_usage(&mut self) -> Option<v1::Usage> {
-        self.result.usages.pop().or_else(|| self.refusals.iter().find_map(|refusal| refusal.usage.clone()))
+        self.result.usages.drain(..).next().or_else(|| self.refusals.iter().find_map(|refusal| refusal.usage.clone()))
     }
 }

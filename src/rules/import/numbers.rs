@@ -3,7 +3,7 @@
 use super::{EntryRef, Fidelity, Import, Importer, List, blaming};
 use crate::rules::items::ContainerKind;
 use crate::rules::kinds::tallies::Tally;
-use crate::rules::limits::{self, NEVER, Override};
+use crate::rules::limits::{self, CopiedCount, NEVER, Override};
 use crate::rules::{Amount, CharacterId, Mistake, Name, Ruling, Scope, Tag, currency};
 
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct ImportedBalance {
 pub struct ImportedUsage {
     pub character: Option<CharacterId>,
     pub tag: Tag,
-    pub used: Option<Amount>,
+    pub count: CopiedCount,
     /// When the count ends where it comes from.
     pub ends_millis: Option<i64>,
     pub own_max: Option<Override>,
@@ -84,17 +84,15 @@ impl Importer<'_, '_> {
         blaming("amount", currency::adjust_within(self.draft, &player, id, amount.get(), cap))
     }
 
-    fn usage(&mut self, ImportedUsage { character, tag, used, ends_millis, own_max }: &ImportedUsage) -> Ruling {
+    fn usage(&mut self, ImportedUsage { character, tag, count, ends_millis, own_max }: &ImportedUsage) -> Ruling {
         self.draft.catalog.limit(tag)?;
         let (player, now_millis) = (self.player(character), self.draft.now_millis);
         if let Some(Override { max_uses, until_millis }) = own_max.filter(|it| it.until_millis > now_millis) {
             limits::set_override(self.draft, &player, tag, Some(max_uses), Some(until_millis))?;
         }
-        let Some(used) = used.filter(|_| ends_millis.unwrap_or(NEVER) > now_millis) else { return Ok(()) };
-        let consumed = match self.fidelity {
-            Fidelity::ByCatalog => limits::consume(self.draft, &player, tag, used),
-            Fidelity::ExactCopy => limits::consume_regardless(self.draft, &player, tag, used),
-        };
-        blaming("used_count", consumed)
+        let has_ended = ends_millis.unwrap_or(NEVER) <= now_millis;
+        let count = if has_ended { CopiedCount { used: 0, granted: 0, ..*count } } else { *count };
+        let field = if count.used > 0 { "used_count" } else { "granted_count" };
+        blaming(field, limits::copy_count(self.draft, &player, tag, count, self.fidelity))
     }
 }

@@ -38,7 +38,7 @@ impl Importer<'_, '_> {
         let mut open = OpenContainers::default();
         let mut expired_units = 0i64;
         for (index, item) in in_order {
-            if item.pieces.deadline_millis.is_some_and(|deadline_millis| deadline_millis <= self.draft.now_millis) {
+            if self.has_expired(item) {
                 expired_units = expired_units.saturating_add(item.count.get());
                 continue;
             }
@@ -46,6 +46,17 @@ impl Importer<'_, '_> {
             self.note(EntryRef { list: List::Items, index }, ruling);
         }
         expired_units
+    }
+
+    fn has_expired(&self, item: &ImportedItem) -> bool {
+        let now_millis = self.draft.now_millis;
+        match (item.pieces.deadline_millis, self.draft.catalog.items.get(&item.definition)) {
+            (Some(deadline_millis), _) => deadline_millis <= now_millis,
+            (None, Some(definition)) if self.fidelity == Fidelity::ByCatalog && !item.never_expires => {
+                definition.pieces.passed_expiry_millis(now_millis).is_some()
+            }
+            (None, _) => false,
+        }
     }
 
     /// Once for each container, rather than for each of its items.

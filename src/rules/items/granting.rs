@@ -3,12 +3,12 @@
 use super::handling::MAX_NEW_STACKS;
 use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
-use super::{ContainerKind, Definition, Item, Label, Units, bag};
+use super::{ContainerKind, Definition, Item, Label, Units};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::pieces::given::GivenPieces;
 use crate::rules::pieces::{self, Act, Birth, Pieces, expiring};
-use crate::rules::{Draft, Mistake, Name, Player, Reason, Refusal, Ruling};
+use crate::rules::{Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, show_time};
 
 const GRANTABLE: &[ContainerKind] = &[ContainerKind::Storage, ContainerKind::Overflow];
 
@@ -85,6 +85,11 @@ fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Gra
         let message = format!("{} is retired, so no more can be made", grant.definition);
         return Err(Refusal::new(Reason::DefinitionRetired, message).about(grant.definition).into());
     }
+    let has_own_deadline = grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis)).is_some();
+    if let Some(at_millis) = definition.pieces.passed_expiry_millis(draft.now_millis).filter(|_| !has_own_deadline) {
+        let message = format!("every {} expired at {}, so no more can be made", grant.definition, show_time(at_millis));
+        return Err(Refusal::new(Reason::DefinitionExpired, message).about(grant.definition).into());
+    }
     let owner = draft.container_owner(player, grant.container)?;
     let stacks = definition.pieces.stackable.as_ref().map(|_| Part::Stacks(grant.definition.clone()));
     draft.require(&owner.account, slot_parts(&owner, grant.container).into_iter().chain(stacks))?;
@@ -120,25 +125,44 @@ fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Defini
         return Ok(left);
     }
     let pieces = new_pieces(draft, player, definition, grant)?;
-    let pile = PileKey {
-        owner: slots.owner.clone(),
-        container: slots.container.clone(),
-        definition: grant.definition.clone(),
-    };
-    let mut topped_up = Vec::new();
-    let alike = draft.stacks(&pile, Stacks::WithRoom(Likeness::of(&pieces, draft.now_millis)))?;
-    for stack in alike.filter_map(|stack| stack.at(draft.now_millis)).filter(|stack| stack.pieces == pieces) {
-        let added = left.min(max - stack.count);
-        left -= added;
-        topped_up.push((stack, added));
-        if left == 0 {
+    for TopUp { stack, units } in top_ups(draft, slots, grant.definition, &pieces, left, None) {
+        left -= units;
+        draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Created, None);
+    }
+    Ok(left)
+}
+
+/// So many units, onto this stack.
+pub(super) struct TopUp {
+    pub stack: Item,
+    pub units: i64,
+}
+
+/// The equal stacks, other than `source`, that can take up to `count` units. The definition's stacks must be loaded.
+pub(super) fn top_ups(
+    draft: &Draft,
+    slots: &Slots,
+    definition: &Name,
+    pieces: &Pieces,
+    mut count: i64,
+    source: Option<ItemId>,
+) -> Vec<TopUp> {
+    let max = draft.catalog.items.get(definition).map_or(1, |definition| definition.pieces.max_stack());
+    let pile =
+        PileKey { owner: slots.owner.clone(), container: slots.container.clone(), definition: definition.clone() };
+    let alike = draft.stacks(&pile, Stacks::WithRoom(Likeness::of(pieces, draft.now_millis)));
+    let mut top_ups = Vec::new();
+    for stack in alike.filter(|stack| Some(stack.id) != source).filter_map(|stack| stack.at(draft.now_millis)) {
+        if stack.pieces == *pieces {
+            let units = count.min(max - stack.count);
+            count -= units;
+            top_ups.push(TopUp { stack, units });
+        }
+        if count == 0 {
             break;
         }
     }
-    for (stack, added) in topped_up {
-        draft.gain(Item { count: stack.count + added, ..stack }, added, ItemCause::Created, None);
-    }
-    Ok(left)
+    top_ups
 }
 
 fn add_stacks(
@@ -191,14 +215,12 @@ pub fn give_back(draft: &mut Draft, player: &Player, lost: Vec<Units>, container
 
 /// Refunds units onto the stack that they were spent from, and says whether that could still take them.
 pub fn put_back(draft: &mut Draft, player: &Player, spent: &ItemChange) -> Ruling<bool> {
-    if spent.removed {
-        return Ok(false);
-    }
+    let Some(container) = spent.item.location.container().filter(|_| !spent.removed) else { return Ok(false) };
     let (units, max) = (-spent.delta, draft.statics(&spent.item)?.max_stack());
-    let owner = draft.container_owner(player, &bag())?;
+    let owner = draft.container_owner(player, container)?;
     draft.require(&owner.account, [Part::Stacks(spent.item.definition.clone())])?;
     let stack = draft.known_item(&owner.account, spent.item.id).and_then(|known| known.present()?.at(draft.now_millis));
-    let is_there = |it: &Item| it.owner == owner && it.location.is_in(&bag()) && !draft.was_rolled(it.id);
+    let is_there = |it: &Item| it.owner == owner && it.location.is_in(container) && !draft.was_rolled(it.id);
     let fits = |it: &Item| it.pieces == spent.item.pieces && units <= max - it.count;
     let Some(stack) = stack.filter(is_there).filter(fits) else { return Ok(false) };
     draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Refunded, None);

@@ -13,7 +13,7 @@ use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Name, Play
 pub(super) const MAX_NEW_STACKS: usize = 10_000;
 /// The journal holds the whole item for each change, so a small request could write a great deal.
 const MAX_PIECE_MIB: usize = 32;
-/// How many items one request's claims and character deletions may look through, counted again for each.
+/// How many items one request's claims, deletions, conditions and costs by tag may look through, counted again for each.
 const MAX_SEARCHED: usize = 500_000;
 
 /// An item that a caller names.
@@ -49,14 +49,14 @@ pub struct Units {
 pub struct Handling {
     versions_before: HashMap<ItemId, i64>,
     /// Items enhanced or reforged. Nothing later in the request may depend on how that went, or a
-    /// refusal could be arranged to undo every bad roll.
-    rolled: HashSet<ItemId>,
+    /// refusal could be arranged to undo every bad roll. Each has the index of the operation that rolled it.
+    rolled: HashMap<ItemId, usize>,
     pub(super) labels: HashMap<Label, Labelled>,
     /// Items that an import in this request has made, and whose stats it rolled.
     pub(super) rolled_by_import: HashSet<ItemId>,
     new_stacks: usize,
     piece_bytes: usize,
-    searched: usize,
+    pub(in crate::rules) searched: usize,
     /// Of the items that it has changed.
     pub(super) piles: Piles,
     pub(super) occupancies: Occupancies,
@@ -82,7 +82,7 @@ impl Draft<'_> {
     }
 
     pub(super) fn was_rolled(&self, id: ItemId) -> bool {
-        self.handling.rolled.contains(&id)
+        self.handling.rolled.contains_key(&id)
     }
 
     fn must_not_be_rolled(&self, id: ItemId) -> Result<(), Mistake> {
@@ -94,7 +94,22 @@ impl Draft<'_> {
     }
 
     pub(in crate::rules) fn mark_rolled(&mut self, id: ItemId) {
-        self.handling.rolled.insert(id);
+        self.handling.rolled.insert(id, self.operation_index());
+    }
+
+    /// For a group that fell.
+    pub(in crate::rules) fn forget_rolls_from(&mut self, operation_index: usize) {
+        self.handling.rolled.retain(|_, rolled_by| *rolled_by < operation_index);
+    }
+
+    /// Notes that a rule has looked through this many items. It stops a request that had passed the limit before.
+    pub(super) fn count_searched(&mut self, items: usize) -> Result<(), Mistake> {
+        if self.handling.searched > MAX_SEARCHED {
+            let problem = format!("look through more than {MAX_SEARCHED} items, the limit for one request");
+            return Err(Mistake::invalid("operations", problem));
+        }
+        self.handling.searched += items;
+        Ok(())
     }
 
     /// Those that `is_wanted` picks of all that the player sees, whether sold or past their deadline.
@@ -105,10 +120,6 @@ impl Draft<'_> {
     ) -> Ruling<Vec<Item>> {
         let viewer = player.viewer();
         self.require(&player.account, [Part::All(Kind::Items, viewer.clone())])?;
-        if self.handling.searched > MAX_SEARCHED {
-            let problem = format!("look through more than {MAX_SEARCHED} items, the limit for one request");
-            return Err(Mistake::invalid("operations", problem).into());
-        }
         let (mut items, mut searched) = (Vec::new(), 0);
         for item in self.known_items(&player.account).filter(|item| viewer.sees(&item.owner.holder)) {
             self.must_not_be_rolled(item.id)?;
@@ -117,7 +128,7 @@ impl Draft<'_> {
                 items.push(item.clone());
             }
         }
-        self.handling.searched += searched;
+        self.count_searched(searched)?;
         Ok(items)
     }
 
@@ -233,12 +244,16 @@ impl Draft<'_> {
         change.item.version = before + 1;
         self.handling.piece_bytes += change.item.pieces.custom_bytes();
         let owner = change.item.owner.clone();
-        let known = self.known_item(&owner.account, change.item.id).and_then(KnownItem::present).cloned();
-        self.follow(known.as_ref(), Some(&change.item).filter(|_| !change.removed));
+        self.follow_change(&owner.account, &change);
         self.record(&owner, Effect::Item(Box::new(change)));
     }
 
-    /// Keeps the draft's piles and slots in step with an item's change.
+    /// Keeps the draft's piles and slots in step with a change that is about to be made.
+    pub(in crate::rules) fn follow_change(&mut self, account: &AccountId, change: &ItemChange) {
+        let known = self.known_item(account, change.item.id).and_then(KnownItem::present).cloned();
+        self.follow(known.as_ref(), Some(&change.item).filter(|_| !change.removed));
+    }
+
     fn follow(&mut self, before: Option<&Item>, after: Option<&Item>) {
         self.handling.piles.follow(before, after, self.catalog, self.now_millis);
         self.follow_move(before, after);

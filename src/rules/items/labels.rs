@@ -34,11 +34,13 @@ pub(super) struct Labelled {
     id: Option<ItemId>,
     /// Whether the request rolls its stats.
     rolls: bool,
+    operation_index: usize,
 }
 
 impl Draft<'_> {
     pub(super) fn declare_label(&mut self, label: Label, rolls: bool) -> Result<(), Mistake> {
-        match self.handling.labels.insert(label, Labelled { id: None, rolls }) {
+        let labelled = Labelled { id: None, rolls, operation_index: self.operation_index() };
+        match self.handling.labels.insert(label, labelled) {
             Some(_) => Err(Mistake::invalid("label", format!("makes {label} a second time"))),
             None => Ok(()),
         }
@@ -48,9 +50,16 @@ impl Draft<'_> {
         self.handling.labels.entry(label).and_modify(|labelled| labelled.id = Some(id));
     }
 
+    /// An optional group's labels end with it.
+    pub(in crate::rules) fn end_labels_from(&mut self, operation_index: usize) {
+        self.handling.labels.retain(|_, labelled| labelled.operation_index < operation_index);
+    }
+
     pub(super) fn labelled_id(&self, label: Label) -> Ruling<ItemId> {
         let Some(labelled) = self.handling.labels.get(&label) else {
-            let problem = format!("is {label}, and no earlier create_item of this request has that label");
+            let problem = format!(
+                "is {label}, and no earlier create_item of this request has that label, outside optional groups that have ended"
+            );
             return Err(Mistake::invalid("item_id", problem).into());
         };
         let unmade = || Refusal::new(Reason::ItemNotHeld, format!("the operation that makes {label} was refused"));

@@ -1,7 +1,9 @@
 //! Moving items between slots, containers and players.
 
+use super::granting::{TopUp, top_ups};
 use super::slots::slot_parts;
 use super::{ContainerKind, Destination, Item, Place, Target};
+use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::Act;
 use crate::rules::{Amount, Draft, Mistake, Name, Player, Reason, Ruling};
@@ -40,7 +42,15 @@ pub fn swap(draft: &mut Draft, player: &Player, target: Target, other: Target) -
     Ok(())
 }
 
-/// The units arrive as a stack of their own, so that they keep their id and pieces.
+/// How transferred units arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stacking {
+    /// As a stack of their own, so that they keep their id.
+    Apart,
+    /// Onto the recipient's equal stacks, as far as those have room.
+    TopUp,
+}
+
 pub fn transfer(
     draft: &mut Draft,
     player: &Player,
@@ -48,16 +58,29 @@ pub fn transfer(
     count: Amount,
     recipient: &Player,
     container: &Name,
+    stacking: Stacking,
 ) -> Ruling {
     // Asked for first, the recipient's slots are loaded together with the item.
     let loaded =
         draft.require(&recipient.account, slot_parts(&draft.container_owner(recipient, container)?, container));
     draft.keep_going(loaded)?;
-    let item = draft.held(player, target)?;
+    let mut item = draft.held(player, target)?;
     draft.must_be_in(&item, &[ContainerKind::Storage])?;
     draft.permit(player, &item, Act::Give(recipient))?;
-    let place = draft.slots(recipient, container, &[ContainerKind::Storage])?.next_place();
-    let units = draft.detach(item, count, ItemCause::Transferred)?;
-    draft.put_down(units, place, ItemCause::Transferred);
+    let slots = draft.slots(recipient, container, &[ContainerKind::Storage])?;
+    let mut left = item.enough(count)?;
+    if stacking == Stacking::TopUp && draft.statics(&item)?.stackable.is_some() {
+        draft.require(&recipient.account, [Part::Stacks(item.definition.clone())])?;
+        for TopUp { stack, units } in top_ups(draft, &slots, &item.definition, &item.pieces, left, Some(item.id)) {
+            draft.lose(item.clone(), units, ItemCause::Transferred, Some(stack.id));
+            draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Transferred, Some(item.id));
+            item.count -= units;
+            left -= units;
+        }
+    }
+    if left > 0 {
+        let units = draft.detach(item, Amount::parse("count", left)?, ItemCause::Transferred)?;
+        draft.put_down(units, slots.next_place(), ItemCause::Transferred);
+    }
     Ok(())
 }

@@ -12,12 +12,11 @@ use itertools::Itertools;
 
 use super::Item;
 use crate::rules::catalog::Catalog;
-use crate::rules::kinds::Part;
 use crate::rules::kinds::items::KnownItem;
 use crate::rules::pieces::Pieces;
 use crate::rules::pieces::binding::{self, Bound};
 use crate::rules::state::Account;
-use crate::rules::{Draft, ItemId, Name, Owner, Player, Ruling};
+use crate::rules::{AccountId, Draft, ItemId, Name, Owner, Player};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PileKey {
@@ -57,6 +56,11 @@ impl Rank {
             slot: item.location.slot(),
             id: item.id,
         }
+    }
+
+    /// The part of it that says how much the player would miss the item.
+    fn worth(&self) -> impl Ord + use<> {
+        (self.end_millis, self.enhance_level, self.enhance_failures, self.own_custom_pieces)
     }
 }
 
@@ -138,30 +142,58 @@ impl Piles {
     }
 }
 
+/// These know only what is loaded. The caller requires the stacks that it asks about.
 impl<'a> Draft<'a> {
-    fn loaded_piles(&self, key: &PileKey) -> Ruling<&'a Piles> {
-        let account = self.require(&key.owner.account, [Part::Stacks(key.definition.clone())])?;
-        Ok(account.indexes.piles.get_or_init(|| Piles::of_loaded(account, self.catalog, self.now_millis)))
+    fn loaded_piles(&self, account: &AccountId) -> Option<&'a Piles> {
+        let account = self.base.accounts.get(account)?;
+        Some(account.indexes.piles.get_or_init(|| Piles::of_loaded(account, self.catalog, self.now_millis)))
     }
 
-    /// The pile's stacks in order, as the draft has them, lapsed pieces included. Those that the request has rolled are left out.
-    pub(super) fn stacks(&self, key: &PileKey, which: Stacks) -> Ruling<impl Iterator<Item = &Item>> {
-        let unchanged = self.loaded_piles(key)?.ranks(key, which).filter(|rank| !self.was_changed(rank.id));
-        let ranks = unchanged.merge(self.handling.piles.ranks(key, which)).filter(|rank| !self.was_rolled(rank.id));
-        Ok(ranks.filter_map(|rank| self.known_item(&key.owner.account, rank.id)?.present()))
+    /// The account's piles, some of them twice, and those that the draft has changed in other accounts.
+    pub(super) fn known_piles<'s>(&'s self, account: &AccountId) -> impl Iterator<Item = &'s PileKey> + use<'s, 'a> {
+        self.loaded_piles(account).into_iter().chain([&self.handling.piles]).flat_map(|piles| piles.0.keys())
     }
 
-    /// How many of the pile's units the player may spend. `None` if the draft has changed the pile, which must then be counted.
-    pub(super) fn units_if_unchanged(&self, player: &Player, key: &PileKey) -> Ruling<Option<i64>> {
-        if self.handling.piles.0.contains_key(key) {
-            return Ok(None);
+    /// Those that the request has rolled are left out.
+    fn ranks<'s>(&'s self, key: &'s PileKey, which: Stacks) -> impl Iterator<Item = &'s Rank> + use<'s, 'a> {
+        let loaded = self.loaded_piles(&key.owner.account).into_iter().flat_map(move |piles| piles.ranks(key, which));
+        let unchanged = loaded.filter(|rank| !self.was_changed(rank.id));
+        unchanged.merge(self.handling.piles.ranks(key, which)).filter(|rank| !self.was_rolled(rank.id))
+    }
+
+    /// The pile's stacks in order, as the draft has them, lapsed pieces included.
+    pub(super) fn stacks<'s>(
+        &'s self,
+        key: &'s PileKey,
+        which: Stacks,
+    ) -> impl Iterator<Item = &'s Item> + use<'s, 'a> {
+        self.ranks(key, which).filter_map(|rank| self.known_item(&key.owner.account, rank.id)?.present())
+    }
+
+    /// The same for several piles. Among stacks of equal worth, those in an earlier one of `containers` come first.
+    pub(super) fn stacks_of_piles<'s>(
+        &'s self,
+        keys: &'s [PileKey],
+        containers: &'s [Name],
+    ) -> impl Iterator<Item = &'s Item> + use<'s, 'a> {
+        let ranked = keys.iter().map(|key| {
+            let place = containers.iter().position(|container| *container == key.container);
+            self.ranks(key, Stacks::All).map(move |rank| ((rank.worth(), place, rank), &key.owner.account))
+        });
+        ranked.kmerge().filter_map(|((.., rank), account)| self.known_item(account, rank.id)?.present())
+    }
+
+    /// How many of the piles' units the player may spend. `None` if the draft has changed a pile, which must then be counted.
+    pub(super) fn units_if_unchanged(&self, player: &Player, keys: &[PileKey]) -> Option<i64> {
+        if keys.iter().any(|key| self.handling.piles.0.contains_key(key)) {
+            return None;
         }
-        let mut total = 0i64;
-        for (bond, units) in self.loaded_piles(key)?.0.get(key).into_iter().flat_map(|pile| &pile.units_by_bond) {
+        let (loaded, mut total) = (self.loaded_piles(&player.account)?, 0i64);
+        for (bond, units) in keys.iter().filter_map(|key| loaded.0.get(key)).flat_map(|pile| &pile.units_by_bond) {
             if bond.as_ref().is_none_or(|bond| binding::allows(bond, player)) {
                 total = total.saturating_add(*units);
             }
         }
-        Ok(Some(total))
+        Some(total)
     }
 }

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use super::occupancy::SlotSet;
 use super::{ContainerKind, Location, Place};
+use crate::rules::draft::Recorded;
 use crate::rules::kinds::items::{ContainerKey, ItemCause, ItemChange, KnownItem, TakenSlot};
 use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::kinds::{Effect, Part};
@@ -171,12 +172,48 @@ pub fn give_out_slots(draft: &mut Draft) -> Result<(), Mistake> {
     Ok(())
 }
 
-fn give_out_in(draft: &mut Draft, owner: &Owner, container: &Name, given: &mut HashMap<ItemId, Location>) -> Ruling {
+/// For each container that stacks have entered, the first operation that put one there.
+pub type Entered = BTreeMap<(Owner, Name), usize>;
+
+/// `undo` has what takes back each of `changes`.
+pub(in crate::rules) fn entered_containers(changes: &[Recorded], undo: &[Recorded]) -> Entered {
+    let place = |recorded: &Recorded| {
+        let item = &recorded.change.item().filter(|change| !change.removed)?.item;
+        Some((item.owner.clone(), item.location.container()?.clone()))
+    };
+    let mut entered = Entered::new();
+    for (after, before) in changes.iter().zip(undo) {
+        if let Some(container) = place(after).filter(|container| Some(container) != place(before).as_ref()) {
+            entered.entry(container).or_insert(after.operation_index);
+        }
+    }
+    entered
+}
+
+/// Judges capacity at the end of an optional group. Waiting items get their slots only at the end of the request.
+pub fn judge_room(draft: &mut Draft, entered: Entered) -> Result<(), Mistake> {
+    for ((owner, container), operation_index) in entered {
+        if !draft.occupancy(&owner, &container).awaiting.is_empty() {
+            draft.begin_operation(operation_index);
+            let ruling = slots_with_room(draft, &owner, &container);
+            draft.keep_going(ruling)?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses unless there is a free slot for every item that awaits one.
+fn slots_with_room(draft: &mut Draft, owner: &Owner, container: &Name) -> Ruling<Slots> {
     let slots = draft.slots(&owner.as_player(), container, &[ContainerKind::Storage, ContainerKind::Overflow])?;
     let missing = slots.awaiting.saturating_sub(slots.spare());
     if missing > 0 {
         return Err(slots.too_few(missing as i64).into());
     }
+    Ok(slots)
+}
+
+fn give_out_in(draft: &mut Draft, owner: &Owner, container: &Name, given: &mut HashMap<ItemId, Location>) -> Ruling {
+    let slots = slots_with_room(draft, owner, container)?;
     for (item, slot) in draft.occupancy(owner, container).awaiting.iter().zip(slots.free()) {
         given.insert(*item, slots.place(slot).location);
     }

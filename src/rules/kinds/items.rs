@@ -106,6 +106,13 @@ impl KindRules for Items {
         }
     }
 
+    fn effect_that_undoes(&self, change: &Change, layers: &[&Rows]) -> Option<Effect> {
+        let change = change.item()?;
+        let before = layers.iter().find_map(|rows| rows.items.get(&change.item.id)).and_then(KnownItem::present);
+        let (item, removed) = (before.unwrap_or(&change.item).clone(), before.is_none());
+        Some(Effect::Item(Box::new(ItemChange { item, removed, delta: -change.delta, ..*change })))
+    }
+
     fn show_changes(&self, changes: &[&Change], _: &Context, view: &mut View) {
         // A sale shows twice: the stack leaves the player, and arrives at the vendor.
         let mut last = LastOfEach::default();

@@ -51,6 +51,9 @@ pub trait KindRules {
     /// Makes the change to `rows`.
     fn apply(&self, change: &Change, rows: &mut Rows);
 
+    /// What would take back a change that is yet to be made. The first of `layers` that knows a row has it as it is now.
+    fn effect_that_undoes(&self, change: &Change, layers: &[&Rows]) -> Option<Effect>;
+
     /// Adds where `changes` left things, for replies, history and frames.
     fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View);
 

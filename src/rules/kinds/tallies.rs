@@ -74,6 +74,13 @@ impl KindRules for Tallies {
         }
     }
 
+    fn effect_that_undoes(&self, change: &Change, layers: &[&Rows]) -> Option<Effect> {
+        let Effect::Tally(TallyChange { tally, delta, .. }) = &change.effect else { return None };
+        let key = TallyKey::new(&change.holder, tally);
+        let value = layers.iter().find_map(|rows| rows.tallies.get(&key)).copied().unwrap_or_default();
+        Some(Effect::Tally(TallyChange { tally: tally.clone(), value, delta: -delta }))
+    }
+
     fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View) {
         let mut last = LastOfEach::default();
         for change in changes {

@@ -3,7 +3,7 @@
 use super::{Effect, KindRules, Part, Rows, Topic};
 use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::journal::Change;
-use crate::rules::limits::{self, Usage};
+use crate::rules::limits::{self, Extras, Usage};
 use crate::rules::state::Account;
 use crate::rules::view::{Context, LastOfEach, View};
 use crate::rules::{Draft, Holder, Owner, Ruling, TagKey, Viewer};
@@ -24,7 +24,7 @@ impl UsageKey {
 pub struct UsageChange {
     pub tag: TagKey,
     pub usage: Usage,
-    /// How many uses were consumed or, if negative, given back.
+    /// How many uses were consumed or, if negative, given.
     pub delta: i64,
 }
 
@@ -48,6 +48,13 @@ impl KindRules for Usages {
         if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect {
             rows.usages.insert(UsageKey::new(&change.holder, tag), *usage);
         }
+    }
+
+    fn effect_that_undoes(&self, change: &Change, layers: &[&Rows]) -> Option<Effect> {
+        let Effect::Usage(UsageChange { tag, delta, .. }) = &change.effect else { return None };
+        let key = UsageKey::new(&change.holder, tag);
+        let usage = layers.iter().find_map(|rows| rows.usages.get(&key)).copied().unwrap_or_default();
+        Some(Effect::Usage(UsageChange { tag: tag.clone(), usage, delta: -delta }))
     }
 
     fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View) {
@@ -79,8 +86,8 @@ impl KindRules for Usages {
 
     fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>> {
         let Effect::Usage(UsageChange { tag, usage, delta }) = &change.effect else { return None };
-        // A count that starts afresh does not follow from the one before.
-        if usage.used == (*delta).max(0) {
+        // A count that starts afresh does not follow from the one before, and one that refills or banks needs the catalog.
+        if usage.used == (*delta).max(0) || usage.extras != Extras::default() {
             return None;
         }
         let before = before.usages.get(&UsageKey::new(&change.holder, tag)).map(|usage| usage.used);

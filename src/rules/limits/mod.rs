@@ -1,108 +1,131 @@
-//! Action limits: consuming, resetting, overriding and listing them.
+//! Action limits: consuming, granting, resetting and overriding them.
+//!
+//! `limit` is what the catalog declares, and `usage` what is stored for a player. `refill`, `bank` and `schedule` say
+//! what time does to that, `standing` what it amounts to, and `row` how a write changes it.
 
+mod bank;
+mod copying;
+mod dates;
+mod limit;
+mod listing;
+mod rates;
+mod refill;
+mod row;
 mod schedule;
+mod standing;
 mod usage;
 
+pub use bank::Banking;
+pub use copying::CopiedCount;
+pub(super) use copying::copy_count;
+pub use dates::{Dates, Opening, Stretch, WallTime};
+pub use limit::{Limit, MAX_REFILL_AMOUNT, MAX_REST_BONUSES, Renewal, link_rest_bonuses};
+pub use listing::{standings, standings_among};
+pub use rates::Rates;
+pub use refill::Pace;
 pub use schedule::{NEVER, Period, Schedule, WEEKDAYS};
-pub use usage::{Limit, Override, Standing, Usage};
+pub use standing::{RefillSource, Standing};
+pub use usage::{Extras, Override, Usage};
 
-use std::collections::BTreeSet;
+use super::{Amount, Draft, Player, Reason, Refusal, Ruling, Tag, TagKey, check_in_future, show_time};
+use row::Row;
 
-use super::kinds::usages::{UsageChange, UsageKey};
-use super::kinds::{Effect, Rows};
-use super::request::MAX_OPERATIONS;
-use super::view::Context;
-use super::{Amount, Draft, Holder, Player, Reason, Refusal, Ruling, Tag, TagKey, Viewer, check_in_future, show_time};
-
-/// A limit's row for a player, routed by the catalog's scope.
-struct Row<'a> {
-    key: &'a TagKey,
-    limit: &'a Limit,
-    usage: Usage,
-    standing: Standing,
-}
-
-impl<'a> Row<'a> {
-    fn find(draft: &Draft<'a>, player: &Player, tag: &Tag) -> Ruling<Self> {
-        let (key, limit) = draft.catalog.limit(tag)?;
-        let owner = player.owner(limit.scope, &limit.tag)?;
-        let usage = draft.usage(&owner, key)?;
-        Ok(Self { key, limit, usage, standing: usage.standing(&owner, limit, draft.now_millis) })
-    }
-
-    fn write(self, draft: &mut Draft, usage: Usage, delta: i64) {
-        draft.record(&self.standing.owner, Effect::Usage(UsageChange { tag: self.key.clone(), usage, delta }));
-    }
+/// What to do with a gain that does not all fit under its cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtCap {
+    Refuse,
+    /// Add what fits, and report the rest.
+    Stop,
 }
 
 pub fn standing(draft: &Draft, player: &Player, tag: &Tag) -> Ruling<Standing> {
-    Ok(Row::find(draft, player, tag)?.standing)
+    let row = Row::find(draft, player, tag)?;
+    Ok(row.count.standing(&row.owner))
 }
 
-/// Why `amount` more uses are not to be had, if they are not.
-pub fn shortfall(standing: &Standing, amount: Amount) -> Option<Refusal> {
-    let (tag, remaining, amount) = (&standing.tag, standing.remaining(), amount.get());
-    if amount <= remaining {
-        return None;
+/// Why `uses` cannot be spent now, if they cannot.
+pub fn obstacle(draft: &Draft, player: &Player, tag: &Tag, uses: i64) -> Ruling<Option<Refusal>> {
+    Ok(Row::find(draft, player, tag)?.obstacle(uses))
+}
+
+impl Row<'_> {
+    fn obstacle(&self, uses: i64) -> Option<Refusal> {
+        let (limit, now_millis, remaining) = (self.count.limit, self.count.now_millis, self.count.remaining());
+        let closed = limit.dates.refusal(&limit.tag, now_millis);
+        let refusal = if uses <= remaining {
+            closed?
+        } else {
+            let retry_at_millis = limit.dates.open_from(self.count.when_remaining(uses));
+            Refusal { retry_at_millis, ..closed.unwrap_or_else(|| self.too_few(uses, retry_at_millis)) }
+        };
+        Some(Refusal { usage: Some(self.count.standing(&self.owner)), ..refusal })
     }
-    let waiting_helps = amount <= standing.max_uses && standing.next_reset_millis != NEVER;
-    let mut message = format!("{tag} has {remaining} of {} uses left, and this takes {amount}", standing.max_uses);
-    if waiting_helps {
-        message += &format!("; it resets at {}", show_time(standing.next_reset_millis));
+
+    fn too_few(&self, uses: i64, retry_at_millis: Option<i64>) -> Refusal {
+        let (limit, remaining, max_uses) = (self.count.limit, self.count.remaining(), self.count.max_uses());
+        let mut message = format!("{} has {remaining} of {max_uses} uses left, and this takes {uses}", limit.tag);
+        if let Some(at) = retry_at_millis.map(show_time) {
+            let just_resets = limit.renewal == Renewal::Reset && limit.dates.is_always_open();
+            message += &if just_resets { format!("; it resets at {at}") } else { format!("; it has enough at {at}") };
+        }
+        Refusal::new(Reason::LimitReached, message).about(&limit.tag).missing(uses - remaining)
     }
-    let refusal = Refusal::new(Reason::LimitReached, message).about(tag).missing(amount - remaining);
-    let retry_at_millis = waiting_helps.then_some(standing.next_reset_millis);
-    Some(Refusal { usage: Some(standing.clone()), retry_at_millis, ..refusal })
+
+    /// Refuses a grant that there is no room for.
+    fn must_have_room(&self, uses: i64) -> Ruling {
+        let (limit, room) = (self.count.limit, self.count.room());
+        if uses <= room {
+            return Ok(());
+        }
+        let message = format!("{} has room for {room} more uses, and this grants {uses}", limit.tag);
+        let refusal = Refusal::new(Reason::OverfillExceeded, message).about(&limit.tag).missing(uses - room);
+        Err(Refusal { usage: Some(self.count.standing(&self.owner)), ..refusal }.into())
+    }
 }
 
 pub(super) fn consume(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amount) -> Ruling {
-    let row = Row::find(draft, player, tag)?;
-    if let Some(refusal) = shortfall(&row.standing, amount) {
+    consume_up_to(draft, player, tag, amount.get(), AtCap::Refuse).map(drop)
+}
+
+/// Returns how many uses it spent.
+pub(super) fn consume_up_to(draft: &mut Draft, player: &Player, tag: &Tag, uses: i64, at_cap: AtCap) -> Ruling<i64> {
+    let row = Row::find_to_change(draft, player, tag)?;
+    let uses = if at_cap == AtCap::Stop { uses.min(row.count.remaining()) } else { uses };
+    if let Some(refusal) = row.obstacle(uses) {
         return Err(refusal.into());
     }
-    add_uses(draft, row, amount)
-}
-
-/// Counts uses even past the maximum, as a copy of a player whose limit was lowered needs.
-pub(super) fn consume_regardless(draft: &mut Draft, player: &Player, tag: &Tag, amount: Amount) -> Ruling {
-    add_uses(draft, Row::find(draft, player, tag)?, amount)
-}
-
-fn add_uses(draft: &mut Draft, row: Row, amount: Amount) -> Ruling {
-    let mut usage = row.usage;
-    if row.standing.used == 0 {
-        let sequence = draft.sequence(&row.standing.owner.account)? + 1;
-        usage.count_id = sequence * MAX_OPERATIONS as i64 + draft.operation_index() as i64;
-        usage.reset_key = row.standing.reset_key;
-        usage.window_end_millis = row.standing.next_reset_millis;
-        usage.epoch = row.limit.epoch;
+    if uses > 0 {
+        row.spend(draft, uses)?;
     }
-    let too_many =
-        || Refusal::new(Reason::AmountTooLarge, "that is more uses than can be counted").about(&row.limit.tag);
-    usage.used = row.standing.used.checked_add(amount.get()).ok_or_else(too_many)?;
-    usage.last_used_millis = row.usage.latest_millis(row.limit, draft.now_millis);
-    row.write(draft, usage, amount.get());
-    Ok(())
+    Ok(uses)
 }
 
-/// Gives `amount` uses back to the count named `count_id`, and says whether that still stood.
-pub(super) fn give_back(draft: &mut Draft, player: &Player, key: &TagKey, count_id: i64, amount: i64) -> Ruling<bool> {
-    let Some(limit) = draft.catalog.limits.get(key) else { return Ok(false) };
-    let row = Row::find(draft, player, &limit.tag)?;
-    let stands = row.usage.count_id == count_id && row.standing.used >= amount;
-    if stands {
-        let usage = Usage { used: row.standing.used - amount, ..row.usage };
-        row.write(draft, usage, -amount);
+/// Returns how many of the uses did not fit.
+pub(super) fn grant(draft: &mut Draft, player: &Player, tag: &Tag, uses: i64, at_cap: AtCap) -> Ruling<i64> {
+    let row = Row::find_to_change(draft, player, tag)?;
+    let granted = if at_cap == AtCap::Stop { uses.min(row.count.room()) } else { uses };
+    row.must_have_room(granted)?;
+    row.add(draft, granted)?;
+    Ok(uses - granted)
+}
+
+/// Gives up to `uses` back to the count named `count_id`, and returns how many that could still take.
+pub(super) fn give_back(draft: &mut Draft, player: &Player, key: &TagKey, count_id: i64, uses: i64) -> Ruling<i64> {
+    let Some(limit) = draft.catalog.limits.get(key) else { return Ok(0) };
+    let row = Row::find_to_change(draft, player, &limit.tag)?;
+    let returned = if row.count.usage.count_id == count_id { uses.min(row.count.usage.used) } else { 0 };
+    if returned > 0 {
+        row.unspend(draft, returned)?;
     }
-    Ok(stands)
+    Ok(returned)
 }
 
 pub(super) fn reset(draft: &mut Draft, player: &Player, tag: &Tag) -> Ruling {
-    let row = Row::find(draft, player, tag)?;
-    // A last use that a wrong clock put in the future would hold the next count there too.
-    let last_used_millis = row.usage.last_used_millis.min(draft.now_millis);
-    let (usage, delta) = (Usage { used: 0, last_used_millis, ..row.usage }, -row.standing.used);
-    row.write(draft, usage, delta);
+    let mut row = Row::find(draft, player, tag)?;
+    let (limit, usage) = (row.count.limit, &mut row.count.usage);
+    let delta = if limit.follows().is_some() { usage.extras.bank.held } else { usage.extras.granted - usage.used };
+    usage.start_again(limit, draft.now_millis);
+    row.write(draft, delta);
     Ok(())
 }
 
@@ -113,39 +136,19 @@ pub(super) fn set_override(
     max_uses: Option<i64>,
     until_millis: Option<i64>,
 ) -> Ruling {
-    let row = Row::find(draft, player, tag)?;
+    let mut row = Row::find(draft, player, tag)?;
     let until_millis = until_millis.unwrap_or(NEVER);
     check_in_future(until_millis, draft.now_millis)?;
-    let usage = Usage { own_max: max_uses.map(|max_uses| Override { max_uses, until_millis }), ..row.usage };
-    row.write(draft, usage, 0);
+    // A rest bonus must first bank the past under the old maximum. Any other count stays as it was, in case the clock steps back.
+    if row.count.limit.follows().is_none() {
+        row.count.usage = row.stored;
+    }
+    row.count.usage.own_max = max_uses.map(|max_uses| Override { max_uses, until_millis });
+    row.write(draft, 0);
     Ok(())
 }
 
-/// Every limit as `viewer` sees it, used or not, ordered by tag and character. With no character,
-/// a character-scoped limit appears once for each character that has a row for it.
-pub fn standings<'a>(rows: &'a Rows, viewer: &'a Viewer, context: &'a Context) -> impl Iterator<Item = Standing> + 'a {
-    standings_among(context.catalog.limits.iter(), rows, viewer, context)
-}
-
-/// The same for only these limits.
-pub fn standings_among<'a>(
-    limits: impl Iterator<Item = (&'a TagKey, &'a Limit)> + 'a,
-    rows: &'a Rows,
-    viewer: &'a Viewer,
-    context: &'a Context,
-) -> impl Iterator<Item = Standing> + 'a {
-    let characters: BTreeSet<_> =
-        rows.usages.keys().map(|key| &key.holder).filter(|holder| **holder != Holder::Account).collect();
-    limits.flat_map(move |(tag, limit)| {
-        let usage_of = |holder: &Holder| rows.usages.get(&UsageKey::new(holder, tag)).copied().unwrap_or_default();
-        let standing_of =
-            |holder: &Holder| usage_of(holder).standing(&context.owner(holder), limit, context.time_millis);
-        if let Some(holder) = viewer.holder_in(limit.scope) {
-            return vec![standing_of(&holder)];
-        }
-        characters.iter().copied().filter(|holder| usage_of(holder) != Usage::default()).map(standing_of).collect()
-    })
-}
-
+#[cfg(test)]
+mod model_tests;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,8 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::rules::LATEST_MILLIS;
+
 /// The end of a window that has none.
 pub const NEVER: i64 = i64::MAX;
 pub const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -30,7 +32,7 @@ pub enum Schedule {
     Never,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Period {
     Day,
@@ -61,9 +63,35 @@ impl Schedule {
             }
             // Only an instant beyond the calendar's last year has no window there.
             Self::Calendar { period, minute_of_day, zone } => {
-                calendar(at_millis, *period, *minute_of_day, zone.as_deref()).unwrap_or(endless)
+                let calendar = Calendar::new(*period, *minute_of_day, zone.as_deref());
+                calendar.and_then(|calendar| calendar.window(at_millis)).unwrap_or(endless)
             }
             Self::Never => endless,
+        }
+    }
+
+    /// When the window with this key begins. [`NEVER`] for one that no clock can reach.
+    pub fn start_millis(&self, key: i64) -> i64 {
+        let start_millis = match self {
+            Self::Every { seconds } => seconds.saturating_mul(1000).checked_mul(key),
+            // The bound keeps a key's weeks within 64 bits.
+            Self::Calendar { period, minute_of_day, zone } if key < LATEST_MILLIS => {
+                let calendar = Calendar::new(*period, *minute_of_day, zone.as_deref());
+                calendar.and_then(|calendar| calendar.start_millis(key)).ok()
+            }
+            _ => None,
+        };
+        start_millis.filter(|millis| *millis <= LATEST_MILLIS).unwrap_or(NEVER)
+    }
+
+    /// About how long a window is.
+    pub(super) fn usual_seconds(&self) -> i64 {
+        match self {
+            Self::Every { seconds } => *seconds,
+            Self::Calendar { period: Period::Day, .. } => DAY_MILLIS / 1000,
+            Self::Calendar { period: Period::Week(_), .. } => 7 * DAY_MILLIS / 1000,
+            Self::Calendar { period: Period::Month(_), .. } => 30 * DAY_MILLIS / 1000,
+            Self::Never => i64::MAX,
         }
     }
 }
@@ -73,25 +101,37 @@ fn fixed(at_millis: i64, length_millis: i64, offset_millis: i64) -> Window {
     Window { key, end_millis: (key + 1).saturating_mul(length_millis).saturating_add(offset_millis) }
 }
 
-/// Each key has exactly one starting instant: a time that daylight saving skips moves forward by
-/// the gap, and one that it repeats counts the first time. So every reset fires once.
-fn calendar(at_millis: i64, period: Period, minute_of_day: i16, zone: Option<&str>) -> Result<Window, jiff::Error> {
-    let zone = zone.map_or(Ok(TimeZone::UTC), TimeZone::get)?;
-    let time = Time::midnight().checked_add(Span::new().minutes(minute_of_day))?;
-    let start_millis = |key| {
-        let start = period.first_day(key)?.to_datetime(time);
-        zone.to_timestamp(start).map(Timestamp::as_millisecond)
-    };
-    let mut key = period.key_near(zone.to_datetime(Timestamp::from_millisecond(at_millis)?).date());
-    while start_millis(key)? > at_millis {
-        key -= 1;
+struct Calendar {
+    period: Period,
+    time: Time,
+    zone: TimeZone,
+}
+
+impl Calendar {
+    fn new(period: Period, minute_of_day: i16, zone: Option<&str>) -> Result<Self, jiff::Error> {
+        let time = Time::midnight().checked_add(Span::new().minutes(minute_of_day))?;
+        Ok(Self { period, time, zone: zone.map_or(Ok(TimeZone::UTC), TimeZone::get)? })
     }
-    loop {
-        let end_millis = start_millis(key + 1)?;
-        if end_millis > at_millis {
-            return Ok(Window { key, end_millis });
+
+    /// Each key has exactly one starting instant: a time that daylight saving skips moves forward by
+    /// the gap, and one that it repeats counts the first time. So every reset fires once.
+    fn start_millis(&self, key: i64) -> Result<i64, jiff::Error> {
+        let start = self.period.first_day(key)?.to_datetime(self.time);
+        self.zone.to_timestamp(start).map(Timestamp::as_millisecond)
+    }
+
+    fn window(&self, at_millis: i64) -> Result<Window, jiff::Error> {
+        let mut key = self.period.key_near(self.zone.to_datetime(Timestamp::from_millisecond(at_millis)?).date());
+        while self.start_millis(key)? > at_millis {
+            key -= 1;
         }
-        key += 1;
+        loop {
+            let end_millis = self.start_millis(key + 1)?;
+            if end_millis > at_millis {
+                return Ok(Window { key, end_millis });
+            }
+            key += 1;
+        }
     }
 }
 
@@ -197,12 +237,13 @@ mod tests {
         fn windows_tile_time(schedule in any_schedule(), now in 0..4_000_000_000_000i64) {
             let window = schedule.window(now);
             prop_assert!(window.end_millis > now);
+            prop_assert_eq!(schedule.start_millis(window.key + 1), window.end_millis);
             prop_assert_eq!(schedule.window(window.end_millis - 1), window);
             prop_assert_eq!(schedule.window(window.end_millis).key, window.key + 1);
         }
 
         #[test]
-        fn utc_keys_are_plain_divisions(now in 0..crate::rules::LATEST_MILLIS, seconds in 1..1_000_000i64) {
+        fn utc_keys_are_plain_divisions(now in 0..LATEST_MILLIS, seconds in 1..1_000_000i64) {
             let days = now / 1000 / 86_400;
             prop_assert_eq!(Schedule::utc(Period::Day).window(now).key, days);
             prop_assert_eq!(Schedule::utc(Period::Week(0)).window(now).key, (days + 3) / 7);

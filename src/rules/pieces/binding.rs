@@ -58,7 +58,7 @@ pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::ItemBound;
-    use crate::rules::items::{Destination, bag};
+    use crate::rules::items::{Destination, Stacking, bag};
     use crate::rules::testing::{Game, amount, name, of_class, player};
     use crate::rules::verb::Verb;
 
@@ -77,8 +77,13 @@ mod tests {
                 game.run(Verb::Equip { target, qualities: of_class(Some("ranger")), slot: None }).unwrap();
                 game.run(Verb::Unequip { target, to: Destination { container: bag(), slot: None } }).unwrap();
             }
-            let transfer =
-                Verb::Transfer { target, count: amount(1), recipient: player(account, "mage"), container: bag() };
+            let transfer = Verb::Transfer {
+                target,
+                count: amount(1),
+                recipient: player(account, "mage"),
+                container: bag(),
+                stacking: Stacking::Apart,
+            };
             assert_eq!(game.run(transfer).map(drop), outcome, "{definition} to {account}");
         }
     }

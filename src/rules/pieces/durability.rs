@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Act, Pieces, StaticPieces, fees};
+use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::items::{Item, Target};
-use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling, currency};
+use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
@@ -75,13 +76,13 @@ pub(in crate::rules) fn wear(draft: &mut Draft, player: &Player, wear: &[Wear]) 
     Ok(())
 }
 
-pub(in crate::rules) fn repair(draft: &mut Draft, player: &Player, target: Target) -> Ruling {
+pub(in crate::rules) fn repair(draft: &mut Draft, player: &Player, target: Target, payment: &Payment) -> Ruling {
     let (mut item, Durability { current, max }) = durable(draft, player, target)?;
     if current == max {
         return Err(item.refusal(Reason::NothingToDo, "is not worn").into());
     }
     let fee = fees::of(draft.catalog, draft.statics(&item)?, |fees| &fees.repair_per_point).times(max - current)?;
-    currency::charge(draft, player, &fee, Some(item.id))?;
+    costs::charge(draft, player, &fee, Terms::sparing(item.id), payment)?;
     item.pieces.durability = Some(Durability { current: max, max });
     draft.update(item);
     Ok(())
@@ -103,7 +104,7 @@ mod tests {
             let target = game.create("iron_sword", 1);
             game.run(Verb::Wear { wear: vec![Wear { target, amount: amount(wear) }] }).unwrap();
             assert_eq!(game.item(target).pieces.durability.unwrap().current, current);
-            assert_eq!(game.run(Verb::Repair { target }).map(|_| game.gold()), gold_left);
+            assert_eq!(game.run(Verb::Repair { target, payment: Default::default() }).map(|_| game.gold()), gold_left);
             assert_eq!(
                 game.item(target).pieces.durability.unwrap().current,
                 if gold_left.is_ok() { 100 } else { current }
@@ -115,7 +116,7 @@ mod tests {
     fn what_is_broken_or_whole_is_refused() {
         let mut game = Game::with_gold(100);
         let (target, ring) = (game.create("iron_sword", 1), game.create("copper_ring", 1));
-        assert_eq!(game.run(Verb::Repair { target }), Err(NothingToDo));
+        assert_eq!(game.run(Verb::Repair { target, payment: Default::default() }), Err(NothingToDo));
         assert_eq!(
             game.run(Verb::Wear {
                 wear: vec![Wear { target, amount: amount(1) }, Wear { target: ring, amount: amount(1) }]
@@ -135,7 +136,7 @@ mod tests {
             let pieces = game.item(target).pieces;
             let max = 60 + pieces.equipment.unwrap().stats[&name("sturdiness")];
             assert_eq!(pieces.durability, Some(super::Durability { current: max - 7, max }));
-            game.run(Verb::Reforge { target }).unwrap();
+            game.run(Verb::Reforge { target, payment: Default::default() }).unwrap();
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::equipment::Stats;
 use super::{Act, StaticPieces, fees};
 use crate::rules::catalog::Catalog;
-use crate::rules::currency::{self, Bundle};
+use crate::rules::costs::{self, Cost, Payment, Terms};
 use crate::rules::items::{Item, Target};
 use crate::rules::{Draft, Player, Reason, Ruling};
 
@@ -22,7 +22,7 @@ pub struct Static {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Level {
     /// With none, an attempt costs the enhance fee.
-    pub cost: Option<Bundle>,
+    pub cost: Option<Cost>,
     pub chance_ppm: u32,
     pub bonus: Stats,
     pub on_failure: Failure,
@@ -31,7 +31,7 @@ pub struct Level {
 }
 
 impl Level {
-    pub fn cost_in(&self, catalog: &Catalog, statics: &StaticPieces) -> Bundle {
+    pub fn cost_in(&self, catalog: &Catalog, statics: &StaticPieces) -> Cost {
         self.cost.clone().unwrap_or_else(|| fees::of(catalog, statics, |fees| &fees.enhance))
     }
 }
@@ -69,7 +69,12 @@ pub(super) fn bonuses<'a>(statics: &'a StaticPieces, item: &Item) -> impl Iterat
 }
 
 /// Makes one attempt. A preview charges for it and has no outcome.
-pub(in crate::rules) fn enhance(draft: &mut Draft, player: &Player, target: Target) -> Ruling<Option<Outcome>> {
+pub(in crate::rules) fn enhance(
+    draft: &mut Draft,
+    player: &Player,
+    target: Target,
+    payment: &Payment,
+) -> Ruling<Option<Outcome>> {
     let mut item = draft.held(player, target)?;
     let statics = draft.statics(&item)?;
     let levels =
@@ -77,7 +82,7 @@ pub(in crate::rules) fn enhance(draft: &mut Draft, player: &Player, target: Targ
     let Enhancement { level, failures } = item.pieces.enhance.unwrap_or_default();
     let next = levels.get(level).ok_or_else(|| item.refusal(Reason::MaxLevel, "is at its highest level"))?;
     draft.permit(player, &item, Act::Handle)?;
-    currency::charge(draft, player, &next.cost_in(draft.catalog, statics), Some(item.id))?;
+    costs::charge(draft, player, &next.cost_in(draft.catalog, statics), Terms::sparing(item.id), payment)?;
     draft.mark_rolled(item.id);
 
     let outcome = draft.dice().map(|dice| {
@@ -127,7 +132,7 @@ mod tests {
             ("{ chance = 0, pity = 2 }", 3, Some((1, 0))),
         ] {
             let (mut game, target) = game(levels);
-            (0..attempts).for_each(|_| drop(game.run(Verb::Enhance { target }).unwrap()));
+            (0..attempts).for_each(|_| drop(game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap()));
             assert_eq!(
                 game.find(target).and_then(|it| it.pieces.enhance).map(|it| (it.level, it.failures)),
                 after,
@@ -140,14 +145,17 @@ mod tests {
     #[test]
     fn the_last_level_is_the_last() {
         let (mut game, target) = game("{ cost = { gold = 7 } }");
-        game.run(Verb::Enhance { target }).unwrap();
-        assert_eq!((game.run(Verb::Enhance { target }), game.gold()), (Err(Reason::MaxLevel), 999_993));
+        game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap();
+        assert_eq!(
+            (game.run(Verb::Enhance { target, payment: Payment::default() }), game.gold()),
+            (Err(Reason::MaxLevel), 999_993)
+        );
     }
 
     #[test]
     fn successes_match_the_chance() {
         let (mut game, target) = game(&"{ chance = 0.3 },".repeat(2000));
-        (0..2000).for_each(|_| drop(game.run(Verb::Enhance { target }).unwrap()));
+        (0..2000).for_each(|_| drop(game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap()));
         assert!((540..=660).contains(&game.item(target).pieces.enhance.unwrap().level));
     }
 }

@@ -7,8 +7,9 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::{Act, StaticPieces, enhance, fees};
+use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::items::{Item, Target};
-use crate::rules::{Dice, Draft, Name, Player, Reason, Ruling, currency};
+use crate::rules::{Dice, Draft, Name, Player, Reason, Ruling};
 
 /// Stats are integers. A stat with 2 decimals shows 1250 as 12.50.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,14 +79,20 @@ pub(super) fn gear<'a>(draft: &Draft<'a>, player: &Player, target: Target) -> Ru
     Ok((item, statics))
 }
 
-pub(in crate::rules) fn reforge(draft: &mut Draft, player: &Player, target: Target) -> Ruling {
+pub(in crate::rules) fn reforge(draft: &mut Draft, player: &Player, target: Target, payment: &Payment) -> Ruling {
     let (mut item, statics) = gear(draft, player, target)?;
     if statics.rolls == 0 {
         return Err(item.refusal(Reason::NotApplicable, "has no rolled stats").into());
     }
     draft.permit(player, &item, Act::Handle)?;
     let siblings = draft.statics(&item)?;
-    currency::charge(draft, player, &fees::of(draft.catalog, siblings, |fees| &fees.reforge), Some(item.id))?;
+    costs::charge(
+        draft,
+        player,
+        &fees::of(draft.catalog, siblings, |fees| &fees.reforge),
+        Terms::sparing(item.id),
+        payment,
+    )?;
     draft.mark_rolled(item.id);
     if let Some(dice) = draft.dice() {
         item.pieces.equipment = Some(spawn(statics, Some(dice)));

@@ -3,13 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::rules::items::Target;
-use crate::rules::{Draft, Mistake, Player, Ruling, check_in_future};
+use crate::rules::{Draft, LATEST_MILLIS, Mistake, Player, Ruling, check_in_future};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Static {
-    pub after_millis: i64,
+    /// It has this, `at_millis` or both, and the earlier counts.
+    pub after_millis: Option<i64>,
     /// Deadlines are rounded up to a multiple of this, so that purchases made close together stack.
     pub step_millis: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_millis: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,8 +21,9 @@ pub struct Deadline {
 }
 
 pub(in crate::rules) fn spawn(statics: &Static, now_millis: i64) -> Deadline {
-    let exact_millis = now_millis + statics.after_millis;
-    Deadline { deadline_millis: exact_millis + (-exact_millis).rem_euclid(statics.step_millis) }
+    let exact_millis = statics.after_millis.map(|after_millis| now_millis + after_millis);
+    let rounded_millis = exact_millis.map(|millis| millis + (-millis).rem_euclid(statics.step_millis));
+    Deadline { deadline_millis: rounded_millis.into_iter().chain(statics.at_millis).min().unwrap_or(LATEST_MILLIS) }
 }
 
 /// A deadline of the caller's choosing, which is not rounded.
@@ -53,7 +57,10 @@ mod tests {
         for (now_millis, step_millis, deadline_millis) in
             [(0, 300, 1200), (200, 300, 1200), (201, 300, 1500), (7, 1, 1007)]
         {
-            assert_eq!(spawn(&Static { after_millis: 1000, step_millis }, now_millis), Deadline { deadline_millis });
+            let statics = Static { after_millis: Some(1000), step_millis, at_millis: None };
+            assert_eq!(spawn(&statics, now_millis), Deadline { deadline_millis });
+            let dated = Static { at_millis: Some(1300), ..statics };
+            assert_eq!(spawn(&dated, now_millis).deadline_millis, deadline_millis.min(1300));
         }
     }
 

@@ -4,20 +4,21 @@ use serde::{Deserialize, Serialize};
 
 use super::StaticPieces;
 use crate::rules::catalog::Catalog;
+use crate::rules::costs::Cost;
 use crate::rules::currency::Bundle;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Fees {
-    pub repair_per_point: Option<Bundle>,
-    pub enhance: Option<Bundle>,
-    pub reforge: Option<Bundle>,
+    pub repair_per_point: Option<Cost>,
+    pub enhance: Option<Cost>,
+    pub reforge: Option<Cost>,
     /// For one unit, in currencies alone. Vendors do not buy what has no price.
     pub sell_price: Option<Bundle>,
 }
 
 /// The definition's own fee, or else the catalog's, or else nothing.
-pub fn of(catalog: &Catalog, statics: &StaticPieces, which: impl Fn(&Fees) -> &Option<Bundle>) -> Bundle {
+pub fn of<T: Clone + Default>(catalog: &Catalog, statics: &StaticPieces, which: impl Fn(&Fees) -> &Option<T>) -> T {
     statics.fees.iter().chain([&catalog.fees]).find_map(|fees| which(fees).clone()).unwrap_or_default()
 }
 

@@ -146,6 +146,11 @@ impl StaticPieces {
         self.durability.is_some() || self.enhance.is_some() || self.has_rolls() || is_single_gear
     }
 
+    /// The date on which all such items expire, if it has come.
+    pub fn passed_expiry_millis(&self, now_millis: i64) -> Option<i64> {
+        self.expiring.as_ref()?.at_millis.filter(|at_millis| *at_millis <= now_millis)
+    }
+
     pub fn has_rolls(&self) -> bool {
         self.equipment.as_ref().is_some_and(|equipment| equipment.rolls > 0)
     }

@@ -1,4 +1,4 @@
-//! Usable: using an item may use it up, consume an action limit and start a cooldown.
+//! Usable: using an item may use it up, consume an action limit, start a cooldown and give a reward.
 //!
 //! The cooldown belongs to the character and a group, not to the stack, so that splitting, moving
 //! or trading does not dodge it.
@@ -6,10 +6,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Act, Qualities, StaticPieces};
-use crate::rules::items::{ContainerKind, Target};
+use crate::rules::catalog::is_default;
+use crate::rules::items::{ContainerKind, Target, WhenFull};
 use crate::rules::kinds::Rows;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::kinds::tallies::{Tally, TallyKey};
+use crate::rules::rewards::{self, Reward};
 use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{
     Amount, Draft, Mistake, Name, Owner, Player, Reason, Ruling, Scope, Tag, Viewer, limits, show_time,
@@ -21,6 +23,8 @@ pub struct Static {
     pub cooldown_millis: i64,
     pub cooldown_group: Name,
     pub limit: Option<Tag>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub grants: Reward,
 }
 
 pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Target, qualities: &Qualities) -> Ruling {
@@ -45,7 +49,7 @@ pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Tar
     if usable.used_up {
         draft.lose(item, 1, ItemCause::Used, None);
     }
-    Ok(())
+    rewards::give(draft, player, &usable.grants, WhenFull::Refuse)
 }
 
 pub(in crate::rules) fn clear_cooldown(draft: &mut Draft, player: &Player, group: &Name) -> Ruling {
@@ -110,7 +114,7 @@ mod tests {
     fn a_use_consumes_its_limit() {
         let mut game = Game::with_toml("[items.bell]\nusable = { limit = 'ActionLimit.Gift.Welcome' }");
         let (target, ore) = (game.create("bell", 1), game.create("iron_ore", 1));
-        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).unwrap().usages[0].remaining(), 0);
+        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).unwrap().usages[0].remaining, 0);
         assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }), Err(LimitReached));
         assert_eq!(game.run(Verb::Use { target: ore, qualities: Default::default() }), Err(NotApplicable));
     }

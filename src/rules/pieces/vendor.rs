@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Act, fees};
+use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::currency::{self, Bundle};
 use crate::rules::items::{self, ContainerKind, Location, Place, Target};
 use crate::rules::kinds::items::ItemCause;
@@ -46,7 +47,7 @@ pub(in crate::rules) fn sell(draft: &mut Draft, player: &Player, target: Target,
 pub(in crate::rules) fn buy_back(draft: &mut Draft, player: &Player, target: Target) -> Ruling {
     let mut item = draft.sold(player, target)?;
     let price = item.pieces.sold_to_vendor.take().map(|sold| sold.price).unwrap_or_default();
-    currency::charge(draft, player, &price, None)?;
+    costs::charge(draft, player, &price.into(), Terms::default(), &Payment::default())?;
     let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
     draft.relocate(item, place, ItemCause::BoughtBack);
     Ok(())

@@ -53,7 +53,7 @@ pub struct StoredChange {
 pub fn encode_change(change: &Change) -> Result<StoredChange> {
     let blank = StoredChange { character: change.holder.character_id().into(), ..StoredChange::default() };
     Ok(match &change.effect {
-        Effect::Usage(it) => StoredChange { delta: it.delta, usage: Some(usages::encode(it)), ..blank },
+        Effect::Usage(it) => StoredChange { delta: it.delta, usage: Some(usages::encode(it)?), ..blank },
         Effect::Tally(it) => StoredChange { delta: it.delta, tally: Some(tallies::encode(it)), ..blank },
         Effect::Item(it) => StoredChange { delta: it.delta, item: Some(items::encode(it)?), ..blank },
         Effect::Erased => StoredChange { erased: true, ..blank },
@@ -66,7 +66,7 @@ pub fn decode_change(account: &AccountId, stored: StoredChange) -> Result<Option
     let StoredChange { character, delta, usage, tally, item, erased } = stored;
     let holder = Holder::from_character_id(&character);
     let effect = if let Some(usage) = usage {
-        Some(Effect::Usage(usages::decode(usage, delta)))
+        Some(Effect::Usage(usages::decode(usage, delta)?))
     } else if let Some(tally) = tally {
         tallies::decode(tally, delta).map(Effect::Tally)
     } else if let Some(item) = item {

@@ -3,13 +3,19 @@
 use std::collections::BTreeMap;
 
 use prost::Message;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::types::PgRecordDecoder;
+use sqlx::postgres::{PgTypeInfo, PgValueRef};
+use sqlx::types::Json;
+use sqlx::{Decode, Postgres, Type};
 
 use crate::rules::kinds::usages::{UsageChange, UsageKey};
 use crate::rules::kinds::{Effect, Kind, Part};
-use crate::rules::limits::{Override, Usage};
+use crate::rules::limits::{Extras, Override, Usage};
 use crate::rules::state::State;
 use crate::rules::{AccountId, Holder, TagKey};
 use crate::store::error::Result;
+use crate::store::json;
 use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
 
 const LOAD_BY_KEY: &str = "
@@ -28,13 +34,13 @@ const LOAD_ALL: &str = "
 
 const SAVE: &str = "
     insert into usages (account_id, character_id, action_tag, used_count, reset_key, window_end_millis,
-                        last_used_millis, epoch, count_id, override_max_uses, override_until_millis)
+                        last_used_millis, epoch, count_id, override_max_uses, override_until_millis, extras)
     select * from unnest(?::text[], ?::text[], ?::text[], ?::bigint[], ?::bigint[], ?::bigint[],
-                         ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[])
+                         ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::text[]::jsonb[])
     on conflict (account_id, character_id, action_tag) do update
     set used_count = excluded.used_count, reset_key = excluded.reset_key,
         window_end_millis = excluded.window_end_millis, last_used_millis = excluded.last_used_millis,
-        epoch = excluded.epoch, count_id = excluded.count_id,
+        epoch = excluded.epoch, count_id = excluded.count_id, extras = excluded.extras,
         override_max_uses = excluded.override_max_uses, override_until_millis = excluded.override_until_millis";
 
 pub struct Usages;
@@ -69,7 +75,8 @@ impl Table for Usages {
             .column(&usages, |usage| usage.epoch)
             .column(&usages, |usage| usage.count_id)
             .column(&usages, |usage| usage.own_max.map(|it| it.max_uses))
-            .column(&usages, |usage| usage.own_max.map(|it| it.until_millis));
+            .column(&usages, |usage| usage.own_max.map(|it| it.until_millis))
+            .bind(usages.iter().map(|usage| stored_extras(usage)).collect::<Result<Vec<_>>>()?);
         Ok(())
     }
 
@@ -78,36 +85,55 @@ impl Table for Usages {
     }
 }
 
-#[derive(sqlx::Type)]
+/// `None` for a row that has none.
+fn stored_extras(usage: &Usage) -> Result<Option<String>> {
+    (usage.extras != Extras::default()).then(|| json::to_json(&usage.extras)).transpose()
+}
+
+/// `audit` also reads a database that only the first release has used, whose rows end before `extras`.
+const COLUMNS_OF_THE_FIRST_RELEASE: u32 = 11;
+
 struct UsageRow {
-    account_id: String,
-    character_id: String,
-    action_tag: String,
-    used_count: i64,
-    reset_key: i64,
-    window_end_millis: i64,
-    last_used_millis: i64,
-    epoch: i64,
-    count_id: i64,
-    override_max_uses: Option<i64>,
-    override_until_millis: Option<i64>,
+    account: AccountId,
+    key: UsageKey,
+    usage: Usage,
+}
+
+impl Type<Postgres> for UsageRow {
+    fn type_info() -> PgTypeInfo {
+        PgTypeInfo::with_name("usages")
+    }
+}
+
+impl<'r> Decode<'r, Postgres> for UsageRow {
+    /// Takes the columns in the table's order.
+    fn decode(value: PgValueRef<'r>) -> std::result::Result<Self, BoxDynError> {
+        let columns = value.as_bytes()?.first_chunk().map(|count| u32::from_be_bytes(*count));
+        let mut row = PgRecordDecoder::new(value)?;
+        let account = AccountId::trusted(&row.try_decode::<String>()?);
+        let holder = Holder::from_character_id(&row.try_decode::<String>()?);
+        let tag = TagKey::trusted(&row.try_decode::<String>()?);
+        let mut usage = Usage {
+            used: row.try_decode()?,
+            reset_key: row.try_decode()?,
+            window_end_millis: row.try_decode()?,
+            last_used_millis: row.try_decode()?,
+            epoch: row.try_decode()?,
+            count_id: row.try_decode()?,
+            ..Usage::default()
+        };
+        let own_max = Option::zip(row.try_decode()?, row.try_decode()?);
+        usage.own_max = own_max.map(|(max_uses, until_millis)| Override { max_uses, until_millis });
+        if columns > Some(COLUMNS_OF_THE_FIRST_RELEASE) {
+            usage.extras = row.try_decode::<Option<Json<Extras>>>()?.map(|json| json.0).unwrap_or_default();
+        }
+        Ok(Self { account, key: UsageKey { holder, tag }, usage })
+    }
 }
 
 impl LoadedRow for UsageRow {
     fn put_into(self, state: &mut State) -> Result<()> {
-        let key =
-            UsageKey { holder: Holder::from_character_id(&self.character_id), tag: TagKey::trusted(&self.action_tag) };
-        let own_max = self.override_max_uses.zip(self.override_until_millis);
-        let usage = Usage {
-            used: self.used_count,
-            reset_key: self.reset_key,
-            window_end_millis: self.window_end_millis,
-            last_used_millis: self.last_used_millis,
-            epoch: self.epoch,
-            count_id: self.count_id,
-            own_max: own_max.map(|(max_uses, until_millis)| Override { max_uses, until_millis }),
-        };
-        state.account_mut(&AccountId::trusted(&self.account_id)).rows.usages.entry(key).or_insert(usage);
+        state.account_mut(&self.account).rows.usages.entry(self.key).or_insert(self.usage);
         Ok(())
     }
 }
@@ -132,11 +158,14 @@ pub struct StoredUsage {
     override_max_uses: Option<i64>,
     #[prost(int64, tag = 9)]
     override_until_millis: i64,
+    #[prost(string, optional, tag = 10)]
+    extras: Option<String>,
 }
 
-pub fn encode(change: &UsageChange) -> StoredUsage {
-    let Usage { used, reset_key, window_end_millis, last_used_millis, epoch, count_id, own_max } = change.usage;
-    StoredUsage {
+pub fn encode(change: &UsageChange) -> Result<StoredUsage> {
+    let Usage { used, reset_key, window_end_millis, last_used_millis, epoch, count_id, own_max, extras: _ } =
+        change.usage;
+    Ok(StoredUsage {
         tag: change.tag.as_str().into(),
         used,
         reset_key,
@@ -146,13 +175,15 @@ pub fn encode(change: &UsageChange) -> StoredUsage {
         count_id,
         override_max_uses: own_max.map(|it| it.max_uses),
         override_until_millis: own_max.map_or(0, |it| it.until_millis),
-    }
+        extras: stored_extras(&change.usage)?,
+    })
 }
 
-pub fn decode(stored: StoredUsage, delta: i64) -> UsageChange {
+pub fn decode(stored: StoredUsage, delta: i64) -> Result<UsageChange> {
     let StoredUsage { used, reset_key, window_end_millis, last_used_millis, epoch, count_id, .. } = stored;
     let until_millis = stored.override_until_millis;
     let own_max = stored.override_max_uses.map(|max_uses| Override { max_uses, until_millis });
-    let usage = Usage { used, reset_key, window_end_millis, last_used_millis, epoch, count_id, own_max };
-    UsageChange { tag: TagKey::trusted(&stored.tag), usage, delta }
+    let extras = stored.extras.map(|extras| json::from_json(&extras, &"a count")).transpose()?.unwrap_or_default();
+    let usage = Usage { used, reset_key, window_end_millis, last_used_millis, epoch, count_id, own_max, extras };
+    Ok(UsageChange { tag: TagKey::trusted(&stored.tag), usage, delta })
 }

@@ -95,6 +95,8 @@ impl<'a> RowReader<'a> {
     fn usage(&mut self, character_id: String) -> Option<Content> {
         let tag = self.require(Field::ActionTag).and_then(|_| self.id(Field::ActionTag, Tag::parse));
         let used_count = self.require(Field::UsedCount).and_then(|_| self.whole(Field::UsedCount, 0..=i64::MAX));
+        let [banked_count, granted_count] =
+            [Field::BankedCount, Field::GrantedCount].map(|field| self.whole(field, 0..=i64::MAX).unwrap_or(0));
         let (tag, used_count) = (tag?, used_count?);
         if self.catalog.limit(&tag).is_err() {
             let known = self.catalog.limits.values().map(|limit| limit.tag.as_str());
@@ -104,6 +106,8 @@ impl<'a> RowReader<'a> {
             character_id,
             action_tag: tag.key().to_string(),
             used_count,
+            banked_count,
+            granted_count,
             ..Default::default()
         }))
     }

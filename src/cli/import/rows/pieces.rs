@@ -169,8 +169,9 @@ impl RowReader<'_> {
             return Some(Expiry::Never);
         }
         let zone = self.time_zone;
-        let unix_millis =
-            self.read(cell, "a time like 2027-03-01T10:00:00Z, a Unix time, or never", |cell| cell.instant(zone))?;
+        let unix_millis = self.read(cell, "a time like 2027-03-01T10:00:00Z, a Unix time, or never", |cell| {
+            cell.instant(zone, "pass --time-zone")
+        })?;
         if unix_millis < ZERO_TIMES_END_MILLIS {
             self.reject(
                 cell,

@@ -1,0 +1,105 @@
+//! Tables of amounts, like `{ gold = 5, iron_ore = 2 }`: prices, costs, conditions and rewards.
+
+use std::collections::BTreeMap;
+
+use super::Node;
+use crate::catalog::findings::Section;
+use crate::rules::catalog::Catalog;
+use crate::rules::conditions::Condition;
+use crate::rules::costs::Cost;
+use crate::rules::currency::Bundle;
+use crate::rules::rewards::Reward;
+use crate::rules::{Name, Tag};
+
+/// In currencies alone.
+pub fn price(node: &Node, catalog: &Catalog) -> Bundle {
+    let cost = cost(node, catalog);
+    if cost.parts() > cost.fixed.currencies.len() {
+        node.error("must be in currencies alone");
+    }
+    cost.fixed
+}
+
+pub fn cost(node: &Node, catalog: &Catalog) -> Cost {
+    let mut cost = Cost::default();
+    for (key, node) in node.named_entries() {
+        if let Err(unknown) = cost.add(&key, amount(&key, &node), catalog) {
+            report_unknown(&node, unknown, catalog, false);
+        }
+    }
+    cost
+}
+
+/// An offer's cost or requirement.
+pub fn goods_and_uses(node: &Node, catalog: &Catalog) -> Condition {
+    let mut condition = Condition::default();
+    for (key, node) in node.named_entries() {
+        let amount = amount(&key, &node);
+        if let Err(unknown) = condition.goods.add(&key, amount, catalog)
+            && !add_uses(&mut condition.uses, &key, amount, &node, catalog)
+        {
+            report_unknown(&node, unknown, catalog, unknown == key.as_str());
+        }
+    }
+    condition
+}
+
+pub fn reward(node: &Node, catalog: &Catalog) -> Reward {
+    let mut reward = Reward::default();
+    for (key, node) in node.named_entries() {
+        let amount = amount(&key, &node);
+        if catalog.currencies.contains_key(&key) {
+            reward.goods.currencies.insert(key, amount);
+        } else if catalog.items.contains_key(&key) {
+            reward.goods.items.insert(key, amount);
+        } else if add_uses(&mut reward.uses, &key, amount, &node, catalog) {
+            warn_if_it_never_fits(&node, &key, amount, catalog);
+        } else if Cost::default().add(&key, amount, catalog).is_ok() {
+            node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
+        } else {
+            report_unknown(&node, key.as_str(), catalog, true);
+        }
+    }
+    reward
+}
+
+fn amount(key: &Name, node: &Node) -> i64 {
+    if node.value().looks_like_a_table() {
+        node.error(format!("must be a whole number, not a table; an id with dots needs quotes, like \"{key}.B\" = 1"));
+    }
+    node.integer(1..=i64::MAX)
+}
+
+/// Returns whether the key is a limit's tag.
+fn add_uses(uses: &mut BTreeMap<Tag, i64>, key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> bool {
+    let Ok((_, limit)) = catalog.limit(&Tag::trusted(key.as_str())) else { return false };
+    if uses.insert(limit.tag.clone(), amount).is_some() {
+        node.error("names a limit twice");
+    }
+    true
+}
+
+fn warn_if_it_never_fits(node: &Node, tag: &Name, uses: i64, catalog: &Catalog) {
+    if let Ok((_, limit)) = catalog.limit(&Tag::trusted(tag.as_str()))
+        && uses > limit.max_uses.saturating_add(limit.overfill)
+    {
+        node.warn("is more than the limit's max_uses and overfill together");
+    }
+}
+
+fn report_unknown(node: &Node, text: &str, catalog: &Catalog, may_be_a_limit: bool) {
+    let goods = catalog.currencies.keys().chain(catalog.items.keys()).map(Name::as_str);
+    if let Some(tag) = text.strip_prefix('#') {
+        node.unknown("item tag", tag, catalog.item_tags().iter().map(Name::as_str));
+    } else if !may_be_a_limit {
+        node.unknown("currency or item", text, goods);
+    } else {
+        let known = goods.chain(catalog.limits.values().map(|limit| limit.tag.as_str()));
+        let looks_like_a_tag = text.contains('.');
+        if !looks_like_a_tag {
+            node.unknown("currency or item", text, known);
+        } else if !node.spot.is_incomplete(Section::Limits) {
+            node.unknown("currency, item or limit", text, known);
+        }
+    }
+}
