@@ -97,6 +97,8 @@ pub(super) struct Findings {
 pub(super) enum Section {
     Any,
     Limits,
+    /// Every limit is known, but some have stand-ins for their values.
+    TermsOfLimits,
     Containers,
     Pieces,
 }

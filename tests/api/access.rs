@@ -115,6 +115,29 @@ async fn a_player_token_reads_its_own_player_alone_and_no_hidden_piece() {
 }
 
 #[tokio::test]
+async fn a_token_reads_and_watches_the_shared_accounts_that_it_names() {
+    let app = guarded(&[]).await;
+    let server = app.key(SERVER);
+    let minted = server.player("ada").call("CreatePlayerToken", json!({"shared_account_ids": ["guild"]})).await;
+    let member = app.key(&text(&minted["token"]));
+    let mut watch = member.player("guild/").watch("WatchInventory", json!({})).await;
+    watch.next().await;
+    let ore = server.player("guild/vault").grant("iron_ore", 5).await;
+    server.player("guild/vault").must("SetPiece", json!({"item_id": ore, "piece_id": "provenance"})).await;
+    like!(watch.next().await["items"], [{"item_id": ore}]);
+    like!(member.player("guild/vault").items().await, [{"pieces": {"custom": []}}]);
+    for other in ["rivals", "ada/mage"] {
+        member.player(other).fails(Code::PermissionDenied, "ListItems", json!({})).await;
+    }
+    member
+        .player("guild/vault")
+        .fails(Code::PermissionDenied, "DestroyItem", json!({"item_id": ore, "count": 1}))
+        .await;
+    let too_many = json!({"shared_account_ids": Vec::from_iter((0..17).map(|number| number.to_string()))});
+    says!(server.player("ada").fails(Code::InvalidArgument, "CreatePlayerToken", too_many).await, "the limit is 16");
+}
+
+#[tokio::test]
 async fn a_token_ends_with_its_streams_whatever_the_test_clock_says() {
     let app = guarded(&[]).await;
     // Tokens run on real time. Where one is over before its stream has begun, a longer one is tried.
@@ -175,7 +198,9 @@ async fn a_game_server_can_mint_tokens_itself_and_nobody_else_can() {
     {
         assert_eq!(with(name, value).used(APPLE).await, 0);
     }
+    with("shared_account_ids", json!(["guild"])).player("guild").used(APPLE).await;
     for (name, value, cause) in [
+        ("shared_account_ids", json!("guild"), "must be a list of texts"),
         ("characterId", json!("main"), "the claim \"characterId\", which must be spelt character_id"),
         ("character_id", json!(7), "must be text, not 7"),
         ("exp", json!("soon"), "must be a number, not \"soon\""),

@@ -118,7 +118,7 @@ async fn an_export_has_everything_and_an_erasure_leaves_only_a_tombstone() {
     let ada = app.player("ada");
     furnish(&ada).await;
     like!(app.export("ada").await, {
-        "sequence": 3, "erased": false, "items": [{}, {}], "balances": [{"amount": 10}, {"amount": 100}],
+        "sequence": 3, "erased": false, "items": [{}, {}], "balances": [{"amount": 0}, {"amount": 10}, {"amount": 100}],
         "transactions": [{"request_id": "old"}, {}, {}],
     });
     let mut watch = ada.watch("WatchInventory", json!({})).await;

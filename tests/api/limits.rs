@@ -46,7 +46,7 @@ async fn the_catalog_routes_each_tag_to_its_scope_in_any_letter_case() {
 async fn a_listing_has_every_limit_under_a_prefix_used_or_not() {
     let app = App::start().await;
     let ada = app.player("ada");
-    assert_eq!(list(&ada.pages("ListUsage", json!({"page_size": 3}), "usages").await).len(), 8);
+    assert_eq!(list(&ada.pages("ListUsage", json!({"page_size": 3}), "usages").await).len(), 15);
     let raids = ada.pages("ListUsage", json!({"tag_prefix": "actionlimit.raid"}), "usages").await;
     like!(raids, [{"action_tag": RAID, "display_text": "2 / 2 remaining"}]);
 }

@@ -118,7 +118,15 @@ async fn a_restart_undoes_no_live_change_unless_its_files_have_changed() {
 #[tokio::test]
 async fn check_prints_what_it_understood_or_every_error_with_its_line() {
     let understood = run(&["catalog", "check", sample_catalog().to_str().unwrap()], &[]).await.ok();
-    says!(understood, APPLE, "every 30 minutes", "weekly on monday", "iron_sword", "OK: 8 limits");
+    says!(
+        understood,
+        APPLE,
+        "every 30 minutes",
+        "weekly on monday",
+        "iron_sword",
+        "refills 5 every 10m",
+        "OK: 15 limits"
+    );
     let folder = open_folder();
     let wrong = "[items.a]\nstackable = { max = 5 }\ndurability = { max = 5 }\n[items.b]\nenhance.levels = [{ chance = 1.5 }]\n\
                  [items.c]\nequipment = { gear_slot = \"ring\", pool = [] }\n[offers.d]\ncost = { gould = 1 }\n";

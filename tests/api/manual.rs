@@ -36,10 +36,12 @@ fn bind(actual: &Value, expected: &Value, names: &mut BTreeMap<String, String>) 
 
 #[tokio::test]
 async fn every_recipe_gets_the_replies_that_it_shows() {
-    let recipes = page("docs/recipes.md");
-    assert!(recipes.split("\n## ").count() > 4);
-    for recipe in recipes.split("\n## ").skip(1) {
-        let (app, mut names, mut reply, mut checked) = (App::start().await, BTreeMap::new(), Value::Null, 0);
+    let recipes = [page("docs/recipes.md"), page("docs/loops.md")];
+    let recipes = Vec::from_iter(recipes.iter().flat_map(|page| page.split("\n## ").skip(1)));
+    assert!(recipes.len() > 12);
+    for recipe in recipes {
+        let app = App::with("", &[("token_secrets", "a-secret-for-the-recipes-0123456789")]).await;
+        let (mut caller, mut names, mut reply, mut checked) = (Client::clone(&app), BTreeMap::new(), Value::Null, 0);
         let script = format!("\n{}", String::from_iter(blocks(recipe, "text"))).replace("\n  ", " ");
         for line in script.lines().filter(|line| !line.is_empty()) {
             let parse = |json: &str, names: &BTreeMap<String, String>| -> Value {
@@ -47,7 +49,11 @@ async fn every_recipe_gets_the_replies_that_it_shows() {
                 serde_json::from_str(&json).unwrap_or_else(|error| panic!("{error}: {json}"))
             };
             if let Some((rpc, request)) = line.strip_prefix("> ").and_then(|call| call.split_once(' ')) {
-                reply = app.call(rpc, parse(request, &names)).await;
+                reply = caller.call(rpc, parse(request, &names)).await;
+                continue;
+            }
+            if let Some(token) = line.strip_prefix("as ") {
+                caller = app.key(&text(&parse(token, &names)));
                 continue;
             }
             let shown = line.strip_prefix("< ").unwrap();
@@ -96,7 +102,7 @@ async fn the_guide_to_moving_in_works_as_written() {
 #[tokio::test]
 async fn the_catalog_examples_make_one_valid_catalog() {
     let folder = open_folder();
-    for name in ["limits", "items", "catalog", "transactions"] {
+    for name in ["limits", "refills", "items", "catalog", "offers"] {
         let page = page(&format!("docs/{name}.md"));
         for language in ["toml", "ini"].into_iter().filter(|language| blocks(&page, language).next().is_some()) {
             std::fs::write(

@@ -324,5 +324,5 @@ async fn definitions_show_their_static_pieces() {
         "equipment": {"gear_slot": "main_hand", "pool": [{"stat_id": "agility", "min": 2, "max": 8}, {}]},
         "binding": {"on": "BINDING_MOMENT_EQUIP"}, "fees": {"sell_price": [{"amount": 80}], "reforge": [{"amount": 100}]},
     });
-    assert_eq!(list(&app.pages("ListDefinitions", json!({"page_size": 2}), "definitions").await).len(), 14);
+    assert_eq!(list(&app.pages("ListDefinitions", json!({"page_size": 2}), "definitions").await).len(), 16);
 }

@@ -84,6 +84,16 @@ impl Play<'_> {
         self.does("ImportAccount", json!({"import_id": "old", "items": [item]})).await;
     }
 
+    async fn loops(&mut self) {
+        for (tag, amount) in [("Energy.Life", 30), ("Dungeon.Guardian", 1), ("Dungeon.Chaos", 1)] {
+            self.does("TryConsumeAction", json!({"action_tag": tag, "amount": amount})).await;
+        }
+        self.does("GrantUses", json!({"action_tag": "Rest.Chaos", "amount": 500, "up_to_cap": true})).await;
+        self.does("Require", json!({"quantities": [{"currency_id": "gold", "amount": 1}]})).await;
+        let chest = json!({"redeem_offer": {"player": player("ada"), "offer_id": "weekend_chest", "quantity": 1}});
+        self.does("Execute", json!({"operations": [chest], "optional_groups": [{"count": 1}]})).await;
+    }
+
     async fn pieces(&mut self) {
         let bow = json!({"item_id": self.gets("ranger_bow", 1).await});
         let with = |mut fields: Value| {
@@ -155,6 +165,7 @@ async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
     until("all is swept", async || app.database.number(due).await == 0).await;
     play.pieces().await;
     play.imports().await;
+    play.loops().await;
     let party = ["ada", "bob"]
         .map(|name| json!({"try_consume_action": {"player": player(name), "action_tag": "Weekly", "amount": 1}}));
     play.does("Execute", json!({"operations": party})).await;

@@ -79,7 +79,7 @@ async fn an_inventory_watch_sends_what_changed_and_why_an_item_left() {
     let ada = app.player("ada");
     let (sword, apple) = (ada.grant("iron_sword", 1).await, ada.grant("apple", 3).await);
     let mut watch = ada.watch("WatchInventory", json!({})).await;
-    like!(watch.next().await, {"items": [{}, {}], "balances": [{}, {}], "containers": [{}, {}, {}, {}]});
+    like!(watch.next().await, {"items": [{}, {}], "balances": [{}, {}, {}], "containers": [{}, {}, {}, {}]});
     ada.must("SellItem", json!({"item_id": sword, "count": 1, "vendor_id": "james"})).await;
     like!(watch.next().await, {
         "items": [], "balances": [{"currency_id": "gold", "amount": 50}],

@@ -114,12 +114,24 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
     let replica = Replica::serve(&database.url, &[("catalog", &files)]).await;
     says!(replica.log(), "the live catalog stays", "upgrade finish");
     let ada = replica.player("newcomer");
-    let sword = ada.grant("iron_sword", 1).await;
+    let (sword, arrow) = (ada.grant("iron_sword", 1).await, ada.grant("arrow", 1).await);
+    let shared = json!({"shared_account_ids": ["guild"]});
+    ada.fails_for(Code::FailedPrecondition, "UPGRADE_NOT_FINISHED", "CreatePlayerToken", shared).await;
     let writes = [
         ("CreateItem", json!({"definition_id": "arrow", "count": 1, "label": "a"})),
         ("CreateItem", json!({"definition_id": "iron_sword", "count": 1, "pieces": {"enhance": {"level": 1}}})),
         ("EquipItem", json!({"item_id": sword, "character_attributes": [{"name": "level", "value": 1}]})),
         ("ImportAccount", json!({"import_id": "old"})),
+        ("AdjustBalance", json!({"currency_id": "gold", "amount": 100, "up_to_cap": true})),
+        ("AdjustBalance", json!({"currency_id": "gold", "amount": 1, "action_tag": MARKET})),
+        ("GrantUses", json!({"action_tag": MARKET, "amount": 1})),
+        ("Require", json!({"item_ids": [sword]})),
+        ("EnhanceItem", json!({"item_id": sword, "payment": {"container_ids": ["bank"]}})),
+        ("TransferItem", json!({"item_id": arrow, "count": 1, "recipient": player("bob"), "top_up": true})),
+        (
+            "Execute",
+            json!({"operations": [{"claim_character": {"player": player("bob")}}], "optional_groups": [{"count": 1}]}),
+        ),
     ];
     for (rpc, write) in writes.clone() {
         ada.fails_for(Code::FailedPrecondition, "UPGRADE_NOT_FINISHED", rpc, write).await;
@@ -137,6 +149,20 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
         "items.new = { equipment.gear_slot = 'ring', stackable.max = 2 }",
         "pieces.new.fields.weight = 0.5",
         "pieces.new.fields.places = []",
+        "items.new.usable.grants.gold = 1",
+        "items.new.expiring.at = 2030-01-01T00:00:00Z",
+        "items.new.fees.reforge.'gold|gems' = 1",
+        "items.new.enhance.levels = [{ cost.'gold|gems' = 1 }]",
+        "limits.new = { max_uses = 1, carry_over = 1 }",
+        "limits.new = { max_uses = 1, overfill = 1 }",
+        "limits.new = { max_uses = 1, refill = { amount = 1, every = '1m' } }",
+        "limits.new = { max_uses = 1, closes = 2030-01-01T00:00:00Z }",
+        "offers.new.opens = 2030-01-01T00:00:00Z",
+        "offers.new.requires.gold = 1",
+        "offers.new.pay_from = ['bank']",
+        "offers.new.cost.'gold|gems' = 1",
+        "offers.new.cost.Weekly = 1",
+        "offers.new.grants.Weekly = 1",
     ];
     for toml in novelties {
         says!(publish(toml).await.error(), ".new.", "tallykeep upgrade finish");

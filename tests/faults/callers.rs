@@ -12,7 +12,7 @@ use crate::history::{Call, Read, Refusal, Told};
 use crate::shared::Shared;
 use crate::support::*;
 use crate::time::{Moment, Span};
-use crate::workload::{Plan, anybody};
+use crate::workload::{Group, Plan, anybody};
 
 /// What a caller did, and was told.
 #[derive(Default)]
@@ -64,7 +64,9 @@ pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
 
 fn request(call: &Call) -> Value {
     let operations: Value = call.operations.iter().map(|it| json!({&it.name: it.fields})).collect();
-    json!({"operations": operations, "request_id": call.id})
+    let group = |it: &Group| json!({"first_index": it.operations.start, "count": it.operations.len()});
+    let groups: Value = call.groups.iter().map(group).collect();
+    json!({"operations": operations, "optional_groups": groups, "request_id": call.id})
 }
 
 /// Sends the request beside one that can only fail, and answers as `Execute` would.

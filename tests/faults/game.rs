@@ -11,9 +11,12 @@ pub const WHOLE_ACCOUNT: &str = "";
 pub const RETENTION_MILLIS: i64 = 2 * DAY;
 
 /// Containers and stacks of potions are small, so that even a short round fills them.
-const CATALOG: &str = r#"
+const CATALOG: &str = r##"
     limits.Fixed = { max_uses = 6, reset = "2s", scope = "account" }
     limits.Lifetime = { max_uses = 1_000_000_000, reset = "never" }
+    limits.Energy = { max_uses = 5, overfill = 2, refill = { amount = 1, every = "1s 300ms" } }
+    limits.Runs = { max_uses = 2, reset = "2s", carry_over = 3 }
+    limits.Rest = { max_uses = 5, overfill = 2, refill = { amount = 1, for_each_unused = "Runs" } }
     currencies.gold = {}
     containers.bag = { capacity = 5 }
     containers.bank = { capacity = 3, scope = "account" }
@@ -27,13 +30,18 @@ const CATALOG: &str = r#"
     fees = { repair_per_point = { gold = 1 }, enhance = { gold = 3 }, reforge = { gold = 4 }, sell_price = { gold = 2 } }
     offers.snack = { limits = ["Fixed"], cost = { gold = 5 }, grants = { apple = 1 } }
     offers.entry = { limits = ["Lifetime"], cost = { gold = 10 } }
-    items.apple = { stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
+    offers.stage = { cost = { Energy = 2 } }
+    items.apple = { tags = ["fruit"], stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
     items.potion = { stackable = { max = 4 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
+    [offers.toll]
+    cost = { "#fruit|gold" = 3 }
+    pay_from = ["bag", "bank"]
+    open_during = [{ from = "monday 00:00", until = "tuesday 00:00" }, { from = "wednesday 00:00", until = "sunday 00:00" }]
     [items.sword]
     durability = { max = 50 }
     equipment = { gear_slot = "hand", pool = [{ stat = "attack", min = 1, max = 99 }] }
     enhance.levels = [{ chance = 0.5, on_failure = "destroy" }, { chance = 0.5, on_failure = "drop" }, { chance = 0 }]
-"#;
+"##;
 
 pub const BAG_SLOTS: i64 = 5;
 pub const BANK_SLOTS: i64 = 3;
@@ -44,6 +52,21 @@ pub const REFORGE_FEE: i64 = 4;
 pub const SELL_PRICE: i64 = 2;
 pub const SNACK_PRICE: i64 = 5;
 pub const ENTRY_PRICE: i64 = 10;
+pub const STAGE_ENERGY: i64 = 2;
+/// In apples, and then in gold.
+pub const TOLL: i64 = 3;
+
+/// The maximum of energy, and of the rest bonus.
+pub const STOCK: i64 = 5;
+pub const OVERFILL: i64 = 2;
+pub const ENERGY_EVERY_MILLIS: i64 = 1300;
+pub const RUNS: i64 = 2;
+pub const CARRY_OVER: i64 = 3;
+
+/// It is closed on Tuesdays and Sundays. The epoch was a Thursday.
+pub fn toll_is_open(now_millis: i64) -> bool {
+    ![3, 5].contains(&(now_millis / DAY % 7))
+}
 
 pub fn max_stack(definition: &str) -> i64 {
     match definition {
@@ -77,6 +100,8 @@ impl Catalog {
 
     pub fn max_uses(self, limit: Limit) -> i64 {
         match limit {
+            Limit::Energy | Limit::Rest => STOCK,
+            Limit::Runs => RUNS,
             Limit::Fixed => 6,
             Limit::Lifetime => 1_000_000_000,
             Limit::Tuned => self.tuned_max_uses,
@@ -86,20 +111,28 @@ impl Catalog {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Limit {
+    Energy,
     /// Shared by the account.
     Fixed,
     /// Never resets.
     Lifetime,
+    /// The rest bonus for `Runs`.
+    Rest,
+    /// Has carry-over.
+    Runs,
     /// Catalogs and overrides change its maximum.
     Tuned,
 }
 
 impl Limit {
     /// In the order of their tags.
-    pub const ALL: [Self; 3] = [Self::Fixed, Self::Lifetime, Self::Tuned];
+    pub const ALL: [Self; 6] = [Self::Energy, Self::Fixed, Self::Lifetime, Self::Rest, Self::Runs, Self::Tuned];
 
     pub fn tag(self) -> &'static str {
         match self {
+            Self::Energy => "Energy",
+            Self::Rest => "Rest",
+            Self::Runs => "Runs",
             Self::Fixed => "Fixed",
             Self::Lifetime => "Lifetime",
             Self::Tuned => "Tuned",
@@ -110,11 +143,16 @@ impl Limit {
         Self::ALL.into_iter().find(|limit| limit.tag() == tag)
     }
 
+    /// Whether it refills or banks.
+    pub fn is_a_stock(self) -> bool {
+        matches!(self, Self::Energy | Self::Rest | Self::Runs)
+    }
+
     /// The number of the window that holds this time.
     pub fn window(self, time_millis: i64) -> i64 {
         match self {
-            Self::Fixed => time_millis / (2 * SECOND),
-            Self::Lifetime => 0,
+            Self::Fixed | Self::Runs => time_millis / (2 * SECOND),
+            Self::Energy | Self::Lifetime | Self::Rest => 0,
             Self::Tuned => time_millis / (3 * SECOND),
         }
     }

@@ -7,7 +7,7 @@ use crate::game::Catalog;
 use crate::journal::{Account, Item, digest};
 use crate::support::*;
 use crate::time::{Change, Clock, Moment, Span};
-use crate::workload::{Nets, Plan};
+use crate::workload::{Group, Nets, Plan};
 
 #[derive(Clone)]
 pub struct History {
@@ -27,7 +27,9 @@ pub struct History {
 pub struct Call {
     pub id: String,
     pub operations: Arc<[Operation]>,
+    pub groups: Vec<Group>,
     pub accounts: BTreeSet<String>,
+    /// Of the operations that are not optional.
     pub nets: Option<Nets>,
     pub reverses: Option<String>,
     pub first_sent: Moment,
@@ -39,6 +41,7 @@ pub struct Call {
     pub retried_next_day: bool,
     /// Empty if the caller gave up.
     pub told: Vec<Told>,
+    /// Of the whole request, or of its skipped groups.
     pub refusals: Vec<Refusal>,
 }
 
@@ -53,6 +56,7 @@ impl Call {
         Self {
             id: id.to_owned(),
             operations,
+            groups: plan.groups.clone(),
             accounts,
             nets: plan.nets.clone(),
             reverses: plan.reverses.clone(),
@@ -70,7 +74,11 @@ impl Call {
         let part = |it: &Value| (text(&it["account_id"]), (int(&it["sequence"]), digest(reply, &it["account_id"])));
         let parts = list(&reply["sequences"]).iter().map(part).collect();
         self.told.push(Told::Allowed { replayed: reply["replayed"] != false, parts });
-        self.acknowledged.get_or_insert_with(Moment::now);
+        if self.acknowledged.is_none() {
+            let of_groups = list(&reply["results"]).iter().flat_map(|result| list(&result["refusals"]));
+            self.refusals.extend(of_groups.map(|refusal| Refusal::new(refusal, Span::since(self.first_sent))));
+            self.acknowledged = Some(Moment::now());
+        }
     }
 }
 

@@ -64,6 +64,11 @@ impl Entry {
 pub struct Step {
     pub operation_index: usize,
     pub operation: String,
+    pub offer: String,
+    pub skipped: bool,
+    /// Whether it says why its group was skipped.
+    pub has_refusals: bool,
+    pub ungranted: i64,
     pub movements: Vec<Movement>,
     /// The stacks that it made or changed, sold ones included.
     pub items: Vec<Arc<Item>>,
@@ -82,6 +87,10 @@ impl Step {
         Self {
             operation_index: int(&result["operation_index"]) as usize,
             operation: text(&result["operation"]),
+            offer: text(&result["offer_id"]),
+            skipped: result["skipped"] == true,
+            has_refusals: !list(&result["refusals"]).is_empty(),
+            ungranted: int(&result["ungranted_count"]),
             movements: list(&result["movements"]).iter().map(Movement::new).collect(),
             items: items.map(|item| Arc::new(Item::new(item))).collect(),
             removed_item_ids: list(&result["removed_items"]).iter().map(|it| text(&it["item_id"])).collect(),

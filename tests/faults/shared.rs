@@ -60,7 +60,8 @@ impl Shared {
     pub fn committed(&self, plan: &Plan, reply: &Value) {
         self.commits.fetch_add(1, Relaxed);
         self.knowledge.lock().unwrap().learn(plan, reply);
-        self.kinds_committed.lock().unwrap().extend(list(&reply["results"]).iter().map(|it| text(&it["operation"])));
+        let done = list(&reply["results"]).iter().filter(|it| it["skipped"] == false);
+        self.kinds_committed.lock().unwrap().extend(done.map(|it| text(&it["operation"])));
     }
 
     pub fn kinds_never_committed(&self) -> Vec<String> {

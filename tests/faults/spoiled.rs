@@ -3,7 +3,7 @@
 use crate::checker::{REASONS, check};
 use crate::game::{Limit, RETENTION_MILLIS};
 use crate::history::{Call, History, Listing, Operation, Read, Refusal, Told};
-use crate::journal::{Entry, Movement};
+use crate::journal::{Entry, Movement, Step};
 use crate::support::*;
 use crate::time::{Moment, Span};
 
@@ -19,16 +19,24 @@ fn caught(sound: &History, expected: &str, spoil: impl FnOnce(&mut History)) {
     says!(violations(sound, spoil), expected);
 }
 
+fn entries_mut(history: &mut History) -> impl Iterator<Item = &mut Entry> {
+    history.accounts.iter_mut().flat_map(|account| &mut account.journal)
+}
+
+fn steps_mut(history: &mut History) -> impl Iterator<Item = &mut Step> {
+    entries_mut(history).flat_map(|entry| &mut entry.steps)
+}
+
 fn movements_mut(history: &mut History) -> impl Iterator<Item = &mut Movement> {
-    let entries = history.accounts.iter_mut().flat_map(|account| &mut account.journal);
-    entries.flat_map(|entry| &mut entry.steps).flat_map(|step| &mut step.movements)
+    steps_mut(history).flat_map(|step| &mut step.movements)
 }
 
 pub fn writes_and_goods(sound: &History) {
     // An acknowledged gain of gold, in the middle of the first account's journal.
     let is_told = |id: &str| sound.calls.iter().any(|call| call.id == id && !call.told.is_empty());
     let earned = |entry: &Entry| {
-        entry.steps.first().is_some_and(|it| it.operation == "adjust_balance") && is_told(&entry.request_id)
+        let is_plain_gain = |step: &Step| step.operation == "adjust_balance" && step.movements.len() == 1;
+        entry.steps.first().is_some_and(is_plain_gain) && is_told(&entry.request_id)
     };
     let place = sound.accounts[0].journal.iter().position(earned).unwrap();
     let entry = &sound.accounts[0].journal[place];
@@ -59,7 +67,33 @@ pub fn streams(sound: &History) {
     caught(sound, "differs from a listing", |it| drop(it.watches[0].folded.held.pop_first()));
 }
 
+pub fn groups_and_conditions(sound: &History) {
+    let found = violations(sound, |it| {
+        steps_mut(it).filter(|step| step.operation == "create_item").for_each(|step| step.skipped = true);
+    });
+    says!(found, "was not optional", "skipped an operation that took effect", "a part of a group", "for no reason");
+    // Groups that fell, taken for having stood.
+    let found = violations(sound, |it| steps_mut(it).for_each(|step| step.skipped = false));
+    says!(found, "was to move", "passed a requirement unmet");
+
+    let is_toll = |step: &Step| step.offer == "toll";
+    caught(sound, "redeemed an offer that was closed", |it| {
+        let tolls = entries_mut(it).filter(|entry| entry.steps.iter().any(is_toll));
+        tolls.for_each(|entry| entry.time_millis = T0 + DAY);
+    });
+    caught(sound, "paid a cost out of order", |it| {
+        let paid = steps_mut(it).filter(|step| is_toll(step)).flat_map(|step| &mut step.movements);
+        paid.for_each(|it| it.subject = if it.subject == "gold" { "apple" } else { "gold" }.to_owned());
+    });
+    caught(sound, "something else than fitted under its cap", |it| {
+        movements_mut(it).filter(|it| it.subject == "Fixed").for_each(|it| it.delta += 1);
+    });
+}
+
 pub fn limits(sound: &History) {
+    let found = violations(sound, |it| movements_mut(it).filter(|it| it.delta > 0).for_each(|it| it.delta *= 10));
+    says!(found, "more Energy than it had", "more Runs than it had");
+    caught(sound, "than can be held", |it| movements_mut(it).filter(|it| it.delta < 0).for_each(|it| it.delta *= 10));
     caught(sound, "passes the live catalog's limit Fixed", |it| {
         movements_mut(it).filter(|it| it.subject == "Fixed").for_each(|it| it.delta *= 100);
     });

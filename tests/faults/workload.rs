@@ -1,18 +1,27 @@
 //! The writes that callers send, and what each should do to players' goods by the caller's own reckoning.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use rand::prelude::*;
 
-use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, Limit};
+use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, Limit, OVERFILL, TOLL};
 use crate::support::*;
 
 /// How much of each currency and item definition each account gains.
 pub type Nets = BTreeMap<(String, String), i64>;
 
+/// An optional group, and what it moves if it stands.
+#[derive(Clone)]
+pub struct Group {
+    pub operations: Range<usize>,
+    pub nets: Nets,
+}
+
 #[derive(Default)]
 pub struct Plan {
     pub operations: Vec<Value>,
+    pub groups: Vec<Group>,
     /// `None` where the amounts cannot be foreseen, as when a character is deleted.
     pub nets: Option<Nets>,
     /// Names what this reverses, which may happen only once.
@@ -36,6 +45,18 @@ impl Plan {
     fn pay(&mut self, from: &Value, gold: i64, to: &Value) -> &mut Self {
         self.add("transfer_currency", from, json!({"currency_id": "gold", "amount": gold, "recipient": to}));
         self.gains(from, "gold", -gold).gains(to, "gold", gold)
+    }
+
+    fn optionally(&mut self, group: Self) {
+        let first = self.operations.len();
+        self.operations.extend(group.operations);
+        self.groups.push(Group { operations: first..self.operations.len(), nets: group.nets.unwrap_or_default() });
+    }
+
+    /// The checker counts the apples that pay a toll as gold.
+    fn pay_toll(&mut self, who: &Value, item_ids: &[&Value]) -> &mut Self {
+        self.add("redeem_offer", who, json!({"offer_id": "toll", "quantity": 1, "payment": {"item_ids": item_ids}}));
+        self.gains(who, "gold", -TOLL)
     }
 
     fn undone_by(&mut self, name: &'static str, who: &Value, mut fields: Value) -> &mut Self {
@@ -81,7 +102,9 @@ impl Knowledge {
                 (plan.nets, plan.reverses) = (Some(nets.clone()), Some(text(&fields["original_request_id"])));
                 plan.operations.push(json!({*name: fields}));
             }
-            (4..62, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
+            (4..9, ..) => raid(&mut plan, dice),
+            (9..17, ..) => daily_loop(&mut plan, dice),
+            (17..66, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
             _ => without_an_item(&mut plan, dice, now_millis),
         }
         plan
@@ -105,7 +128,9 @@ impl Knowledge {
             _ if item["container_id"] == "" => plan.add("buy_back_item", who, pinned).gains(who, "gold", -2 * whole),
             _ if item["container_id"] == "worn" => plan.add("unequip_item", who, alone),
             (0..5, _) => {
-                plan.add("transfer_item", who, json!({"item_id": id, "count": count, "recipient": other}));
+                let transfer =
+                    json!({"item_id": id, "count": count, "recipient": other, "top_up": dice.random::<bool>()});
+                plan.add("transfer_item", who, transfer);
                 plan.gains(who, kind, -count).gains(other, kind, count).pay(other, 3, who)
             }
             (5..8, _) => {
@@ -135,6 +160,7 @@ impl Knowledge {
             (_, "sword") => plan.add("enhance_item", who, alone).gains(who, "gold", -3),
             (16..18, _) => plan.add("split_stack", who, json!({"item_id": id, "count": 1})),
             (18..21, "potion") => plan.add("use_item", who, alone).gains(who, kind, -1),
+            (18..20, "apple") => plan.pay_toll(who, &[id]),
             _ => plan.add("merge_stacks", who, json!({"item_id": id, "into_item_id": neighbour})),
         };
     }
@@ -154,14 +180,48 @@ fn old_sword() -> Value {
     json!({"equipment": {"rolled_stats": [{"stat_id": "attack", "value": 150}]}, "durability": {"current": 30}})
 }
 
+/// A group for each of three accounts: a condition, and a reward that may not fit.
+fn raid(plan: &mut Plan, dice: &mut StdRng) {
+    for account in ACCOUNTS.into_iter().sample(dice, 3) {
+        let who = &json!({"account_id": account, "character_id": CHARACTERS.choose(dice)});
+        let (mut group, amount) = (Plan::default(), dice.random_range(1..4));
+        match dice.random() {
+            true => group.add("require", who, json!({"quantities": [{"currency_id": "gold", "amount": 40 * amount}]})),
+            false => group.add("try_consume_action", who, json!({"action_tag": "Energy", "amount": amount})),
+        };
+        group.add("adjust_balance", who, json!({"currency_id": "gold", "amount": 2})).gains(who, "gold", 2);
+        group.add("create_item", who, json!({"definition_id": "potion", "count": 1})).gains(who, "potion", 1);
+        plan.optionally(group);
+    }
+}
+
+fn daily_loop(plan: &mut Plan, dice: &mut StdRng) {
+    let (who, amount) = (&anybody(dice), dice.random_range(1..=OVERFILL));
+    match dice.random_range(0..8) {
+        0..3 => {
+            let (tag, up_to_cap) = (["Energy", "Rest"].choose(dice), dice.random_ratio(1, 4));
+            plan.add("grant_uses", who, json!({"action_tag": tag, "amount": amount, "up_to_cap": up_to_cap}))
+        }
+        3 | 4 => {
+            let stage = json!({"offer_id": "stage", "quantity": amount});
+            plan.add("redeem_offer", who, stage).undone_by("refund", who, json!({}))
+        }
+        5 => plan.pay_toll(who, &[]),
+        _ => {
+            let payout = json!({"currency_id": "gold", "amount": 2 * amount, "action_tag": "Fixed", "up_to_cap": true});
+            plan.add("adjust_balance", who, payout).gains(who, "gold", 2 * amount)
+        }
+    };
+}
+
 fn without_an_item(plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
     let who = &anybody(dice);
     let (other, amount, tag) = (&stranger(who, dice), dice.random_range(1..4), Limit::ALL.choose(dice).unwrap().tag());
     let (kind, count) = *[("sword", 1), ("potion", amount), ("apple", amount)].choose(dice).unwrap();
     let (consume, entry) = (json!({"action_tag": tag, "amount": amount}), json!({"offer_id": "entry", "quantity": 1}));
     match dice.random_range(0..100) {
-        0..14 => plan.add("try_consume_action", who, consume).undone_by("refund", who, json!({})),
-        14..22 => plan.add("try_consume_action", who, consume.clone()).add("try_consume_action", other, consume),
+        0..14 if tag != "Rest" => plan.add("try_consume_action", who, consume).undone_by("refund", who, json!({})),
+        0..22 => plan.add("try_consume_action", who, consume.clone()).add("try_consume_action", other, consume),
         22..36 => plan.add("adjust_balance", who, json!({"currency_id": "gold", "amount": 10 * amount})).gains(
             who,
             "gold",

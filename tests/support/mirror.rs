@@ -60,14 +60,19 @@ impl Mirror {
     }
 }
 
-/// Leaves out what streams do not keep up: the cooldown that a read shows on an item, and the
-/// window of a limit that is not in use.
+/// Leaves out what streams do not keep up: the cooldown that a read shows on an item, the
+/// window of a limit that is not in use, and the single refills that follow from when it will be full.
 fn comparable(list: &str, mut member: Value) -> Value {
     if let Some(pieces) = member.get_mut("pieces").and_then(Value::as_object_mut) {
         pieces.remove("cooldown");
     }
     if list == "usages" && member["used_count"] == 0 {
         (member["reset_key"], member["next_reset_unix_seconds"]) = (Value::Null, Value::Null);
+    }
+    if list == "usages" && member["refill_every_millis"] != 0 && member["full_unix_millis"] != 0 {
+        for counted in ["used_count", "remaining", "display_text", "next_refill_unix_millis"] {
+            member[counted] = Value::Null;
+        }
     }
     member
 }

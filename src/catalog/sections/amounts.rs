@@ -82,6 +82,7 @@ fn add_uses(uses: &mut BTreeMap<Tag, i64>, key: &Name, amount: i64, node: &Node,
 fn warn_if_it_never_fits(node: &Node, tag: &Name, uses: i64, catalog: &Catalog) {
     if let Ok((_, limit)) = catalog.limit(&Tag::trusted(tag.as_str()))
         && uses > limit.max_uses.saturating_add(limit.overfill)
+        && !node.spot.is_incomplete(Section::TermsOfLimits)
     {
         node.warn("is more than the limit's max_uses and overfill together");
     }

@@ -54,6 +54,9 @@ pub(super) fn read<'a>(
         let node = sections.templates.apply(node);
         match limits::limit(&tag, &node) {
             Some(limit) => {
+                if !node.is_sound() {
+                    node.spot.mark_incomplete(Section::TermsOfLimits);
+                }
                 rest_bonuses.extend(limit.follows().map(|_| (limit.tag.key(), node.clone())));
                 limits.add(node.spot, limit);
             }

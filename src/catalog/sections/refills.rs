@@ -65,6 +65,9 @@ pub fn check_rest_bonus(bonus: &TagKey, node: &Node, limits: &BTreeMap<TagKey, L
         }
         return;
     };
+    if node.spot.is_incomplete(Section::TermsOfLimits) {
+        return;
+    }
     if followed.follows().is_some() {
         node.error(format!("names {tag}, which is a rest bonus itself; they cannot form a chain or a circle"));
     } else if followed.schedule == Schedule::Never {

@@ -86,12 +86,16 @@ impl KindRules for Usages {
 
     fn audit_change<'a>(&self, change: &'a Change, before: &Rows) -> Option<CountChange<'a>> {
         let Effect::Usage(UsageChange { tag, usage, delta }) = &change.effect else { return None };
-        // A count that starts afresh does not follow from the one before, and one that refills or banks needs the catalog.
-        if usage.used == (*delta).max(0) || usage.extras != Extras::default() {
+        // A count that starts afresh does not follow from the one before.
+        if usage.used == (*delta).max(0) {
             return None;
         }
-        let before = before.usages.get(&UsageKey::new(&change.holder, tag)).map(|usage| usage.used);
-        Some(CountChange { subject: tag, before, delta: *delta, after: usage.used })
+        let before = before.usages.get(&UsageKey::new(&change.holder, tag));
+        // Only the catalog could say what refills, grants and banks did in between.
+        if before.into_iter().chain([usage]).any(|usage| usage.extras != Extras::default()) {
+            return None;
+        }
+        Some(CountChange { subject: tag, before: before.map(|usage| usage.used), delta: *delta, after: usage.used })
     }
 
     fn audit_rows(&self, replayed: &Rows, stored: &Account, comparison: &mut Comparison) {

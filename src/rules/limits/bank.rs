@@ -85,7 +85,8 @@ impl Bank {
             self.window = Some(OpenWindow { end_millis, ..window });
             return;
         }
-        let rate = rates.after(end_millis - 1);
+        // An edit that puts the end off must not bring the window under a higher rate.
+        let rate = rates.after(window.end_millis - 1);
         self.add(rate.for_window(window.spent), own_cap.unwrap_or(rate.cap));
         for span in rates.spans(end_millis, now_millis) {
             let [first, last] = [span.from_millis, span.to_millis].map(|at| span.rate.schedule.window(at).key);

@@ -95,7 +95,10 @@ impl<'a> Row<'a> {
         };
         match &limit.renewal {
             Renewal::CarryOver(_) => tell_bank(usage, limit),
-            Renewal::Refill(rates) => usage.extras.progress = usage.progress(rates),
+            Renewal::Refill(rates) => {
+                usage.last_used_millis = usage.last_used_millis.max(*now_millis);
+                usage.extras.progress = usage.progress(rates);
+            }
             Renewal::Reset | Renewal::RestBonus { .. } => {}
         }
         let mut bonuses = Vec::new();

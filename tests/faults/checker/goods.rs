@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Findings;
+use crate::game::Limit;
 use crate::history::History;
 use crate::journal::{Account, Entry};
 
@@ -18,7 +19,7 @@ pub fn judge(history: &History, findings: &mut Findings) {
 fn holdings(account: &Account, findings: &mut Findings) {
     let mut sums = BTreeMap::<_, i64>::new();
     let movements = account.journal.iter().flat_map(Entry::movements);
-    for it in movements.filter(|it| !["Fixed", "Tuned"].contains(&&*it.subject)) {
+    for it in movements.filter(|it| Limit::with_tag(&it.subject).is_none_or(|limit| limit == Limit::Lifetime)) {
         let key = (it.character.clone(), if it.item.is_empty() { &it.subject } else { &it.item }.clone());
         let sum = sums.entry(key.clone()).or_default();
         *sum += it.delta;

@@ -12,6 +12,7 @@ macro_rules! require {
     };
 }
 
+mod conditions;
 mod goods;
 mod limits;
 mod model;
@@ -20,6 +21,7 @@ mod reasons;
 mod refusals;
 mod restore;
 mod retention;
+mod stocks;
 mod streams;
 mod timeline;
 mod writes;
@@ -43,6 +45,10 @@ pub struct Judged {
     pub refusals_by_reason: BTreeMap<String, usize>,
     pub uses_under_a_catalog: usize,
     pub uses_under_an_override: usize,
+    pub movements_of_stocks: usize,
+    pub conditions: usize,
+    pub groups_that_stood: usize,
+    pub groups_skipped: usize,
     pub pruned_entries: usize,
     pub retries_on_the_next_day: usize,
     pub resumes_from_a_pruned_cursor: usize,
@@ -55,6 +61,7 @@ pub fn check(history: &History) -> Findings {
     goods::judge(history, &mut findings);
     for timeline in Timeline::of_each_account(history) {
         limits::judge(&timeline, &mut findings);
+        conditions::judge(&timeline, &mut findings);
         reads::judge(&timeline, &mut findings);
         refusals::judge(&timeline, &mut findings);
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::stocks::Stocks;
 use crate::game::{BAG_SLOTS, Catalog, Limit, WHOLE_ACCOUNT};
 use crate::history::{Call, Operation, Usage};
 use crate::journal::{Entry, Item, Movement, Step};
@@ -19,6 +20,7 @@ pub struct State {
     items: Vec<Arc<Item>>,
     gold: BTreeMap<String, i64>,
     counts: BTreeMap<(String, Limit), Count>,
+    stocks: BTreeMap<String, Stocks>,
     cooldown_ends_millis: BTreeMap<String, i64>,
     bag_slots: BTreeMap<String, i64>,
     /// Of the whole account. Shared, since most states have the same.
@@ -63,6 +65,10 @@ impl State {
         self.counts.get(&(limit.owner(character).to_owned(), limit)).copied().unwrap_or_default()
     }
 
+    pub fn stocks(&self, character: &str) -> Stocks {
+        self.stocks.get(character).copied().unwrap_or_default()
+    }
+
     fn count_mut(&mut self, character: &str, limit: Limit) -> &mut Count {
         self.counts.entry((limit.owner(character).to_owned(), limit)).or_default()
     }
@@ -72,12 +78,12 @@ impl State {
         if entry.voided {
             return;
         }
-        for step in &entry.steps {
+        for step in entry.steps.iter().filter(|step| !step.skipped) {
             self.apply_to_items(step);
             self.cooldown_ends_millis.extend(step.cooldown_ends_millis.clone());
             self.bag_slots.extend(step.bag_slots.clone());
             for movement in &step.movements {
-                self.apply_movement(entry, movement);
+                self.apply_movement(entry, step, movement);
             }
             if let Some(operation) = call.and_then(|call| call.operations.get(step.operation_index)) {
                 self.apply_to_limits(entry, operation);
@@ -104,11 +110,18 @@ impl State {
         }
     }
 
-    fn apply_movement(&mut self, entry: &Entry, movement: &Movement) {
+    fn apply_movement(&mut self, entry: &Entry, step: &Step, movement: &Movement) {
         if movement.subject == "gold" {
             *self.gold.entry(movement.character.clone()).or_default() += movement.delta;
         }
-        if let Some(limit) = Limit::with_tag(&movement.subject) {
+        let Some(limit) = Limit::with_tag(&movement.subject) else { return };
+        if limit.is_a_stock() {
+            if movement.delta > 0 && self.stocks(&movement.character).outstanding(limit, entry.time_millis) == 0 {
+                self.count_mut(&movement.character, limit).began_at_sequence = entry.sequence;
+            }
+            let stocks = self.stocks.entry(movement.character.clone()).or_default();
+            stocks.apply(limit, movement.delta, step.operation == "refund", entry.time_millis);
+        } else {
             let count = self.count_mut(&movement.character, limit);
             if movement.delta > 0 && count.used_at(limit, entry.time_millis) == 0 {
                 count.used = 0;
@@ -124,7 +137,13 @@ impl State {
         let (character, fields) = (operation.player().character, &operation.fields);
         let limit = fields["action_tag"].as_str().and_then(Limit::with_tag);
         match (&*operation.name, limit) {
-            ("delete_character", _) => self.counts.retain(|(owner, _), _| *owner != character),
+            ("delete_character", _) => {
+                self.counts.retain(|(owner, _), _| *owner != character);
+                self.stocks.remove(&character);
+            }
+            ("grant_uses", Some(limit)) => {
+                self.stocks.entry(character).or_default().apply(limit, 0, false, entry.time_millis)
+            }
             ("reset_usage", Some(limit)) => {
                 let count = self.count_mut(&character, limit);
                 count.used = 0;
@@ -151,6 +170,7 @@ impl State {
             instants.extend(item.buyback_ends_millis);
             instants.extend(item.custom_pieces.iter().filter_map(|piece| piece.expires_millis));
         }
+        instants.extend(self.stocks.values().flat_map(Stocks::refills_millis));
         instants.extend(self.cooldown_ends_millis.values());
         instants.extend(self.counts.values().filter_map(|count| count.own_maximum?.expires_millis));
         instants.retain(|instant| range.contains(instant));
@@ -172,10 +192,29 @@ impl Situation<'_> {
     }
 
     pub fn usage(&self, character: &str, limit: Limit) -> Usage {
+        if limit.is_a_stock() {
+            let stocks = self.state.stocks(character);
+            let (used, remaining) = (stocks.used(limit, self.now_millis), stocks.remaining(limit, self.now_millis));
+            return Usage { tag: limit.tag().to_owned(), used, max_uses: self.catalog.max_uses(limit), remaining };
+        }
         let count = self.state.count(character, limit);
         let used = count.used_at(limit, self.now_millis);
         let max_uses = count.overridden_max_uses(self.now_millis).unwrap_or(self.catalog.max_uses(limit));
         Usage { tag: limit.tag().to_owned(), used, max_uses, remaining: (max_uses - used).max(0) }
+    }
+
+    /// How many uses a refund could return.
+    pub fn outstanding(&self, character: &str, limit: Limit) -> i64 {
+        if limit.is_a_stock() {
+            return self.state.stocks(character).outstanding(limit, self.now_millis);
+        }
+        self.usage(character, limit).used
+    }
+
+    /// Those that can pay a toll.
+    pub fn stored_apples(&self, character: &str) -> i64 {
+        let can_pay = |item: &Item| item.definition == "apple" && ["bag", "bank"].contains(&&*item.container);
+        self.items(character).into_iter().filter(can_pay).map(|item| item.count).sum()
     }
 
     pub fn is_on_cooldown(&self, character: &str) -> bool {

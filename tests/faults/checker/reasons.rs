@@ -13,7 +13,7 @@ pub struct Reason {
 }
 
 /// Every reason that the workload can meet. A refusal for any other is a violation.
-pub const REASONS: [Reason; 17] = [
+pub const REASONS: [Reason; 19] = [
     Reason { name: "LIMIT_REACHED", holds: limit_reached },
     Reason { name: "INSUFFICIENT_BALANCE", holds: insufficient_balance },
     Reason { name: "INSUFFICIENT_ITEMS", holds: insufficient_items },
@@ -31,6 +31,8 @@ pub const REASONS: [Reason; 17] = [
     Reason { name: "ALREADY_REVERSED", holds: already_reversed },
     Reason { name: "COUNT_ENDED", holds: count_ended },
     Reason { name: "ALREADY_IMPORTED", holds: already_imported },
+    Reason { name: "NOT_OPEN", holds: not_open },
+    Reason { name: "OVERFILL_EXCEEDED", holds: overfill_exceeded },
 ];
 
 /// A refusal, and one situation in which it may have been decided.
@@ -67,7 +69,8 @@ impl Case<'_> {
     /// The id of the item that the refusal is about, if the operation names that.
     fn blamed_id(&self) -> Option<&Value> {
         let worn = &self.field("wear")[0]["item_id"];
-        let named = [self.field("item_id"), self.field("other_item_id"), self.field("into_item_id"), worn];
+        let paying = &self.field("payment")["item_ids"][0];
+        let named = [self.field("item_id"), self.field("other_item_id"), self.field("into_item_id"), worn, paying];
         named.into_iter().find(|id| **id == self.refusal.item)
     }
 
@@ -126,7 +129,12 @@ fn uses_taken_by(operation: &Operation) -> Option<Uses> {
         "redeem_offer" if fields["offer_id"] == "snack" => {
             Uses { limit: Limit::Fixed, amount: int(&fields["quantity"]) }
         }
-        "redeem_offer" => Uses { limit: Limit::Lifetime, amount: int(&fields["quantity"]) },
+        "redeem_offer" if fields["offer_id"] == "stage" => {
+            Uses { limit: Limit::Energy, amount: game::STAGE_ENERGY * int(&fields["quantity"]) }
+        }
+        "redeem_offer" if fields["offer_id"] == "entry" => {
+            Uses { limit: Limit::Lifetime, amount: int(&fields["quantity"]) }
+        }
         "use_item" => Uses { limit: Limit::Tuned, amount: 1 },
         _ => return None,
     })
@@ -151,7 +159,8 @@ fn gold_taken(case: &Case) -> Option<i64> {
     Some(match case.name() {
         "transfer_currency" => int(case.field("amount")),
         "redeem_offer" if case.field("offer_id") == "snack" => game::SNACK_PRICE * int(case.field("quantity")),
-        "redeem_offer" => game::ENTRY_PRICE * int(case.field("quantity")),
+        "redeem_offer" if case.field("offer_id") == "entry" => game::ENTRY_PRICE * int(case.field("quantity")),
+        "require" => int(&case.field("quantities")[0]["amount"]),
         "enhance_item" => game::ENHANCE_FEE,
         "reforge_item" => game::REFORGE_FEE,
         "buy_back_item" => game::SELL_PRICE * case.held(case.field("item_id"))?.count,
@@ -174,6 +183,10 @@ fn insufficient_balance(case: &Case) -> bool {
 }
 
 fn insufficient_items(case: &Case) -> bool {
+    if case.field("offer_id") == "toll" {
+        let character = &case.player.character;
+        return case.falls_short(case.situation.stored_apples(character) + case.situation.gold(character), game::TOLL);
+    }
     let Some(count) = case.field("count").as_i64() else { return false };
     if case.name() == "take_items" {
         let mut stacks = case.stacks_in("bag");
@@ -200,7 +213,8 @@ fn container_full(case: &Case) -> bool {
     match case.name() {
         "create_item" => {
             let (definition, count) = (text(case.field("definition_id")), int(case.field("count")));
-            blamed == "mailbox" && case.has_no_room_for_grant(&["bag", "mailbox"], &definition, count)
+            let containers: &[&str] = if case.field("when_full").is_null() { &["bag"] } else { &["bag", "mailbox"] };
+            containers.last() == Some(&blamed) && case.has_no_room_for_grant(containers, &definition, count)
         }
         "redeem_offer" if case.field("offer_id") == "snack" => {
             blamed == "bag" && case.has_no_room_for_grant(&["bag"], "apple", int(case.field("quantity")))
@@ -228,7 +242,7 @@ fn wrong_container(case: &Case) -> bool {
     match case.name() {
         "unequip_item" => item.container != "worn",
         "merge_stacks" => item.container == "mailbox" && *case.field("into_item_id") == item.id,
-        "transfer_item" | "swap_items" | "sell_item" | "split_stack" | "equip_item" | "use_item" => {
+        "transfer_item" | "swap_items" | "sell_item" | "split_stack" | "equip_item" | "use_item" | "redeem_offer" => {
             item.container == "mailbox"
         }
         _ => false,
@@ -290,7 +304,7 @@ fn count_ended(case: &Case) -> bool {
         if let Some(limit) = Limit::with_tag(&consumed.subject) {
             let another_began =
                 case.situation.state.count(&consumed.character, limit).began_at_sequence > entry.sequence;
-            let is_empty = case.situation.usage(&consumed.character, limit).used == 0;
+            let is_empty = case.situation.outstanding(&consumed.character, limit) == 0;
             return another_began || is_empty;
         }
     }
@@ -299,4 +313,14 @@ fn count_ended(case: &Case) -> bool {
 
 fn already_imported(case: &Case) -> bool {
     case.field("import_id").as_str().is_some_and(|id| case.situation.state.import_ids.contains(id))
+}
+
+fn not_open(case: &Case) -> bool {
+    case.field("offer_id") == "toll" && !game::toll_is_open(case.situation.now_millis)
+}
+
+fn overfill_exceeded(case: &Case) -> bool {
+    let Some(limit) = case.field("action_tag").as_str().and_then(Limit::with_tag) else { return false };
+    let room = game::STOCK + game::OVERFILL - case.situation.usage(&case.player.character, limit).remaining;
+    case.name() == "grant_uses" && case.field("up_to_cap") == false && case.falls_short(room, int(case.field("amount")))
 }

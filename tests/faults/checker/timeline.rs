@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use super::model::{Situation, State};
 use crate::history::{Call, History};
@@ -14,6 +15,7 @@ pub struct Timeline<'a> {
     /// By sequence. The first is the empty account.
     pub stages: Vec<Stage>,
     entries_by_request: HashMap<&'a str, &'a Entry>,
+    calls: Rc<HashMap<&'a str, &'a Call>>,
     /// For each request that was refunded or restored, the sequence at which that happened.
     reversed_at: HashMap<&'a str, i64>,
 }
@@ -28,11 +30,11 @@ pub struct Stage {
 
 impl<'a> Timeline<'a> {
     pub fn of_each_account(history: &'a History) -> impl Iterator<Item = Self> {
-        let calls: HashMap<_, _> = history.calls.iter().map(|call| (&*call.id, call)).collect();
-        history.accounts.iter().map(move |account| Self::new(history, account, &calls))
+        let calls = Rc::new(HashMap::from_iter(history.calls.iter().map(|call| (&*call.id, call))));
+        history.accounts.iter().map(move |account| Self::new(history, account, Rc::clone(&calls)))
     }
 
-    fn new(history: &'a History, account: &'a Account, calls: &HashMap<&str, &'a Call>) -> Self {
+    fn new(history: &'a History, account: &'a Account, calls: Rc<HashMap<&'a str, &'a Call>>) -> Self {
         let (mut entries_by_request, mut reversed_at) = (HashMap::new(), HashMap::new());
         let mut state = State::default();
         let mut committed = Span { began: Moment::BEFORE_THE_RUN, ended: Moment::BEFORE_THE_RUN };
@@ -56,11 +58,15 @@ impl<'a> Timeline<'a> {
             acknowledged = acknowledged.min(stage.committed.ended);
             stage.committed.ended = acknowledged;
         }
-        Self { history, account, stages, entries_by_request, reversed_at }
+        Self { history, account, stages, entries_by_request, calls, reversed_at }
     }
 
     pub fn entry_of(&self, request_id: &str) -> Option<&'a Entry> {
         self.entries_by_request.get(request_id).copied()
+    }
+
+    pub fn call_of(&self, request_id: &str) -> Option<&'a Call> {
+        self.calls.get(request_id).copied()
     }
 
     pub fn was_reversed_by(&self, request_id: &str, sequence: i64) -> bool {

@@ -21,7 +21,8 @@ pub fn judge(history: &History, findings: &mut Findings) {
         if effects.is_empty() {
             continue;
         }
-        conservation(&call.id, call.nets.as_ref(), &effects, findings);
+        let nets = nets_with_groups(call, &effects, findings);
+        conservation(&call.id, nets.as_ref(), &effects, findings);
         if let Some(original) = &call.reverses {
             require!(findings, reversed.insert(original), "{original} was reversed twice");
         }
@@ -83,18 +84,45 @@ fn replies(call: &Call, effects: &Effects, findings: &mut Findings) {
     }
 }
 
-/// A request moves the goods that its caller asked for, apart from what time and dice take away.
+/// What the call was to move, with its optional groups that stood. Each stood whole, or was skipped whole and for a reason.
+fn nets_with_groups(call: &Call, effects: &Effects, findings: &mut Findings) -> Option<Nets> {
+    let (id, mut nets) = (&call.id, call.nets.clone()?);
+    let steps = Vec::from_iter(effects.values().flat_map(|entry| &entry.steps));
+    for step in steps.iter().filter(|step| step.skipped) {
+        let is_optional = call.groups.iter().any(|group| group.operations.contains(&step.operation_index));
+        require!(findings, is_optional, "{id} skipped an operation that was not optional");
+        require!(findings, step.movements.is_empty(), "{id} skipped an operation that took effect");
+    }
+    for group in &call.groups {
+        let own = Vec::from_iter(steps.iter().filter(|step| group.operations.contains(&step.operation_index)));
+        if own.iter().any(|step| step.skipped) {
+            findings.judged.groups_skipped += 1;
+            require!(findings, own.iter().all(|step| step.skipped), "{id} skipped a part of a group");
+            require!(findings, own.iter().any(|step| step.has_refusals), "{id} skipped a group for no reason");
+        } else {
+            findings.judged.groups_that_stood += 1;
+            group.nets.iter().for_each(|(key, net)| *nets.entry(key.clone()).or_default() += net);
+        }
+    }
+    Some(nets)
+}
+
+/// A request moves the goods that its caller asked for, apart from what time and dice take away, and what it was told did not fit.
 fn conservation(id: &str, expected: Option<&Nets>, effects: &Effects, findings: &mut Findings) {
     let mut moved = Nets::new();
     for (account, step) in
         effects.iter().flat_map(|(account, entry)| entry.steps.iter().map(move |step| (account, step)))
     {
+        if step.operation == "adjust_balance" {
+            *moved.entry((account.to_string(), "gold".to_owned())).or_default() += step.ungranted;
+        }
         for it in step.movements.iter().filter(|it| Limit::with_tag(&it.subject).is_none()) {
             let lost = matches!(
                 (&*it.cause, &*step.operation),
                 ("EXPIRED" | "BUYBACK_LAPSED", _) | ("SHATTERED", "enhance_item")
             );
-            *moved.entry((account.to_string(), it.subject.clone())).or_default() +=
+            let subject = if step.offer == "toll" { "gold" } else { &it.subject };
+            *moved.entry((account.to_string(), subject.to_owned())).or_default() +=
                 if lost { it.delta.max(0) } else { it.delta };
         }
     }
