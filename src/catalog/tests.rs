@@ -42,6 +42,12 @@ fn likely_mistakes_are_pointed_out() {
         ("offers.o = { cost.gold = 9, grants.rod = 1 }", ""),
         ("offers.o.grants.gold = 51", "warning: offers.o grants more gold than its cap"),
         ("limits.A.max_uses = 1\noffers.o.limits = ['A', 'a']", "error: offers.o names a limit twice"),
+        ("items.tap.usable.grants.gold = 1", "warning: items.tap.usable grants something without end"),
+        ("items.egg.usable = { used_up = true, grants.egg = 2 }", "grants something without end"),
+        ("items.egg.usable = { used_up = true, grants.gold = 2 }", ""),
+        ("items.old.retired = true\nitems.egg.usable = { used_up = true, grants.old = 1 }", "which is retired"),
+        ("limits.A.max_uses = 10\noffers.o.cost.A = 50", "more than the 10 uses that the limit can hold"),
+        ("limits.A.max_uses = 10\nfees.reforge.A = 5", "error: fees.reforge.A names the limit A"),
         ("containers.Bag.capacity = 8", "warning: containers.Bag is not the container `bag`"),
         ("items.hat.binding.on = 'equip'", "warning: items.hat.binding is on equip"),
     ] {

@@ -70,6 +70,7 @@ pub struct Draft<'a> {
     pub(super) changes: Vec<Recorded>,
     /// Within an optional group: for each of its changes, the change that takes it back.
     pub(super) undo: Option<Vec<Recorded>>,
+    pub(super) undone_changes: usize,
     pub(super) handling: Handling,
     pub(super) needs: Vec<Need>,
     pub(super) refusals: Vec<Refusal>,
@@ -88,6 +89,7 @@ impl<'a> Draft<'a> {
             parties: Vec::new(),
             changes: Vec::new(),
             undo: None,
+            undone_changes: 0,
             handling: Handling::default(),
             needs: Vec::new(),
             refusals: Vec::new(),

@@ -9,6 +9,8 @@ use super::{AccountId, Draft, Mistake, Refusal, items, shorten};
 
 /// A skipped operation keeps this many of its refusals in the journal.
 const MAX_KEPT_REFUSALS: usize = 16;
+/// What a fallen group took is there for the next to take again, so a small request could do great work.
+const MAX_UNDONE_CHANGES: usize = 20_000;
 
 /// The indexes of a group's operations.
 pub type Group = Range<usize>;
@@ -61,6 +63,11 @@ pub(super) fn attempt(
         return Ok(notes);
     }
 
+    draft.undone_changes += undo.len();
+    if draft.undone_changes > MAX_UNDONE_CHANGES {
+        let problem = format!("were skipped after more than {MAX_UNDONE_CHANGES} changes, the limit for one request");
+        return Err(Mistake::invalid("optional_groups", problem));
+    }
     take_back(draft, undo);
     draft.forget_rolls_from(group.start);
     draft.changes.truncate(changes_before);

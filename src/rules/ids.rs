@@ -100,6 +100,16 @@ impl ItemId {
             .map_err(|_| Mistake::invalid(field, format!("must be a UUID, not {}", quoted(text))))
     }
 
+    /// Ids that rise with time keep an account's index compact and its listing in order of age. Those of one
+    /// request rise with `number`, which is below 2^14, so that no tie between its stacks is broken by dice.
+    pub(super) fn new(time_millis: i64, number: usize, mut random: [u8; 10]) -> Self {
+        // The version takes the high half of the first byte, and the variant the top two bits of the third.
+        random[0] = (number >> 10) as u8;
+        random[1] = (number >> 2) as u8;
+        random[2] = ((number & 0b11) << 4) as u8 | (random[2] & 0b1111);
+        Self(uuid::Builder::from_unix_timestamp_millis(time_millis.unsigned_abs(), &random).into_uuid())
+    }
+
     /// Stands in for the id of an item that a preview would create.
     pub(super) fn placeholder(number: usize) -> Self {
         Self(Uuid::from_u128(number as u128))
@@ -148,6 +158,11 @@ impl Amount {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_item_ids_of_one_request_rise_whatever_the_dice_say() {
+        assert!((1..10_000).all(|number| ItemId::new(7, number, [0xff; 10]) < ItemId::new(7, number + 1, [0; 10])));
+    }
 
     #[test]
     fn ids_are_bounded_and_printable() {

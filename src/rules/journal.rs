@@ -6,7 +6,7 @@ use super::kinds::Effect;
 use super::kinds::items::ItemChange;
 use super::pieces::enhance;
 use super::request::Purpose;
-use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, Refusal, RequestId};
+use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, Refusal, RequestId, TagKey};
 
 /// Names one entry of an account's journal. The default is the place before the first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub struct Note {
     pub offer: Option<Name>,
     /// Whether the offer granted nothing, so that its costs may be refunded.
     pub refundable: bool,
+    /// The limits whose uses paid for something that the player keeps, and so are never refunded.
+    pub paid_uses: Vec<TagKey>,
     /// How much of a partial grant or a gain up to a cap did not fit, or of an import had expired.
     pub ungranted: i64,
     /// The id from which those of an import's items count up.

@@ -32,6 +32,7 @@ fn of_verb(verb: &Verb) -> Option<&'static str> {
         Verb::Equip { qualities, .. } | Verb::Use { qualities, .. } if !qualities.attributes.is_empty() => {
             "character_attributes"
         }
+        Verb::Redeem { expected_price: Some(price), .. } if !price.uses.is_empty() => "expected_uses",
         Verb::Redeem { payment, .. }
         | Verb::Repair { payment, .. }
         | Verb::Reforge { payment, .. }

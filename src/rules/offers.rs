@@ -1,6 +1,7 @@
 //! Offers: action limits, costs and grants that happen together.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,9 +49,34 @@ impl Offer {
         self.spent_uses().count() + self.requires.parts() + self.cost.parts() + self.grants.parts()
     }
 
+    /// Of one, as callers are shown it.
+    pub fn price(&self) -> Price {
+        Price { goods: self.cost.shown(), uses: self.cost_uses.clone() }
+    }
+
     /// Each limit that it consumes, with how many uses.
     pub fn spent_uses(&self) -> impl Iterator<Item = (&Tag, i64)> {
         self.limits.iter().map(|tag| (tag, 1)).chain(self.cost_uses.iter().map(|(tag, uses)| (tag, *uses)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Price {
+    pub goods: Bundle,
+    pub uses: BTreeMap<Tag, i64>,
+}
+
+impl Price {
+    /// Tags match in any letter case.
+    fn equals(&self, other: &Self) -> bool {
+        let uses = |price: &Self| BTreeMap::from_iter(price.uses.iter().map(|(tag, uses)| (tag.key(), *uses)));
+        self.goods == other.goods && uses(self) == uses(other)
+    }
+}
+
+impl fmt::Display for Price {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&rewards::describe(&self.goods, &self.uses))
     }
 }
 
@@ -59,7 +85,7 @@ pub(super) fn redeem(
     player: &Player,
     id: &Name,
     quantity: Amount,
-    expected_price: Option<&Bundle>,
+    expected_price: Option<&Price>,
     when_full: WhenFull,
     payment: &Payment,
 ) -> Ruling<Note> {
@@ -67,8 +93,8 @@ pub(super) fn redeem(
     if let Some(closed) = offer.dates.refusal(id, draft.now_millis) {
         draft.keep_going::<()>(Err(closed.into()))?;
     }
-    if let Some(expected) = expected_price.filter(|expected| **expected != offer.cost.shown()) {
-        let message = format!("{id} costs {}, not {expected}", offer.cost);
+    if let Some(expected) = expected_price.filter(|expected| !expected.equals(&offer.price())) {
+        let message = format!("{id} costs {}, not {expected}", offer.price());
         return Err(Refusal::new(Reason::PriceChanged, message).about(id).into());
     }
     conditions::check(draft, player, &offer.requires, &[])?;
@@ -79,7 +105,9 @@ pub(super) fn redeem(
     let terms = Terms { containers: &offer.pay_from, spared: None };
     costs::charge(draft, player, &offer.cost.times(quantity.get())?, terms, payment)?;
     rewards::give(draft, player, &offer.grants.times(quantity.get())?, when_full)?;
-    Ok(Note { offer: Some(id.clone()), refundable: offer.grants.parts() == 0, ..Note::default() })
+    let refundable = offer.grants.parts() == 0;
+    let paid_uses = offer.cost_uses.keys().filter(|_| !refundable).map(Tag::key).collect();
+    Ok(Note { offer: Some(id.clone()), refundable, paid_uses, ..Note::default() })
 }
 
 /// Whether a player could redeem an offer once, right now.

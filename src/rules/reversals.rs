@@ -111,6 +111,7 @@ fn refund_step(
     for change in &step.changes {
         let mut returned_part = 0;
         let why_not = match &change.effect {
+            Effect::Usage(UsageChange { tag, .. }) if step.note.paid_uses.contains(tag) => Reason::NotReversible,
             Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => Reason::AlreadyReversed,
             Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {
                 let user = Owner::new(&entry.account, &change.holder).as_player();

@@ -35,11 +35,15 @@ impl Reward {
 
 impl fmt::Display for Reward {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut parts =
-            Vec::from_iter((!self.goods.is_empty() || self.uses.is_empty()).then(|| self.goods.to_string()));
-        parts.extend(self.uses.iter().map(|(tag, uses)| format!("{uses} {tag}")));
-        f.write_str(&parts.join(" + "))
+        f.write_str(&describe(&self.goods, &self.uses))
     }
+}
+
+/// Like "5 gold + 20 Energy".
+pub(super) fn describe(goods: &Bundle, uses: &BTreeMap<Tag, i64>) -> String {
+    let mut parts = Vec::from_iter((!goods.is_empty() || uses.is_empty()).then(|| goods.to_string()));
+    parts.extend(uses.iter().map(|(tag, uses)| format!("{uses} {tag}")));
+    parts.join(" + ")
 }
 
 /// Gives all of it, noting everything that does not fit. Items go into the bag.

@@ -58,6 +58,8 @@ pub fn next_catalog(
                 format!("limit {}", new.tag),
                 "change between resetting, refilling and being a rest bonus",
             );
+        } else {
+            new.begin(version);
         }
     }
     for (id, old, new) in both(&live.currencies, &next.currencies) {

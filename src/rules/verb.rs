@@ -2,12 +2,12 @@
 
 use super::conditions::{self, Requirement};
 use super::costs::Payment;
-use super::currency::Bundle;
 use super::import::Import;
 use super::items::{Destination, Label, Stacking, Target, WhenFull};
 use super::journal::Note;
 use super::kinds::Effect;
 use super::limits::AtCap;
+use super::offers::Price;
 use super::pieces::given::GivenPieces;
 use super::pieces::{
     Qualities, custom, durability, enhance, equipment, equipping, expiring, stackable, usable, vendor,
@@ -155,7 +155,7 @@ pub enum Verb {
     Redeem {
         offer: Name,
         quantity: Amount,
-        expected_price: Option<Bundle>,
+        expected_price: Option<Price>,
         when_full: WhenFull,
         payment: Payment,
     },
@@ -208,6 +208,7 @@ impl Verb {
             }
             Self::AdjustBalance { currency, delta } => currency::adjust(draft, player, currency, *delta),
             Self::Earn { currency, amount, limit, at_cap } => {
+                note.paid_uses.extend(limit.iter().map(Tag::key));
                 currency::earn(draft, player, currency, *amount, limit.as_ref(), *at_cap)
                     .map(|ungranted| note.ungranted = ungranted)
             }

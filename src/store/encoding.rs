@@ -15,7 +15,7 @@ use crate::rules::catalog::CatalogId;
 use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
 use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::request::Purpose;
-use crate::rules::{AccountId, CharacterId, ItemId, Name, Reason, RequestId};
+use crate::rules::{AccountId, CharacterId, ItemId, Name, Reason, RequestId, TagKey};
 
 const OUTCOMES: [Option<Outcome>; 5] = [
     None,
@@ -76,6 +76,8 @@ struct StoredStep {
     skipped: bool,
     #[prost(message, repeated, tag = 13)]
     refusals: Vec<StoredRefusal>,
+    #[prost(string, repeated, tag = 14)]
+    paid_uses: Vec<String>,
 }
 
 #[derive(Message)]
@@ -124,6 +126,7 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         changes,
         offer: step.note.offer.as_ref().map(Name::to_string),
         refundable: step.note.refundable,
+        paid_uses: step.note.paid_uses.iter().map(TagKey::to_string).collect(),
         ungranted: step.note.ungranted,
         first_item: step.note.first_item.map(|id| id.0.into()).unwrap_or_default(),
         enhanced: code_of(&OUTCOMES, &step.note.enhanced)?,
@@ -201,6 +204,7 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
         note: Note {
             offer: step.offer.as_deref().map(Name::trusted),
             refundable: step.refundable,
+            paid_uses: step.paid_uses.iter().map(|tag| TagKey::trusted(tag)).collect(),
             ungranted: step.ungranted,
             first_item: Uuid::from_slice(&step.first_item).ok().map(ItemId),
             enhanced: case_of(&OUTCOMES, step.enhanced),

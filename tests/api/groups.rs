@@ -123,15 +123,29 @@ async fn no_group_falls_by_a_roll() {
     like!(ada.item(&sword).await, {"version": 1});
 }
 
-/// Without ids, which differ between accounts.
-async fn holdings(app: &App, account: &str) -> Value {
-    let who = app.player(account);
-    let stack = |it: &Value| json!([it["container_id"], it["slot"], it["definition_id"], it["count"]]);
-    json!([
-        list(&who.items().await).iter().map(stack).collect::<Value>(),
-        who.gold().await,
-        who.usage("Energy.Life").await["remaining"]
-    ])
+#[tokio::test]
+async fn groups_that_fall_again_and_again_are_stopped() {
+    let app = App::start().await;
+    app.player("ada").grant("copper_ring", 100).await;
+    let pair = [operation("take_items", "ada", json!({"definition_id": "copper_ring", "count": 100})), gold("ada", -1)];
+    let request = |groups: usize| {
+        execute(
+            &Vec::from_iter(pair.iter().cycle().take(2 * groups).cloned()),
+            &Vec::from_iter((0..groups).map(|it| (2 * it, 2))),
+        )
+    };
+    app.must("Execute", request(200)).await;
+    says!(app.fails(Code::InvalidArgument, "Execute", request(201)).await, "more than 20000 changes");
+}
+
+/// In totals, since stacks that waited for a slot may be laid out differently.
+async fn holdings(player: Client) -> Value {
+    let mut totals = json!({"gold": player.gold().await, "energy": player.usage("Energy.Life").await["remaining"]});
+    for item in list(&player.items().await) {
+        let total = &mut totals[text(&item["definition_id"])];
+        *total = (total.as_i64().unwrap_or(0) + int(&item["count"])).into();
+    }
+    totals
 }
 
 #[tokio::test]
@@ -160,15 +174,7 @@ async fn a_request_ends_as_if_its_skipped_groups_had_never_been_sent() {
             assert_ne!(alone["allowed"], result["skipped"], "{group:?}");
             *if result["skipped"] == true { &mut skipped } else { &mut stood } += 1;
         }
-        let mut both = [holdings(&app, "ada").await, holdings(&app, "twin").await];
-        // Where stacks waited for a slot, the two may have given them out differently.
-        for all in &mut both {
-            let stacks = all[0].as_array_mut().unwrap();
-            *stacks = Vec::from_iter(["iron_ore", "oak_wood", "copper_ring"].map(|definition| {
-                json!(stacks.iter().filter(|it| it[2] == definition).map(|it| int(&it[3])).sum::<i64>())
-            }));
-        }
-        assert_eq!(both[0], both[1]);
+        assert_eq!(holdings(app.player("ada")).await, holdings(app.player("twin")).await);
     }
     assert!(skipped > 30 && stood > 30, "{skipped} and {stood}");
     app.audit().await.ok();

@@ -177,9 +177,55 @@ async fn time_before_an_edit_counts_at_the_lower_rate() {
     assert_eq!([remaining(&ada, ENERGY).await, remaining(&bob, ENERGY).await], [20, 10]);
     app.publish("loops.toml", "amount = 5, every = \"1m\"", "amount = 1, every = \"10m\"").await;
     assert_eq!(remaining(&ada, ENERGY).await, 3);
-    // A rollback is a raise like any other.
+    // Undoing the cut gives back what time had earned, at no more than the rate that is live again.
     like!(app.call("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
-    assert_eq!(remaining(&ada, ENERGY).await, 3);
+    assert_eq!(remaining(&ada, ENERGY).await, 15);
+}
+
+#[tokio::test]
+async fn closing_a_limit_for_a_while_takes_nothing_out_of_its_banks() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    for tag in [GUARDIAN, CHAOS] {
+        ada.consume(tag, 2).await;
+    }
+    app.set_clock(T0 + 6 * DAY).await;
+    for tag in [GUARDIAN, CHAOS] {
+        app.publish("loops.toml", &format!("{tag}\"]\nmax_uses = 2"), &format!("{tag}\"]\nmax_uses = 0")).await;
+    }
+    like!(ada.usage(GUARDIAN).await, {"remaining": 0, "banked_count": 4});
+    like!(ada.consume(REST, 1).await["usage"], {"remaining": 99});
+    app.set_clock(T0 + 6 * DAY + MINUTE).await;
+    like!(app.call("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
+    assert_eq!([remaining(&ada, GUARDIAN).await, remaining(&ada, REST).await], [6, 99]);
+}
+
+#[tokio::test]
+async fn a_rest_bonus_that_comes_back_pays_nothing_for_the_runs_that_it_did_not_see() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    ada.consume(CHAOS, 2).await;
+    app.publish("loops.toml", "Rest.Chaos", "Rest.Other").await;
+    app.set_clock(T0 + DAY).await;
+    ada.consume(CHAOS, 2).await;
+    app.set_clock(T0 + 2 * DAY).await;
+    like!(app.call("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
+    ada.consume(CHAOS, 1).await;
+    app.set_clock(T0 + 3 * DAY).await;
+    assert_eq!(remaining(&ada, REST).await, 10);
+}
+
+#[tokio::test]
+async fn uses_that_are_a_price_are_checked_like_one_and_never_refunded() {
+    let app = App::with("offers.mine = { cost.'Energy.Life' = 50, grants.gold = 500 }", &[]).await;
+    let ada = app.player("ada");
+    let mine = |energy| json!({"offer_id": "mine", "quantity": 1, "expected_uses": [uses("energy.life", energy)]});
+    ada.refused("PRICE_CHANGED", "RedeemOffer", mine(20)).await;
+    ada.refused("PRICE_CHANGED", "RedeemOffer", json!({"offer_id": "mine", "quantity": 1, "check_price": true})).await;
+    let payout = json!({"currency_id": "gold", "amount": 9, "action_tag": "Gold.Raids"});
+    for (rpc, request) in [("RedeemOffer", mine(50)), ("AdjustBalance", payout)] {
+        ada.refused("NOT_REVERSIBLE", "Refund", refund_of(&ada.must(rpc, request).await)).await;
+    }
 }
 
 #[tokio::test]
@@ -267,6 +313,7 @@ async fn a_copy_of_a_player_goes_on_refilling_and_banking_in_step() {
         ada.must("TryConsumeAction", uses(tag, amount)).await;
     }
     mage.must("GrantUses", uses(ENERGY, 7)).await;
+    like!(ada.must("GrantUses", uses(GUARDIAN, 2)).await["usage"], {"used_count": 1, "drawn_count": 1, "remaining": 4});
     app.set_clock(T0 + 2 * DAY + 14 * MINUTE).await;
     let folder = folder_with(&[("ada.json", &app.cli(&["export", "ada"]).await.ok())]);
     app.cli_in(folder.path(), "import --accounts ada.json --as twin").await.ok();

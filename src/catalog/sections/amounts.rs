@@ -8,6 +8,7 @@ use crate::rules::catalog::Catalog;
 use crate::rules::conditions::Condition;
 use crate::rules::costs::Cost;
 use crate::rules::currency::Bundle;
+use crate::rules::limits::Renewal;
 use crate::rules::rewards::Reward;
 use crate::rules::{Name, Tag};
 
@@ -35,9 +36,8 @@ pub fn goods_and_uses(node: &Node, catalog: &Catalog) -> Condition {
     let mut condition = Condition::default();
     for (key, node) in node.named_entries() {
         let amount = amount(&key, &node);
-        if let Err(unknown) = condition.goods.add(&key, amount, catalog)
-            && !add_uses(&mut condition.uses, &key, amount, &node, catalog)
-        {
+        let Err(unknown) = condition.goods.add(&key, amount, catalog) else { continue };
+        if !add_uses(&mut condition.uses, &key, amount, &node, catalog) {
             report_unknown(&node, unknown, catalog, unknown == key.as_str());
         }
     }
@@ -52,11 +52,9 @@ pub fn reward(node: &Node, catalog: &Catalog) -> Reward {
             reward.goods.currencies.insert(key, amount);
         } else if catalog.items.contains_key(&key) {
             reward.goods.items.insert(key, amount);
-        } else if add_uses(&mut reward.uses, &key, amount, &node, catalog) {
-            warn_if_it_never_fits(&node, &key, amount, catalog);
         } else if Cost::default().add(&key, amount, catalog).is_ok() {
             node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
-        } else {
+        } else if !add_uses(&mut reward.uses, &key, amount, &node, catalog) {
             report_unknown(&node, key.as_str(), catalog, true);
         }
     }
@@ -76,22 +74,20 @@ fn add_uses(uses: &mut BTreeMap<Tag, i64>, key: &Name, amount: i64, node: &Node,
     if uses.insert(limit.tag.clone(), amount).is_some() {
         node.error("names a limit twice");
     }
-    true
-}
-
-fn warn_if_it_never_fits(node: &Node, tag: &Name, uses: i64, catalog: &Catalog) {
-    if let Ok((_, limit)) = catalog.limit(&Tag::trusted(tag.as_str()))
-        && uses > limit.max_uses.saturating_add(limit.overfill)
-        && !node.spot.is_incomplete(Section::TermsOfLimits)
-    {
-        node.warn("is more than the limit's max_uses and overfill together");
+    let banked = if let Renewal::CarryOver(rates) = &limit.renewal { rates.live.cap } else { 0 };
+    let most = limit.max_uses.saturating_add(limit.overfill).saturating_add(banked);
+    if limit.max_uses > 0 && amount > most && !node.spot.is_incomplete(Section::TermsOfLimits) {
+        node.warn(format!("is more than the {most} uses that the limit can hold without an override"));
     }
+    true
 }
 
 fn report_unknown(node: &Node, text: &str, catalog: &Catalog, may_be_a_limit: bool) {
     let goods = catalog.currencies.keys().chain(catalog.items.keys()).map(Name::as_str);
     if let Some(tag) = text.strip_prefix('#') {
         node.unknown("item tag", tag, catalog.item_tags().iter().map(Name::as_str));
+    } else if catalog.limit(&Tag::trusted(text)).is_ok() {
+        node.error(format!("names the limit {text}, whose uses only an offer can cost, and not among alternatives"));
     } else if !may_be_a_limit {
         node.unknown("currency or item", text, goods);
     } else {

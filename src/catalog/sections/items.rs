@@ -121,6 +121,9 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
     if let Some(node) = item.get("binding").filter(|_| binds_on_equip && pieces.equipment.is_none()) {
         node.warn("is on equip, and the item is not equipment, so it never binds");
     }
+    if let Some(node) = item.get("usable").filter(|_| pieces.usable.as_ref().is_some_and(|it| is_endless(id, it))) {
+        node.warn("grants something without end: it is never used up, and has no cooldown or limit");
+    }
     let rolled = |stat: &Name| pieces.equipment.iter().flat_map(|it| &it.pool).any(|entry| entry.stat == *stat);
     let pool_is_known = item.get("equipment").is_none_or(|node| node.is_sound());
     let bonus_stat = pieces.durability.as_ref().and_then(|it| it.bonus_stat.as_ref()).filter(|_| pool_is_known);
@@ -128,6 +131,19 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         node.error(format!("has the bonus_stat {stat}, which is not in the item's pool"));
     }
     pieces
+}
+
+fn is_endless(id: &Name, usable: &pieces::usable::Static) -> bool {
+    let is_kept = !usable.used_up || usable.grants.goods.items.contains_key(id);
+    usable.grants.parts() > 0 && is_kept && usable.cooldown_millis == 0 && usable.limit.is_none()
+}
+
+/// Once all definitions are read.
+pub fn warn_of_retired_grants(definition: &Definition, node: &Node, catalog: &Catalog) {
+    let granted = definition.pieces.usable.iter().flat_map(|usable| usable.grants.goods.items.keys());
+    for id in granted.filter(|id| catalog.items.get(*id).is_some_and(|it| it.retired)) {
+        node.warn(format!("cannot be used, because it grants {id}, which is retired"));
+    }
 }
 
 fn expiring(fields: &Fields) -> pieces::expiring::Static {

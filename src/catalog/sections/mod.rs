@@ -79,6 +79,9 @@ pub(super) fn read<'a>(
     };
     let definitions = sections.read_all(&items, |id, node| items::definition(id, node, &catalog));
     catalog.items.extend(definitions);
+    for (definition, node) in catalog.items.values().zip(items.values()) {
+        items::warn_of_retired_grants(definition, node, &catalog);
+    }
     let mut fees = sections.top_level.all(FEES);
     if let Some(first) = fees.next() {
         catalog.fees = economy::fees(first, &catalog);

@@ -43,7 +43,11 @@ fn refill(node: &Node, max_uses: i64) -> Renewal {
     if let Some(followed) = followed {
         // `link_rest_bonuses` fills in the terms of the limit that it follows.
         let banking = Banking { schedule: Schedule::Never, uses_per_window: 0, amount, cap: max_uses };
-        return Renewal::RestBonus { follows: Tag::trusted(followed.text()), rates: Rates::new(banking) };
+        return Renewal::RestBonus {
+            follows: Tag::trusted(followed.text()),
+            rates: Rates::new(banking),
+            declared_in: 0,
+        };
     }
     let every_millis = every.map_or(LEAST_EVERY_MILLIS, |node| {
         let millis = node.as_duration_millis().filter(|millis| *millis >= LEAST_EVERY_MILLIS);

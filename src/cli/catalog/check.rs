@@ -7,7 +7,6 @@ use itertools::Itertools;
 
 use crate::catalog;
 use crate::cli::output::{self, joined, say};
-use crate::rules::Tag;
 use crate::rules::catalog::Catalog;
 use crate::rules::catalog_keys::sections;
 use crate::rules::limits::{Limit, Renewal};
@@ -100,10 +99,9 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     });
     table(["custom piece", "fields", "traits"], rows)?;
     table(["vendor", "buyback"], vendors.iter().map(|(id, it)| [id.to_string(), duration(it.buyback_millis)]))?;
-    let spent = |(tag, uses): (&Tag, i64)| if uses == 1 { tag.to_string() } else { format!("{uses} {tag}") };
-    let rows = offers.iter().map(|(id, it)| {
-        [id.to_string(), it.cost.to_string(), it.grants.to_string(), joined(it.spent_uses().map(spent))]
-    });
+    let rows = offers
+        .iter()
+        .map(|(id, it)| [id.to_string(), it.price().to_string(), it.grants.to_string(), joined(&it.limits)]);
     table(["offer", "costs", "grants", "limits"], rows)
 }
 
@@ -116,7 +114,7 @@ fn renewal(limit: &Limit) -> String {
         Renewal::Reset => limit.schedule.to_string(),
         Renewal::CarryOver(rates) => format!("{}, banking up to {}", limit.schedule, rates.live.cap),
         Renewal::Refill(rates) => format!("refills {} every {}", rates.live.amount, duration(rates.live.every_millis)),
-        Renewal::RestBonus { follows, rates } => format!("refills {} for each unused {follows}", rates.live.amount),
+        Renewal::RestBonus { follows, rates, .. } => format!("refills {} for each unused {follows}", rates.live.amount),
     }
 }
 

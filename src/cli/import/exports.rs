@@ -139,6 +139,7 @@ fn usage(usage: v1::Usage) -> Option<Content> {
         override_expires_unix_millis: usage.override_expires_unix_millis,
         banked_count,
         granted_count,
+        drawn_count: usage.drawn_count,
         next_refill_unix_millis,
     }))
 }

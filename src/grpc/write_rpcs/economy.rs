@@ -5,6 +5,7 @@ use crate::grpc::parse::{self, Parsed};
 use crate::grpc::proto::v1;
 use crate::rules::conditions::Requirement;
 use crate::rules::items::WhenFull;
+use crate::rules::offers::Price;
 use crate::rules::verb::Verb;
 use crate::rules::{Amount, Mistake, Name, Tag};
 
@@ -56,11 +57,15 @@ pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
     if when_full == WhenFull::Partial {
         return Err(Mistake::invalid("when_full", "cannot be partial, since the whole price is paid"));
     }
-    let checked = request.check_price || !request.expected_price.is_empty();
+    let price = Price {
+        goods: parse::bundle("expected_price", &request.expected_price)?,
+        uses: parse::uses("expected_uses", &request.expected_uses)?,
+    };
+    let is_checked = request.check_price || !price.goods.is_empty() || !price.uses.is_empty();
     Ok(Verb::Redeem {
         offer: Name::parse("offer_id", &request.offer_id)?,
         quantity: Amount::parse("quantity", request.quantity)?,
-        expected_price: checked.then(|| parse::bundle("expected_price", &request.expected_price)).transpose()?,
+        expected_price: is_checked.then_some(price),
         when_full,
         payment: parse::payment(&request.payment)?,
     })

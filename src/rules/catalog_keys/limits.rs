@@ -21,7 +21,7 @@ impl Keys<'_> {
                 self.set("refill.amount", amount);
                 self.duration("refill.every", every_millis);
             }
-            Renewal::RestBonus { follows, rates } => {
+            Renewal::RestBonus { follows, rates, declared_in: _ } => {
                 self.set("refill.amount", rates.live.amount);
                 self.text("refill.for_each_unused", follows);
             }

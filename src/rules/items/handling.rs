@@ -234,9 +234,7 @@ impl Draft<'_> {
         let Some(random) = self.dice().map(|dice| dice.random()) else {
             return Ok(ItemId::placeholder(self.handling.new_stacks));
         };
-        // Ids that rise with time keep an account's index compact and its listing in order of age.
-        let builder = uuid::Builder::from_unix_timestamp_millis(self.now_millis.unsigned_abs(), &random);
-        Ok(ItemId(builder.into_uuid()))
+        Ok(ItemId::new(self.now_millis, self.handling.new_stacks, random))
     }
 
     fn record_item(&mut self, mut change: ItemChange) {

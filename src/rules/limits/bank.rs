@@ -24,19 +24,19 @@ impl Banking {
 }
 
 impl Rate for Banking {
-    /// The windows that have passed stay as they were.
-    fn lower(&self, newer: &Self) -> Self {
-        Self {
-            schedule: self.schedule.clone(),
-            uses_per_window: self.uses_per_window.min(newer.uses_per_window),
-            amount: self.amount.min(newer.amount),
-            cap: self.cap.min(newer.cap),
-        }
+    /// Only the amount is a rate. A limit that is closed for an hour must not take back what earlier windows banked.
+    fn lower(&self, live: &Self) -> Self {
+        Self { amount: self.amount.min(live.amount), ..self.clone() }
     }
 
     fn joined(&self, next: &Self) -> Self {
         let has_longer_windows = next.schedule.usual_seconds() > self.schedule.usual_seconds();
-        if has_longer_windows { next.lower(self) } else { self.lower(next) }
+        Self {
+            schedule: if has_longer_windows { &next.schedule } else { &self.schedule }.clone(),
+            uses_per_window: self.uses_per_window.min(next.uses_per_window),
+            amount: self.amount.min(next.amount),
+            cap: self.cap.min(next.cap),
+        }
     }
 }
 
@@ -52,12 +52,14 @@ pub struct Bank {
     pub held: i64,
     /// `None` before the first use, until which nothing is banked.
     pub window: Option<OpenWindow>,
+    /// Of a rest bonus: the catalog version that had declared it when this was written.
+    pub declared_in: i64,
 }
 
 /// The window that will be banked next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenWindow {
-    /// Uses, less refunds and grants. A reset does not lower it.
+    /// Uses, less refunds and grants, and not counting those out of this bank. A reset does not lower it.
     pub spent: i64,
     pub end_millis: i64,
     /// Of its last use or, with none, of the write that opened it.

@@ -9,6 +9,8 @@ use crate::rules::{Draft, Mistake, Player, Ruling, Tag};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CopiedCount {
     pub used: i64,
+    /// How many of `used` came out of the bank.
+    pub drawn: i64,
     pub granted: i64,
     pub banked: i64,
     /// Set if it was refilling.
@@ -24,10 +26,15 @@ pub fn copy_count(draft: &mut Draft, player: &Player, tag: &Tag, copied: CopiedC
             let problem = "must be 0 for a rest bonus; give the uses that the player has as banked_count";
             return Err(Mistake::invalid("used_count", problem).into());
         }
-        if is_checked && copied.used > row.count.remaining() {
-            return Err(row.obstacle(copied.used).unwrap_or_else(|| row.too_few(copied.used, None)).into());
+        let drawn = copied.drawn.min(copied.used);
+        if is_checked {
+            check_bank(&row.count, "drawn_count", drawn)?;
+            let own = copied.used - drawn;
+            if own > row.count.remaining() {
+                return Err(row.obstacle(own).unwrap_or_else(|| row.too_few(own, None)).into());
+            }
         }
-        row.spend(draft, copied.used)?;
+        row.spend_with_drawn(draft, copied.used, drawn)?;
     }
     if copied.granted > 0 {
         let row = Row::find_to_change(draft, player, tag)?;
@@ -39,7 +46,7 @@ pub fn copy_count(draft: &mut Draft, player: &Player, tag: &Tag, copied: CopiedC
     if copied.banked > 0 || copied.next_refill_millis.is_some() {
         let mut row = Row::find(draft, player, tag)?;
         if is_checked {
-            check_bank(&row.count, copied.banked)?;
+            check_bank(&row.count, "banked_count", copied.banked)?;
         }
         copy_accrual(&mut row.count, copied);
         row.write(draft, -copied.banked);
@@ -47,14 +54,14 @@ pub fn copy_count(draft: &mut Draft, player: &Player, tag: &Tag, copied: CopiedC
     Ok(())
 }
 
-fn check_bank(count: &Count, banked: i64) -> Result<(), Mistake> {
+fn check_bank(count: &Count, field: &str, banked: i64) -> Result<(), Mistake> {
     let room = match &count.limit.renewal {
         Renewal::Reset | Renewal::Refill(_) => 0,
         Renewal::CarryOver(rates) => (rates.live.cap - count.usage.extras.bank.held).max(0),
         Renewal::RestBonus { .. } => count.room(),
     };
     if banked > room {
-        return Err(Mistake::invalid("banked_count", format!("is {banked}, and {} can bank {room}", count.limit.tag)));
+        return Err(Mistake::invalid(field, format!("is {banked}, and {} can bank {room}", count.limit.tag)));
     }
     Ok(())
 }

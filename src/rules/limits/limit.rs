@@ -50,7 +50,12 @@ pub enum Renewal {
     /// Spent uses come back, a few at a time.
     Refill(Rates<Pace>),
     /// It has no uses but those that it banks, for what another limit leaves unused.
-    RestBonus { follows: Tag, rates: Rates<Banking> },
+    RestBonus {
+        follows: Tag,
+        rates: Rates<Banking>,
+        /// The catalog version since which it has been there without a break. Nobody counted uses for it before.
+        declared_in: i64,
+    },
 }
 
 impl Limit {
@@ -81,14 +86,26 @@ impl Limit {
         match (&old.renewal, &mut self.renewal) {
             (Renewal::Reset | Renewal::CarryOver(_), Renewal::Reset) => {}
             (Renewal::Reset, Renewal::CarryOver(rates)) => rates.begin_at(now_millis),
-            (Renewal::CarryOver(old), Renewal::CarryOver(rates))
-            | (Renewal::RestBonus { rates: old, .. }, Renewal::RestBonus { rates, .. }) => {
+            (Renewal::CarryOver(old), Renewal::CarryOver(rates)) => rates.replace(old, now_millis),
+            (
+                Renewal::RestBonus { rates: old, declared_in: since, .. },
+                Renewal::RestBonus { rates, declared_in, .. },
+            ) => {
                 rates.replace(old, now_millis);
+                *declared_in = *since;
             }
             (Renewal::Refill(old), Renewal::Refill(rates)) => rates.replace(old, now_millis),
             _ => return false,
         }
         true
+    }
+
+    /// For a limit that the catalog before `version` lacks. A rollback may bring one that remembers other times.
+    pub fn begin(&mut self, version: i64) {
+        if let Renewal::RestBonus { rates, declared_in, .. } = &mut self.renewal {
+            rates.earlier.clear();
+            *declared_in = version;
+        }
     }
 
     /// Has the catalog `version` start everybody's count again.

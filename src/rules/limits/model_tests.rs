@@ -234,6 +234,8 @@ struct DungeonModel {
     drawn: i64,
     /// In this window, whatever resets there were. `None` before the first use.
     spent: Option<i64>,
+    /// How many of those came out of the bank.
+    spent_from_bank: i64,
     rest_maximum: Maximum,
     rest_amount: i64,
     rest: i64,
@@ -264,8 +266,10 @@ impl DungeonModel {
         }
         self.end_count();
         let Some(spent) = &mut self.spent else { return };
-        for _ in std::mem::take(spent)..self.maximum.usual {
+        for _ in *spent - std::mem::take(&mut self.spent_from_bank)..self.maximum.usual {
             self.bank = self.carry_over.min(self.bank + 1);
+        }
+        for _ in std::mem::take(spent)..self.maximum.usual {
             self.rest = self.rest.max(self.rest_maximum.at(now).min(self.rest + self.rest_amount));
         }
     }
@@ -285,6 +289,7 @@ impl DungeonModel {
                 self.pool.last_spend = Some(uses);
                 self.bank -= from_bank;
                 self.drawn += from_bank;
+                self.spent_from_bank += from_bank;
             }
             Step::Grant(uses) if uses - self.pool.lacking <= self.overfill => {
                 self.note(-uses);
@@ -296,6 +301,7 @@ impl DungeonModel {
                 self.note(-uses);
                 self.bank += to_bank;
                 self.drawn -= to_bank;
+                self.spent_from_bank -= to_bank;
                 self.pool.lacking -= uses - to_bank;
                 self.pool.refundable -= uses - to_bank;
                 return uses > 0;
@@ -349,7 +355,8 @@ proptest! {
         let mut lazy = Lazy::new(&format!("{toml}overfill = {overfill}"));
         let (maximum, rest_maximum, pool) = (Maximum::of(max_uses), Maximum::of(rest_max), Pool::default());
         let mut model = DungeonModel {
-            maximum, window, overfill, carry_over, pool, bank: 0, drawn: 0, spent: None, rest_maximum, rest_amount, rest: 0,
+            maximum, window, overfill, carry_over, pool, bank: 0, drawn: 0, spent: None, spent_from_bank: 0,
+            rest_maximum, rest_amount, rest: 0,
         };
         for step in steps {
             prop_assert_eq!(model.take(step, lazy.seconds()), lazy.take(step), "{:?}", step);
@@ -367,6 +374,7 @@ proptest! {
     ) {
         let (mut lazy, mut pace) = (Lazy::new(&energy(100_000, 1, 5)), (1, 5));
         lazy.take(Step::Spend(100_000));
+        let mut was_cut = false;
         let (mut latest, mut earned, mut taken) = (lazy.seconds(), 0.0, 0);
         for (wait, edit, drains) in steps {
             lazy.take(Step::Wait(wait));
@@ -375,9 +383,9 @@ proptest! {
             if let Some((amount, every)) = edit.filter(|_| lazy.seconds() == latest) {
                 let before = lazy.remaining("Main");
                 lazy.publish(catalog_of(&energy(100_000, amount, every)), &[]);
-                if amount * pace.1 >= pace.0 * every {
-                    prop_assert!(lazy.remaining("Main") <= before, "a raise handed out uses");
-                }
+                // After a cut, a raise gives back what the cut hid.
+                was_cut |= amount * pace.1 < pace.0 * every;
+                prop_assert!(was_cut || lazy.remaining("Main") <= before, "a raise handed out uses");
                 pace = (amount, every);
             }
             let remaining = lazy.remaining("Main");
@@ -391,11 +399,13 @@ proptest! {
 
     #[test]
     fn no_edit_and_no_step_back_adds_to_a_bank(
-        steps in prop::collection::vec((1..60i64, (1..5i64, 2..15i64, 1..90i64, 1..400i64, 1..5i64), 0..3i64, 1..30i64), 1..9),
+        steps in prop::collection::vec((1..60i64, (1..5i64, 2..15i64, 1..90i64, 1..400i64, 0..2i64), 0..3i64, 1..30i64), 1..20),
     ) {
-        let mut lazy = Lazy::new(&dungeon(2, 5, 10, 100, 2));
+        let mut rest_amount = 1;
+        let mut lazy = Lazy::new(&dungeon(2, 5, 10, 100, rest_amount));
         let banked = |lazy: &Lazy, at_millis| ["Main", "Rest"].map(|tag| lazy.standing_at(tag, at_millis).banked);
-        for (wait, (max_uses, window, carry_over, rest_max, rest_amount), uses, back) in steps {
+        for (wait, (max_uses, window, carry_over, rest_max, raise), uses, back) in steps {
+            rest_amount += raise;
             if uses > 0 {
                 lazy.take(Step::Spend(uses));
             }

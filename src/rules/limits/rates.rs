@@ -1,4 +1,4 @@
-//! The rate at which a limit gains uses, and the lower rates that it had before.
+//! The rate at which a limit gains uses, and the rates that it had before.
 //!
 //! A player's row may be older than an edit. Without this memory, a raised rate would apply to all of their time away.
 
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::NEVER;
 
 /// Beyond this many, the two oldest are joined.
-const MAX_EARLIER_RATES: usize = 8;
+const MAX_EARLIER_RATES: usize = 64;
 
 pub trait Rate: Clone + PartialEq {
-    /// The rate for time that passed under `self`, now that an edit has brought `newer`.
-    fn lower(&self, newer: &Self) -> Self;
+    /// The rate for time that passed under `self`, while `live` is in force.
+    fn lower(&self, live: &Self) -> Self;
 
     /// One rate for the times of two, which gives no more than either.
     fn joined(&self, next: &Self) -> Self;
@@ -20,7 +20,7 @@ pub trait Rate: Clone + PartialEq {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rates<R> {
     pub live: R,
-    /// Oldest first.
+    /// Oldest first, and as they really were, so that undoing a cut undoes all of it.
     pub(super) earlier: Vec<EarlierRate<R>>,
 }
 
@@ -31,8 +31,8 @@ pub(super) struct EarlierRate<R> {
 }
 
 /// The time after `from_millis`, up to and including `to_millis`.
-pub(super) struct Span<'a, R> {
-    pub rate: &'a R,
+pub(super) struct Span<R> {
+    pub rate: R,
     pub from_millis: i64,
     pub to_millis: i64,
 }
@@ -44,20 +44,13 @@ impl<R: Rate> Rates<R> {
 
     /// Makes these rates follow `old`, whose live rate ends at `now_millis`.
     pub(super) fn replace(&mut self, old: &Self, now_millis: i64) {
+        self.earlier.clone_from(&old.earlier);
         if self.live == old.live {
-            self.earlier.clone_from(&old.earlier);
             return;
         }
-        self.earlier.clear();
-        let ending = EarlierRate { rate: old.live.clone(), until_millis: now_millis };
-        for EarlierRate { rate, until_millis } in old.earlier.iter().chain([&ending]) {
-            let rate = rate.lower(&self.live);
-            match self.earlier.last_mut() {
-                Some(last) if last.rate == rate => last.until_millis = last.until_millis.max(*until_millis),
-                // It was live for no time, or the clock has stepped back since.
-                Some(last) if last.until_millis >= *until_millis => {}
-                _ => self.earlier.push(EarlierRate { rate, until_millis: *until_millis }),
-            }
+        // Otherwise the old rate was live for no time, or the clock has stepped back since.
+        if self.earlier.last().is_none_or(|last| last.until_millis < now_millis) {
+            self.earlier.push(EarlierRate { rate: old.live.clone(), until_millis: now_millis });
         }
         self.earlier.pop_if(|last| last.rate == self.live);
         if self.earlier.len() > MAX_EARLIER_RATES {
@@ -67,17 +60,22 @@ impl<R: Rate> Rates<R> {
     }
 
     /// The rate of the time that follows this instant.
-    pub(super) fn after(&self, at_millis: i64) -> &R {
-        self.earlier.iter().find(|it| at_millis < it.until_millis).map_or(&self.live, |it| &it.rate)
+    pub(super) fn after(&self, at_millis: i64) -> R {
+        let earlier = self.earlier.iter().find(|it| at_millis < it.until_millis);
+        earlier.map_or(&self.live, |it| &it.rate).lower(&self.live)
     }
 
     /// Cuts the time between two instants where the rate changes.
-    pub(super) fn spans(&self, mut from_millis: i64, to_millis: i64) -> impl Iterator<Item = Span<'_, R>> {
+    pub(super) fn spans(&self, mut from_millis: i64, to_millis: i64) -> impl Iterator<Item = Span<R>> {
         let earlier = self.earlier.iter().map(|it| (&it.rate, it.until_millis));
         earlier.chain([(&self.live, NEVER)]).filter_map(move |(rate, until_millis)| {
-            let span = Span { rate, from_millis, to_millis: to_millis.min(until_millis) };
-            from_millis = from_millis.max(span.to_millis);
-            (span.from_millis < span.to_millis).then_some(span)
+            let (start_millis, to_millis) = (from_millis, to_millis.min(until_millis));
+            from_millis = from_millis.max(to_millis);
+            (start_millis < to_millis).then(|| Span {
+                rate: rate.lower(&self.live),
+                from_millis: start_millis,
+                to_millis,
+            })
         })
     }
 }

@@ -21,8 +21,8 @@ impl Pace {
 }
 
 impl Rate for Pace {
-    fn lower(&self, newer: &Self) -> Self {
-        if newer.against(*self) < self.against(*newer) { *newer } else { *self }
+    fn lower(&self, live: &Self) -> Self {
+        if live.against(*self) < self.against(*live) { *live } else { *self }
     }
 
     fn joined(&self, next: &Self) -> Self {
@@ -42,7 +42,7 @@ pub struct Progress {
 
 impl Progress {
     pub(super) fn starting(rates: &Rates<Pace>, at_millis: i64) -> Self {
-        Self { counted_until_millis: at_millis, elapsed_millis: 0, pace: *rates.after(at_millis) }
+        Self { counted_until_millis: at_millis, elapsed_millis: 0, pace: rates.after(at_millis) }
     }
 
     /// Moves on to `now_millis`, and returns how many uses that brought.
@@ -51,14 +51,14 @@ impl Progress {
         for span in rates.spans(self.counted_until_millis, now_millis) {
             gained = gained.saturating_add(self.pass(&span));
         }
-        self.change_pace(*rates.after(self.counted_until_millis));
+        self.change_pace(rates.after(self.counted_until_millis));
         gained
     }
 
     /// When this many uses will have come back.
     pub(super) fn when_gained(mut self, rates: &Rates<Pace>, mut uses: i64) -> i64 {
         for span in rates.spans(self.counted_until_millis, LATEST_MILLIS) {
-            self.change_pace(*span.rate);
+            self.change_pace(span.rate);
             let refills = (uses - 1) / self.pace.amount + 1;
             let at_millis = refills.saturating_mul(self.pace.every_millis).saturating_add(span.from_millis);
             if at_millis - self.elapsed_millis <= span.to_millis {
@@ -70,7 +70,7 @@ impl Progress {
     }
 
     fn pass(&mut self, span: &Span<Pace>) -> i64 {
-        self.change_pace(*span.rate);
+        self.change_pace(span.rate);
         let elapsed_millis = self.elapsed_millis + (span.to_millis - span.from_millis);
         self.counted_until_millis = span.to_millis;
         self.elapsed_millis = elapsed_millis % self.pace.every_millis;

@@ -41,6 +41,13 @@ impl<'a> Row<'a> {
 
     /// Takes the count's own uses first, and then the bank's. Any that both lack are counted all the same.
     pub fn spend(mut self, draft: &mut Draft, uses: i64) -> Ruling {
+        let from_bank = (uses - self.count.own_uses()).clamp(0, self.count.usage.extras.bank.held);
+        self.count.usage.extras.bank.held -= from_bank;
+        self.spend_with_drawn(draft, uses, from_bank)
+    }
+
+    /// Counts uses, `from_bank` of which have been taken out of the bank already.
+    pub fn spend_with_drawn(mut self, draft: &mut Draft, uses: i64, from_bank: i64) -> Ruling {
         let Count { mut usage, limit, .. } = self.count;
         if usage.used == 0 {
             let sequence = draft.sequence(&self.owner.account)? + 1;
@@ -48,12 +55,10 @@ impl<'a> Row<'a> {
         }
         let too_many = || Refusal::new(Reason::AmountTooLarge, "that is more uses than can be counted");
         usage.used = usage.used.checked_add(uses).ok_or_else(|| too_many().about(&limit.tag))?;
-        let from_bank = (uses - self.count.own_uses()).clamp(0, usage.extras.bank.held);
-        usage.extras.bank.held -= from_bank;
         usage.extras.drawn += from_bank;
         usage.last_used_millis = usage.last_used_millis.max(draft.now_millis);
         self.count.usage = usage;
-        self.write_moving(draft, uses)
+        self.write_moving(draft, uses, from_bank)
     }
 
     /// Undoes some of the count's uses, of which it must have as many. The bank gets its own back first.
@@ -63,7 +68,7 @@ impl<'a> Row<'a> {
         usage.used -= uses;
         usage.extras.drawn -= to_bank;
         usage.extras.bank.held = usage.extras.bank.held.saturating_add(to_bank);
-        self.write_moving(draft, -uses)
+        self.write_moving(draft, -uses, -to_bank)
     }
 
     /// Gives uses, whether or not there is [room](Count::room) for them.
@@ -80,21 +85,21 @@ impl<'a> Row<'a> {
             usage.used = usage.extras.drawn;
         }
         usage.last_used_millis = usage.last_used_millis.max(draft.now_millis);
-        self.write_moving(draft, -uses)
+        self.write_moving(draft, -uses, 0)
     }
 
-    /// Writes a count that has lost `delta` uses, and tells the banks that count its unused ones.
-    fn write_moving(mut self, draft: &mut Draft, delta: i64) -> Ruling {
+    /// Writes a count that has lost `delta` uses, `from_bank` of them out of its bank. It tells the banks that count its unused ones.
+    fn write_moving(mut self, draft: &mut Draft, delta: i64, from_bank: i64) -> Ruling {
         let Count { usage, limit, now_millis } = &mut self.count;
         let spent_before = usage.used.saturating_sub(usage.extras.granted).saturating_sub(delta);
-        let tell_bank = |usage: &mut Usage, limit: &Limit| {
+        let tell_bank = |usage: &mut Usage, limit: &Limit, spent: i64| {
             if let Some(rates) = limit.banking().filter(|_| delta > 0) {
                 usage.extras.bank.begin(rates, spent_before, *now_millis);
             }
-            usage.extras.bank.note(delta, *now_millis);
+            usage.extras.bank.note(spent, *now_millis);
         };
         match &limit.renewal {
-            Renewal::CarryOver(_) => tell_bank(usage, limit),
+            Renewal::CarryOver(_) => tell_bank(usage, limit, delta - from_bank),
             Renewal::Refill(rates) => {
                 usage.last_used_millis = usage.last_used_millis.max(*now_millis);
                 usage.extras.progress = usage.progress(rates);
@@ -104,7 +109,7 @@ impl<'a> Row<'a> {
         let mut bonuses = Vec::new();
         for (key, bonus) in limit.rest_bonuses.iter().filter_map(|key| draft.catalog.limits.get_key_value(key)) {
             let mut row = Row::of(draft, self.owner.clone(), key, bonus)?;
-            tell_bank(&mut row.count.usage, bonus);
+            tell_bank(&mut row.count.usage, bonus, delta);
             bonuses.push(row);
         }
         self.write(draft, delta);

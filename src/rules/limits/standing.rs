@@ -13,7 +13,9 @@ pub struct Standing {
     pub remaining: i64,
     /// How many of the remaining uses are in the bank.
     pub banked: i64,
-    /// How many of them grants have put above the maximum.
+    /// How many of the used ones came out of what was carried over.
+    pub drawn: i64,
+    /// How many of the remaining uses grants have put above the maximum.
     pub granted: i64,
     pub reset_key: i64,
     pub next_reset_millis: i64,
@@ -122,6 +124,7 @@ impl<'a> Count<'a> {
             max_uses,
             remaining: self.remaining(),
             banked,
+            drawn: if limit.follows().is_some() { 0 } else { usage.extras.drawn },
             granted: (-usage.shortage()).max(0),
             reset_key,
             next_reset_millis,
@@ -135,13 +138,13 @@ impl<'a> Count<'a> {
         match &self.limit.renewal {
             Renewal::Reset | Renewal::CarryOver(_) => None,
             Renewal::Refill(rates) => {
-                let Pace { amount, every_millis } = *rates.after(self.now_millis);
+                let Pace { amount, every_millis } = rates.after(self.now_millis);
                 let progress = self.usage.progress(rates);
                 let when_gained = |uses| progress.map_or(NEVER, |progress| progress.when_gained(rates, uses));
                 let (next_millis, full_millis) = (when_gained(1), when_gained(self.usage.shortage()));
                 Some(Refilling { source: RefillSource::Time { every_millis }, amount, next_millis, full_millis })
             }
-            Renewal::RestBonus { follows, rates } => {
+            Renewal::RestBonus { follows, rates, .. } => {
                 let (bank, max_uses) = (&self.usage.extras.bank, self.max_uses());
                 let source = RefillSource::UnusedUsesOf(follows.clone());
                 if bank.held >= max_uses {

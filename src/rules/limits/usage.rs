@@ -64,7 +64,12 @@ impl Usage {
                 self.reset_if_due(limit, now_millis);
             }
             Renewal::Refill(rates) => self.refill(limit, rates, now_millis),
-            Renewal::RestBonus { rates, .. } => self.rest(limit, rates, now_millis),
+            Renewal::RestBonus { rates, declared_in, .. } => {
+                if self.extras.bank.declared_in != *declared_in {
+                    self.extras.bank = Bank { window: None, declared_in: *declared_in, ..self.extras.bank };
+                }
+                self.rest(limit, rates, now_millis);
+            }
         }
         self.epoch = limit.epoch;
         self
