@@ -28,7 +28,15 @@ pub fn sample() -> Vec<Source> {
             vec![$(Source { name: $name.to_owned(), bytes: include_bytes!(concat!("../../config/catalog/", $name)).to_vec() }),*]
         };
     }
-    built_in!("DefaultGame.ini", "economy.toml", "items.toml", "limits.toml", "loops.toml", "items-armory.csv")
+    built_in!(
+        "DefaultGame.ini",
+        "economy.toml",
+        "items.toml",
+        "limits.toml",
+        "loops.toml",
+        "loot.toml",
+        "items-armory.csv"
+    )
 }
 
 /// Reads the files named, every `.toml` and `.ini` in the folders named that is not hidden, and the sheets that those name.

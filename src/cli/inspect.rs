@@ -89,6 +89,8 @@ fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
             .iter()
             .map(|it| [it.cooldown_group_id.clone(), owner(&it.owner), show_time(it.ready_unix_millis)]),
     )?;
+    let rows = all.pity.iter().map(|it| [it.pity_id.clone(), owner(&it.owner), it.misses.to_string()]);
+    table(["pity", "character", "misses"], rows)?;
     let rows = all.transactions.iter().map(|it| {
         let mut operations: Vec<_> = it.results.iter().map(operation).collect();
         operations.dedup();
@@ -118,8 +120,11 @@ fn operation(result: &v1::OperationResult) -> String {
     if result.operation == "sweep" {
         return "expired".to_owned();
     }
+    let table = result.loot.as_ref().filter(|_| result.offer_id.is_empty()).map(|loot| &loot.loot_id);
     match result.enhance_outcome() {
-        v1::EnhanceOutcome::Unspecified => format!("{} {}", result.operation, result.offer_id).trim_end().to_owned(),
+        v1::EnhanceOutcome::Unspecified => {
+            format!("{} {}", result.operation, table.unwrap_or(&result.offer_id)).trim_end().to_owned()
+        }
         outcome => format!("{} {outcome:?}", result.operation).to_lowercase(),
     }
 }
@@ -179,6 +184,13 @@ fn pieces(pieces: &v1::Pieces) -> String {
         .chain(pieces.enhance.iter().filter(|it| it.level > 0).map(|it| format!("+{}", it.level)))
         .chain(pieces.equipment.iter().flat_map(|it| &it.effective_stats).map(stat))
         .chain(pieces.expiring.iter().map(|it| format!("expires {}", show_time(it.expires_unix_millis))))
+        .chain(
+            pieces
+                .sockets
+                .iter()
+                .flat_map(|it| &it.gems)
+                .map(|it| format!("holds {} {}", it.definition_id, it.item_id)),
+        )
         .chain(pieces.custom.iter().map(custom));
     joined(parts)
 }

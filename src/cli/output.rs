@@ -23,6 +23,12 @@ pub fn lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }
 
+/// The same for a cell of a CSV file. A spreadsheet would run one that begins like a formula.
+pub fn inert_cell(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{}", inert(text)) } else { inert(text) }
+}
+
 /// JSON escapes the other control characters itself.
 pub fn inert_json(json: &str) -> String {
     let mut inert = String::with_capacity(json.len());

@@ -144,7 +144,7 @@ impl Batch<'_> {
     /// If the job stays undecided, what it waits for is added to `needs`.
     fn try_job(&self, job: &Job, state: &State, catalog: &Catalog, round: usize, needs: &mut Vec<Need>) -> Progress {
         let mut wanted = match decide(&job.request, state, catalog, Some(&job.seed)) {
-            Ok(verdict) if !self.takes_heavy_jobs && writes_much(&verdict) => return Progress::TooHeavy,
+            Ok(verdict) if !self.takes_heavy_jobs && writes_much(&verdict, catalog) => return Progress::TooHeavy,
             Ok(verdict) => return Progress::Decided(verdict),
             Err(wanted) => wanted,
         };
@@ -176,8 +176,9 @@ impl Batch<'_> {
 }
 
 /// A small request on a small account may still do so, by changing one large item again and again.
-fn writes_much(verdict: &Verdict) -> bool {
-    matches!(verdict, Verdict::Allowed(entries) if entries.iter().map(|entry| entry.weight()).sum::<usize>() > HEAVY)
+fn writes_much(verdict: &Verdict, catalog: &Catalog) -> bool {
+    let Verdict::Allowed(entries) = verdict else { return false };
+    entries.iter().map(|entry| entry.weight_whatever_dropped(catalog)).fold(0, usize::saturating_add) > HEAVY
 }
 
 fn not_locked_by(job: &Job, needs: &[Need]) -> Vec<AccountId> {

@@ -31,7 +31,9 @@ impl Filter {
             concerns_viewer = true;
             match &change.effect {
                 Effect::Usage(it) => has_tag |= self.tag.as_ref() == Some(&it.tag),
-                Effect::Item(it) => has_definition |= self.definition.as_ref() == Some(&it.item.definition),
+                Effect::Item(it) => {
+                    has_definition |= it.movements().any(|it| self.definition.as_ref() == Some(it.definition))
+                }
                 _ => {}
             }
         }

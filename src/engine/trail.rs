@@ -104,7 +104,11 @@ impl Engine {
                 (Way::Both | Way::After(_), -1) => Way::After,
                 _ => continue,
             };
-            let item = change.related.unwrap_or(lead.item);
+            if matches!(change.cause, ItemCause::Socketed | ItemCause::Unsocketed) {
+                // A gem's own trail goes on through its host's changes, and takes in no more of the host's.
+                continue;
+            }
+            let item = change.related.filter(|_| change.item.id == lead.item).unwrap_or(lead.item);
             let parts = match change.cause {
                 ItemCause::Transferred => self.transaction(&entry.account, &entry.request_id).await?,
                 _ if change.related.is_some() => vec![Arc::clone(entry)],
@@ -120,5 +124,5 @@ impl Engine {
 }
 
 fn changes_of(entry: &Entry, item: ItemId) -> impl Iterator<Item = &ItemChange> {
-    entry.changes().filter_map(|change| change.item()).filter(move |change| change.item.id == item)
+    entry.changes().filter_map(|change| change.item()).filter(move |change| change.concerns(item))
 }

@@ -24,5 +24,5 @@ mod write_rpcs;
 
 pub use api::Api;
 pub use proto::v1;
-pub use render::custom_field;
+pub use render::{custom_field, odds_of_item, odds_of_table};
 pub use write_rpcs::import_of;

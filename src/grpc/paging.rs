@@ -9,7 +9,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::parse::{self, Parsed};
 use super::render::Room;
-use crate::rules::{Mistake, Name};
+use crate::rules::view::{Numbers, OwnedNumber};
+use crate::rules::{Mistake, Name, Player};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: i64 = 1000;
@@ -78,6 +79,17 @@ impl Page {
         let mut entries = Vec::new();
         Room::of_page().fill(&mut entries, &page.entries, render);
         Paged { next_page_token: self.token_after(entries.len(), page, key), entries }
+    }
+
+    /// This page of a player's balances, capacities or the like.
+    pub fn of_numbers<M: prost::Message>(
+        &self,
+        player: &Player,
+        all: Numbers,
+        render: impl Fn(&OwnedNumber) -> M,
+    ) -> Paged<M> {
+        let key = |it: &OwnedNumber| format!("{}\n{}", it.id, it.owner.holder.character_id());
+        self.fit(self.cut(all.into_list(&player.account), key), key, render)
     }
 
     /// The token that goes on after the first `count` of the page's entries.

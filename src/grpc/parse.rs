@@ -132,6 +132,14 @@ pub fn when_full(value: i32) -> Parsed<WhenFull> {
     }
 }
 
+/// For a reward, which is given whole or not at all.
+pub fn when_full_of_reward(value: i32) -> Parsed<WhenFull> {
+    match when_full(value)? {
+        WhenFull::Partial => Err(Mistake::invalid("when_full", "cannot be partial, since a reward is given whole")),
+        whole => Ok(whole),
+    }
+}
+
 pub fn bundle(field: &str, quantities: &[v1::Quantity]) -> Parsed<Bundle> {
     let mut bundle = Bundle::default();
     for quantity in quantities {

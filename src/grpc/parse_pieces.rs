@@ -6,7 +6,8 @@ use super::parse::{self, Parsed, once};
 use super::proto::v1;
 use crate::rules::pieces::custom::{Fields, Piece, Value};
 use crate::rules::pieces::enhance::Enhancement;
-use crate::rules::pieces::given::{GivenDurability, GivenPieces, GivenStat};
+use crate::rules::pieces::given::{GivenDurability, GivenGem, GivenPieces, GivenStat, within_gem};
+use crate::rules::pieces::sockets::MAX_SOCKETS;
 use crate::rules::{Decimal, Mistake, Name, quoted};
 
 /// A field `pieces`.
@@ -16,7 +17,8 @@ pub fn given(pieces: &v1::Pieces) -> Parsed<GivenPieces> {
 
 #[deny(unused_variables, reason = "a piece that is not read would be dropped without a word")]
 fn given_fields(pieces: &v1::Pieces) -> Parsed<GivenPieces> {
-    let v1::Pieces { durability, equipment, enhance, cooldown: _, expiring, sold_to_vendor, custom, binding } = pieces;
+    let v1::Pieces { durability, equipment, enhance, cooldown: _, expiring, sold_to_vendor, custom, binding, sockets } =
+        pieces;
     if sold_to_vendor.is_some() {
         return Err(Mistake::invalid("sold_to_vendor", "cannot be given: a new item has no buyback terms"));
     }
@@ -27,8 +29,27 @@ fn given_fields(pieces: &v1::Pieces) -> Parsed<GivenPieces> {
         deadline_millis: expiring.as_ref().map(deadline_millis).transpose()?,
         bound_to: binding.as_ref().map(|it| parse::player_in("binding.bound_to", it.bound_to.as_ref())).transpose()?,
         custom: custom_pieces(custom)?,
+        gems: sockets.as_ref().map(gems).transpose()?.unwrap_or_default(),
         allows_undeclared_fields: false,
     })
+}
+
+fn gems(piece: &v1::SocketsPiece) -> Parsed<BTreeMap<i32, GivenGem>> {
+    let mut gems = BTreeMap::new();
+    for v1::Gem { socket, definition_id, pieces, .. } in &piece.gems {
+        let field = "sockets.gems.socket";
+        let socket =
+            parse::up_to(field, *socket, MAX_SOCKETS.into())?.ok_or_else(|| Mistake::invalid(field, "is required"))?;
+        if pieces.as_ref().is_some_and(|pieces| pieces.sockets.is_some()) {
+            return Err(within_gem(Mistake::invalid("sockets", "cannot be given: a gem has no sockets of its own")));
+        }
+        let definition = Name::parse("sockets.gems.definition_id", definition_id)?;
+        let pieces = pieces.as_ref().map(given_fields).transpose().map_err(within_gem)?.unwrap_or_default();
+        if gems.insert(socket, GivenGem { definition, pieces }).is_some() {
+            return Err(Mistake::invalid("sockets", format!("fills socket {socket} twice")));
+        }
+    }
+    Ok(gems)
 }
 
 fn given_durability(piece: &v1::DurabilityPiece) -> Parsed<GivenDurability> {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use super::journal::{Change, Entry, Position};
+use super::kinds::items::KnownItem;
 use super::kinds::{Kind, Rows};
+use super::pieces::sockets;
 use super::state::Account;
 
 /// Replays an account's entries, oldest first.
@@ -21,6 +23,12 @@ impl Audit {
         Self { position: stored.pruned, replayed: Rows::default(), comparison }
     }
 
+    /// One that takes the account as it stands for right, and judges only the entries that follow.
+    #[cfg(test)]
+    pub fn after(account: &Account) -> Self {
+        Self { position: account.head, replayed: account.rows.clone(), ..Self::new(account) }
+    }
+
     /// Of the last entry replayed.
     pub fn sequence(&self) -> i64 {
         self.position.sequence
@@ -35,6 +43,7 @@ impl Audit {
         self.position = entry.position;
         for change in entry.changes() {
             self.check_arithmetic(change);
+            self.check_gems(change);
             self.replayed.apply(change);
         }
     }
@@ -52,6 +61,16 @@ impl Audit {
             self.comparison.findings.push(format!(
                 "at sequence {sequence}, {subject:?} goes from {before} to {after}, by a change of {delta}"
             ));
+        }
+    }
+
+    /// No gem may enter or leave a socket but by a change that says so.
+    fn check_gems(&mut self, change: &Change) {
+        let Some(change) = change.item() else { return };
+        let before = self.replayed.items.get(&change.item.id).and_then(KnownItem::present);
+        if let Some(finding) = before.and_then(|host| sockets::unexplained(&host.pieces.sockets, change)) {
+            let sequence = self.sequence();
+            self.comparison.findings.push(format!("at sequence {sequence}, {finding}"));
         }
     }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::currency::Currency;
 use super::items::{Container, Definition};
 use super::limits::Limit;
+use super::loot::{self, pity};
 use super::offers::Offer;
 use super::pieces::{custom, equipment, fees, vendor};
 use super::{Mistake, Name, Tag, TagKey};
@@ -31,6 +32,10 @@ pub struct Catalog {
     pub vendors: BTreeMap<Name, vendor::Vendor>,
     pub offers: BTreeMap<Name, Offer>,
     pub fees: fees::Fees,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub loot: BTreeMap<Name, loot::Table>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pity: BTreeMap<Name, pity::Counter>,
     /// What was carried over from an earlier version, like "item lantern". Later files need not declare it.
     pub kept: BTreeSet<String>,
     #[serde(skip)]
@@ -38,12 +43,24 @@ pub struct Catalog {
 }
 
 /// What is worked out from a catalog when it is first needed. It has no part in comparisons, and a clone starts afresh.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Derived<T>(OnceLock<T>);
+
+impl<T> Derived<T> {
+    pub(super) fn get_or_init(&self, work_out: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(work_out)
+    }
+}
+
+impl<T> Default for Derived<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
 
 impl<T> Clone for Derived<T> {
     fn clone(&self) -> Self {
-        Self(OnceLock::new())
+        Self::default()
     }
 }
 
@@ -95,9 +112,19 @@ impl Catalog {
         find(&self.items, "item definition", id)
     }
 
+    pub fn is_stackable(&self, definition: &Name) -> bool {
+        self.items.get(definition).is_some_and(|it| it.pieces.stackable.is_some())
+    }
+
+    /// How many new stacks it takes to hold so many units.
+    pub fn stacks_for(&self, definition: &Name, units: i64) -> i64 {
+        let max = self.items.get(definition).map_or(1, |it| it.pieces.max_stack());
+        units / max + i64::from(units % max > 0)
+    }
+
     /// Every tag that some definition has.
     pub fn item_tags(&self) -> &BTreeSet<Name> {
-        self.item_tags.0.get_or_init(|| self.items.values().flat_map(|definition| &definition.tags).cloned().collect())
+        self.item_tags.get_or_init(|| self.items.values().flat_map(|definition| &definition.tags).cloned().collect())
     }
 
     /// Checks a list's filter. A tag that no definition has is more likely a slip than a wish for an empty list.
@@ -114,6 +141,14 @@ impl Catalog {
 
     pub fn offer(&self, id: &Name) -> Result<&Offer, Mistake> {
         find(&self.offers, "offer", id)
+    }
+
+    pub fn loot_table(&self, id: &Name) -> Result<(&Name, &loot::Table), Mistake> {
+        self.loot.get_key_value(id).ok_or_else(|| Mistake::unknown("loot table", id))
+    }
+
+    pub fn pity_counter(&self, id: &Name) -> Result<&pity::Counter, Mistake> {
+        find(&self.pity, "pity counter", id)
     }
 }
 

@@ -19,6 +19,8 @@ pub struct CatalogChange {
     /// Those that were there before, and whose items may look different now.
     pub edited_definitions: BTreeSet<Name>,
     pub edited_pieces: BTreeSet<Name>,
+    /// Whether some of the edited definitions are gems, which items of any definition may hold.
+    pub edits_gems: bool,
 }
 
 impl CatalogChange {
@@ -30,6 +32,7 @@ impl CatalogChange {
                 edited_definitions.insert(id.clone());
             }
         }
+        let is_gem = |catalog: &Catalog, id: &Name| catalog.items.get(id).is_some_and(|it| it.pieces.gem.is_some());
         Self {
             removes_limits: old.limits.keys().any(|tag| !new.limits.contains_key(tag)),
             limits: differing(&new.limits, &old.limits).cloned().collect(),
@@ -38,6 +41,7 @@ impl CatalogChange {
             changes_definitions: !edited_definitions.is_empty()
                 || old.items.len() != new.items.len()
                 || old.fees != new.fees,
+            edits_gems: edited_definitions.iter().any(|id| is_gem(old, id) || is_gem(new, id)),
             edited_definitions,
             edited_pieces,
         }
@@ -45,8 +49,9 @@ impl CatalogChange {
 
     /// Whether the item may look different now.
     pub fn affects(&self, item: &Item) -> bool {
-        self.edited_definitions.contains(&item.definition)
-            || item.pieces.custom.keys().any(|piece| self.edited_pieces.contains(piece))
+        let mut definitions = item.pieces.sockets.values().map(|gem| &gem.definition).chain([&item.definition]);
+        let mut pieces = item.pieces.with_gems().flat_map(|pieces| pieces.custom.keys());
+        definitions.any(|id| self.edited_definitions.contains(id)) || pieces.any(|id| self.edited_pieces.contains(id))
     }
 }
 

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::catalog_keys::{Declared, DeclaredSection, sections};
+use super::{Name, odds};
 
 /// A change to more entries than this gets one line for all of them.
 const MOST_LISTED: usize = 10;
@@ -28,7 +29,13 @@ pub enum Repeats {
 enum Edit {
     Added,
     Removed,
-    Key { key: String, old: Option<String>, new: Option<String> },
+    Key {
+        key: String,
+        old: Option<String>,
+        new: Option<String>,
+    },
+    /// What follows for its odds, in words.
+    Odds(String),
 }
 
 struct DiffLine {
@@ -50,11 +57,26 @@ pub fn differences(old: &Catalog, new: &Catalog, repeats: Repeats) -> Vec<String
                 }
                 _ => {}
             }
+            let changes = after.entries.get(id).map(|is| changed_odds(*is, &Name::trusted(id), old, new, repeats));
+            changes.into_iter().flatten().for_each(|change| edits.add(Edit::Odds(change), id));
         }
         lines.extend(edits.lines(after, new, repeats));
     }
     lines.sort_by(|a, b| b.factor.unwrap_or(0.0).total_cmp(&a.factor.unwrap_or(0.0)));
     lines.into_iter().map(|line| line.text).collect()
+}
+
+fn changed_odds(entry: Declared, id: &Name, old: &Catalog, new: &Catalog, repeats: Repeats) -> Vec<String> {
+    let mut changes = match entry {
+        Declared::Loot(_) => odds::changes::of_table(id, old, new),
+        Declared::Item(_) => odds::changes::of_pool(id, old, new),
+        _ => Vec::new(),
+    };
+    if changes.len() > MOST_LISTED && repeats == Repeats::Grouped {
+        let rest = changes.split_off(MOST_LISTED).len();
+        changes.push(format!("odds of {rest} more change"));
+    }
+    changes
 }
 
 fn edited_keys(old: &[(String, String)], new: &[(String, String)]) -> Vec<Edit> {
@@ -120,6 +142,7 @@ impl Edit {
         let text = match self {
             Self::Added => format!("+ {path}"),
             Self::Removed => format!("- {path}"),
+            Self::Odds(change) => format!("~ {path}: {change}"),
             Self::Key { key, old: None, new } => format!("+ {path}.{key}: {}", window(new.as_deref().unwrap_or(""), 0)),
             Self::Key { key, old: Some(old), new: None } => {
                 // A part of a cost that is dropped has fallen to nothing.

@@ -1,5 +1,6 @@
 //! Claiming a character at login, and deleting one.
 
+use super::items::Item;
 use super::kinds::tallies::Tally;
 use super::kinds::{Kind, Part};
 use super::pieces::custom;
@@ -28,9 +29,8 @@ pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
         return Ok(());
     }
     let is_temporary = |name: &Name| declared.get(name).is_some_and(|piece| piece.temporary);
-    for item in
-        draft.items_where(player, |item| !item.is_gone(now_millis) && item.pieces.custom.keys().any(is_temporary))?
-    {
+    let has_any = |item: &Item| item.pieces.with_gems().flat_map(|pieces| pieces.custom.keys()).any(is_temporary);
+    for item in draft.items_where(player, |item| !item.is_gone(now_millis) && has_any(item))? {
         custom::drop_where(draft, item, |name, _| is_temporary(name));
     }
     Ok(())

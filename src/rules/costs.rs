@@ -118,6 +118,22 @@ impl Cost {
         Ok(Self { fixed: self.fixed.times(factor)?, choices })
     }
 
+    pub fn plus(mut self, more: &Self) -> Ruling<Self> {
+        for (sums, parts) in
+            [(&mut self.fixed.currencies, &more.fixed.currencies), (&mut self.fixed.items, &more.fixed.items)]
+        {
+            for (id, amount) in parts {
+                let sum = sums.entry(id.clone()).or_default();
+                *sum = plus(id, *sum, *amount)?;
+            }
+        }
+        for (key, choice) in &more.choices {
+            let sum = self.choices.entry(key.clone()).or_insert_with(|| Choice { amount: 0, ..choice.clone() });
+            sum.amount = plus(key, sum.amount, choice.amount)?;
+        }
+        Ok(self)
+    }
+
     /// As callers are shown it. A choice goes under its key: as a currency if it takes nothing else.
     pub fn shown(&self) -> Bundle {
         let mut shown = self.fixed.clone();
@@ -127,6 +143,11 @@ impl Cost {
         }
         shown
     }
+}
+
+fn plus(id: &Name, amount: i64, more: i64) -> Ruling<i64> {
+    let too_large = || Refusal::new(Reason::AmountTooLarge, format!("that is more {id} than can be counted")).about(id);
+    Ok(amount.checked_add(more).ok_or_else(too_large)?)
 }
 
 impl From<Bundle> for Cost {

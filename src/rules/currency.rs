@@ -30,6 +30,12 @@ impl Bundle {
         self.currencies.is_empty() && self.items.is_empty()
     }
 
+    /// For one that a caller gives.
+    pub fn check_ids(&self, catalog: &Catalog) -> Result<(), Mistake> {
+        self.currencies.keys().try_for_each(|id| catalog.currency(id).map(drop))?;
+        self.items.keys().try_for_each(|id| catalog.definition(id).map(drop))
+    }
+
     pub fn times(&self, factor: i64) -> Ruling<Self> {
         Ok(Self { currencies: scaled(&self.currencies, factor)?, items: scaled(&self.items, factor)? })
     }
@@ -85,12 +91,23 @@ pub(super) fn adjust_within(draft: &mut Draft, player: &Player, id: &Name, delta
         }
         // A balance above a cap that was lowered can still be spent.
         Some(after) if after <= cap || delta < 0 => return draft.set_tally(&owner, tally, after),
-        _ => {
-            let message = format!("{delta} more {id} on top of {held} would pass the cap of {cap}");
-            Refusal::new(Reason::BalanceCapExceeded, message).missing(delta.saturating_sub(cap - held))
-        }
+        _ => past_cap(id, delta, held, cap),
     };
     Err(refusal.about(id).blaming(player).into())
+}
+
+fn past_cap(id: &Name, gain: i64, held: i64, cap: i64) -> Refusal {
+    let message = format!("{gain} more {id} on top of {held} would pass the cap of {cap}");
+    Refusal::new(Reason::BalanceCapExceeded, message).missing(gain.saturating_sub(cap - held))
+}
+
+/// Refuses as adding `gain` would, and adds nothing.
+pub(super) fn must_have_room(draft: &Draft, player: &Player, id: &Name, gain: i64) -> Ruling {
+    let (held, cap) = (balance(draft, player, id)?, draft.catalog.currency(id)?.cap);
+    if gain > cap - held {
+        return Err(past_cap(id, gain, held, cap).about(id).into());
+    }
+    Ok(())
 }
 
 pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Amount, recipient: &Player) -> Ruling {

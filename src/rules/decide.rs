@@ -7,7 +7,7 @@ use super::groups::{self, Group};
 use super::journal::{Entry, Note};
 use super::request::{Operation, Request};
 use super::state::{Need, State};
-use super::{Draft, Mistake, Refusal, Seed, characters, entries, items, replay};
+use super::{Draft, Mistake, Refusal, Seed, characters, entries, items, loot, replay};
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
@@ -42,9 +42,19 @@ pub fn decide(request: &Request, state: &State, catalog: &Catalog, seed: Option<
     }
     Ok(match notes {
         Err(mistake) => Verdict::Mistake(mistake),
-        Ok(notes) if draft.refusals.is_empty() => entries::allow(request, draft, notes),
+        Ok(notes) if draft.refusals.is_empty() => roll_and_allow(request, draft, notes),
         Ok(_) => refuse(request, draft.refusals),
     })
+}
+
+/// Loot is rolled only here, when the answer is settled.
+fn roll_and_allow(request: &Request, mut draft: Draft, notes: Vec<Note>) -> Verdict {
+    let rolled = loot::roll_all(&mut draft);
+    if rolled.is_err() || !draft.refusals.is_empty() || !draft.needs.is_empty() {
+        let Draft { refusals, needs, .. } = draft;
+        return Verdict::Bug(format!("loot passed its worst case: {rolled:?}, {refusals:?}, {needs:?}"));
+    }
+    entries::allow(request, draft, notes)
 }
 
 /// Runs every operation, past refused ones too, so that the answer names all who block the request.
@@ -58,6 +68,7 @@ pub(super) fn run_all(draft: &mut Draft, operations: &[Operation], groups: &[Gro
         }
     }
     items::give_out_slots(draft)?;
+    loot::judge_all(draft)?;
     Ok(notes)
 }
 

@@ -8,6 +8,7 @@ use super::catalog::Catalog;
 use super::items::Handling;
 use super::journal::{Change, Entry};
 use super::kinds::{Effect, Part, Rows};
+use super::loot::Promise;
 use super::state::{Account, Need, State};
 use super::{AccountId, Dice, Mistake, Owner, Player, Refusal, RequestId, Seed};
 
@@ -21,6 +22,16 @@ pub enum Stop {
 
 /// What a rule returns.
 pub type Ruling<T = ()> = Result<T, Stop>;
+
+impl Stop {
+    /// Edits it, if it is a refusal.
+    pub(super) fn with_refusal(self, edit: impl FnOnce(Refusal) -> Refusal) -> Self {
+        match self {
+            Self::Refused(refusal) => edit(*refusal).into(),
+            other => other,
+        }
+    }
+}
 
 impl From<Need> for Stop {
     fn from(need: Need) -> Self {
@@ -72,6 +83,8 @@ pub struct Draft<'a> {
     pub(super) undo: Option<Vec<Recorded>>,
     pub(super) undone_changes: usize,
     pub(super) handling: Handling,
+    /// The loot that is to be rolled once the request is allowed.
+    pub(super) promises: Vec<Promise<'a>>,
     pub(super) needs: Vec<Need>,
     pub(super) refusals: Vec<Refusal>,
 }
@@ -91,6 +104,7 @@ impl<'a> Draft<'a> {
             undo: None,
             undone_changes: 0,
             handling: Handling::default(),
+            promises: Vec::new(),
             needs: Vec::new(),
             refusals: Vec::new(),
         }

@@ -70,6 +70,7 @@ pub(super) fn attempt(
     }
     take_back(draft, undo);
     draft.forget_rolls_from(group.start);
+    draft.promises.retain(|promise| promise.operation_index < group.start);
     draft.changes.truncate(changes_before);
     draft.parties.truncate(parties_before);
     for (operation_index, operation) in operations() {

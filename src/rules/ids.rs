@@ -90,7 +90,8 @@ impl Tag {
 }
 
 /// Names one stack for as long as it exists, whoever owns it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct ItemId(pub Uuid);
 
 impl ItemId {

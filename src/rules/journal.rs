@@ -4,6 +4,7 @@
 use super::catalog::CatalogId;
 use super::kinds::Effect;
 use super::kinds::items::ItemChange;
+use super::loot::Opened;
 use super::pieces::enhance;
 use super::request::Purpose;
 use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, Refusal, RequestId, TagKey};
@@ -89,6 +90,10 @@ pub struct Note {
     /// The id from which those of an import's items count up.
     pub first_item: Option<ItemId>,
     pub enhanced: Option<enhance::Outcome>,
+    /// The chance that an enhancement had.
+    pub enhance_chance_ppm: u32,
+    /// The loot table that was opened. Nothing of such an operation is ever refunded.
+    pub opened: Option<Opened>,
     /// What a refund was asked for, and did not give back.
     pub unreturned: Vec<Unreturned>,
     /// Whether its optional group fell, so that it did nothing.

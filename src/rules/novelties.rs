@@ -2,11 +2,11 @@
 
 use super::catalog::{Catalog, is_default};
 use super::costs::Cost;
-use super::items::{Definition, Stacking};
+use super::items::{Definition, Stacking, WhenFull};
 use super::limits::{AtCap, Limit, Renewal};
 use super::offers::Offer;
-use super::pieces::custom;
 use super::pieces::fees::Fees;
+use super::pieces::{custom, enhance};
 use super::request::Request;
 use super::verb::Verb;
 
@@ -24,6 +24,11 @@ fn of_verb(verb: &Verb) -> Option<&'static str> {
         Verb::Import(_) => "ImportAccount",
         Verb::GrantUses { .. } => "GrantUses",
         Verb::Require(_) => "Require",
+        Verb::DrawLoot { .. } => "DrawLoot",
+        Verb::Socket { .. } => "SocketGem",
+        Verb::Unsocket { .. } => "UnsocketGem",
+        Verb::Enhance { aids, .. } if *aids != enhance::Aids::default() => "EnhanceItem's boosters and protect",
+        Verb::Use { when_full: WhenFull::Overflow, .. } => "UseItem's when_full",
         Verb::Earn { at_cap: AtCap::Stop, .. } => "up_to_cap",
         Verb::Earn { .. } => "AdjustBalance's action_tag",
         Verb::Create { pieces: Some(_), .. } => "CreateItem's pieces",
@@ -56,13 +61,31 @@ impl Catalog {
         let items = self.items.iter().filter_map(|(id, it)| Some(format!("items.{id}.{}", of_item(it)?)));
         let limits = self.limits.values().filter_map(|it| Some(format!("limits.{}.{}", it.tag, of_limit(it)?)));
         let offers = self.offers.iter().filter_map(|(id, it)| Some(format!("offers.{id}.{}", of_offer(it)?)));
-        let fees = has_choices(&self.fees).then(|| "fees, with alternatives or a tag,".to_owned());
-        items.chain(limits).chain(offers).chain(fees).next()
+        let fees = of_fees(&self.fees).map(str::to_owned);
+        let loot = self.loot.keys().map(|id| format!("loot.{id}"));
+        let pity = self.pity.keys().map(|id| format!("pity.{id}"));
+        items.chain(limits).chain(offers).chain(fees).chain(loot).chain(pity).next()
     }
 }
 
-fn has_choices(fees: &Fees) -> bool {
-    [&fees.repair_per_point, &fees.enhance, &fees.reforge].into_iter().any(is_a_choice)
+fn of_fees(fees: &Fees) -> Option<&'static str> {
+    if [&fees.repair_per_point, &fees.enhance, &fees.reforge].into_iter().any(is_a_choice) {
+        return Some("fees, with alternatives or a tag,");
+    }
+    fees.unsocket.as_ref().map(|_| "fees.unsocket")
+}
+
+fn of_level(level: &enhance::Level) -> Option<&'static str> {
+    first_used([
+        (is_a_choice(&level.cost), "enhance, with alternatives or a tag in a cost,"),
+        (level.chance_per_failure_ppm > 0, "enhance, with chance_per_failure,"),
+        (!level.boosters.is_empty(), "enhance, with boosters,"),
+        (level.protection.is_some(), "enhance, with protection,"),
+    ])
+}
+
+fn first_used<const N: usize>(novelties: [(bool, &'static str); N]) -> Option<&'static str> {
+    novelties.into_iter().find(|(is_used, _)| *is_used).map(|(_, key)| key)
 }
 
 fn is_a_choice(cost: &Option<Cost>) -> bool {
@@ -70,19 +93,18 @@ fn is_a_choice(cost: &Option<Cost>) -> bool {
 }
 
 fn of_item(Definition { tags, pieces, .. }: &Definition) -> Option<&'static str> {
-    Some(match &pieces.equipment {
-        _ if !tags.is_empty() => "tags",
-        _ if !pieces.requires.is_empty() => "requires",
-        _ if pieces.usable.as_ref().is_some_and(|it| !is_default(&it.grants)) => "usable.grants",
-        _ if pieces.expiring.as_ref().is_some_and(|it| it.at_millis.is_some()) => "expiring.at",
-        _ if pieces.fees.as_ref().is_some_and(has_choices) => "fees, with alternatives or a tag,",
-        _ if pieces.enhance.iter().flat_map(|it| &it.levels).any(|level| is_a_choice(&level.cost)) => {
-            "enhance, with alternatives or a tag in a cost,"
-        }
-        Some(equipment) if !equipment.blocks.is_empty() => "equipment.blocks",
-        Some(_) if pieces.stackable.is_some() => "equipment, on an item that stacks,",
-        _ => return None,
-    })
+    let own = first_used([
+        (!tags.is_empty(), "tags"),
+        (!pieces.requires.is_empty(), "requires"),
+        (pieces.usable.as_ref().is_some_and(|it| !is_default(&it.grants)), "usable, with grants or loot,"),
+        (pieces.expiring.as_ref().is_some_and(|it| it.at_millis.is_some()), "expiring.at"),
+        (pieces.equipment.as_ref().is_some_and(|it| !it.blocks.is_empty()), "equipment.blocks"),
+        (pieces.equipment.is_some() && pieces.stackable.is_some(), "equipment, on an item that stacks,"),
+        (pieces.sockets.is_some(), "sockets"),
+        (pieces.gem.is_some(), "gem"),
+    ]);
+    let of_levels = || pieces.enhance.iter().flat_map(|it| &it.levels).find_map(of_level);
+    own.or_else(of_levels).or_else(|| of_fees(pieces.fees.as_ref()?))
 }
 
 fn of_limit(limit: &Limit) -> Option<&'static str> {
@@ -96,13 +118,12 @@ fn of_limit(limit: &Limit) -> Option<&'static str> {
 }
 
 fn of_offer(offer: &Offer) -> Option<&'static str> {
-    let novelties = [
+    first_used([
         (!offer.dates.is_always_open(), "opens, closes or open_during"),
         (offer.requires.parts() > 0, "requires"),
         (!offer.pay_from.is_empty(), "pay_from"),
         (!offer.cost.choices.is_empty(), "cost, with alternatives or a tag,"),
         (!offer.cost_uses.is_empty(), "cost, with uses,"),
         (!offer.grants.uses.is_empty(), "grants, with uses,"),
-    ];
-    novelties.into_iter().find(|(is_used, _)| *is_used).map(|(_, key)| key)
+    ])
 }

@@ -104,10 +104,10 @@ pub(super) fn redeem(
     }
     let terms = Terms { containers: &offer.pay_from, spared: None };
     costs::charge(draft, player, &offer.cost.times(quantity.get())?, terms, payment)?;
-    rewards::give(draft, player, &offer.grants.times(quantity.get())?, when_full)?;
+    let opened = rewards::give(draft, player, &offer.grants, quantity, when_full)?;
     let refundable = offer.grants.parts() == 0;
     let paid_uses = offer.cost_uses.keys().filter(|_| !refundable).map(Tag::key).collect();
-    Ok(Note { offer: Some(id.clone()), refundable, paid_uses, ..Note::default() })
+    Ok(Note { offer: Some(id.clone()), refundable, paid_uses, opened, ..Note::default() })
 }
 
 /// Whether a player could redeem an offer once, right now.
@@ -134,7 +134,7 @@ pub fn availability(view: &Draft, player: &Player, ids: &[&Name]) -> Ruling<Vec<
         };
         let mut draft = Draft::new(view.base, view.catalog, None);
         run_all(&mut draft, &[Operation { name: "redeem_offer", player: player.clone(), claim: None, verb }], &[])?;
-        work += draft.changes.len() + draft.refusals.len() + draft.handling.searched / SEARCHED_PER_CHANGE;
+        work += draft.changes.len() + draft.refusals.len() + draft.handling.work.searched / SEARCHED_PER_CHANGE;
         if is_erased {
             draft.refusals = vec![Refusal::account_erased(&player.account)];
         }

@@ -85,7 +85,7 @@ fn unrefunded(reason: Reason, what: &str) -> Refusal {
     let why = match reason {
         Reason::AlreadyReversed => "was already refunded",
         Reason::CountEnded => "consumed its uses from a count that has since been reset or refilled",
-        _ => "consumed no uses, and only the costs of an offer that grants nothing can be refunded",
+        _ => "consumed no uses that can be refunded, and only the costs of an offer that grants nothing can be",
     };
     Refusal::new(reason, format!("{what} {why}"))
 }
@@ -111,6 +111,7 @@ fn refund_step(
     for change in &step.changes {
         let mut returned_part = 0;
         let why_not = match &change.effect {
+            Effect::Usage(_) if step.note.opened.is_some() => Reason::NotReversible,
             Effect::Usage(UsageChange { tag, .. }) if step.note.paid_uses.contains(tag) => Reason::NotReversible,
             Effect::Usage(UsageChange { delta: 1.., .. }) if uses_done => Reason::AlreadyReversed,
             Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalog::Catalog;
 use super::items::Definition;
 use super::limits::link_rest_bonuses;
+use super::loot::{Table, Thing};
 use super::{Name, Tag};
 
 /// What to do about items, currencies, containers, stats and custom pieces that a new catalog lacks.
@@ -41,6 +42,7 @@ pub fn next_catalog(
             *item = retired(old);
         }
     }
+    carry_loot_of_items(live, &mut next);
     carry_limits_of_items(live, &mut next);
 
     let mut refuse = |changed: bool, subject: String, change: &str| {
@@ -64,6 +66,9 @@ pub fn next_catalog(
     }
     for (id, old, new) in both(&live.currencies, &next.currencies) {
         refuse(old.scope != new.scope, format!("currency {id}"), rescope);
+    }
+    for (id, old, new) in both(&live.pity, &next.pity) {
+        refuse(old.scope != new.scope, format!("pity counter {id}"), rescope);
     }
     for (id, old, new) in both(&live.containers, &next.containers) {
         refuse(old.scope != new.scope, format!("container {id}"), rescope);
@@ -96,13 +101,31 @@ pub fn next_catalog(
     if problems.is_empty() { Ok(next) } else { Err(problems) }
 }
 
-/// An item that was carried over still needs the limits that it consumes and grants.
-fn carry_limits_of_items(live: &Catalog, next: &mut Catalog) {
-    for usable in next.items.values().filter_map(|item| item.pieces.usable.as_ref()) {
-        for (key, limit) in usable.limit.iter().chain(usable.grants.uses.keys()).filter_map(|tag| live.limit(tag).ok())
-        {
-            next.limits.entry(key.clone()).or_insert_with(|| limit.clone());
+/// A box that was carried over still needs its tables, and they their counters.
+fn carry_loot_of_items(live: &Catalog, next: &mut Catalog) {
+    let usables = next.items.values().filter_map(|item| item.pieces.usable.as_ref());
+    let mut wanted = Vec::from_iter(usables.filter_map(|usable| usable.grants.loot.as_ref()));
+    while let Some(id) = wanted.pop() {
+        let Some(table) = live.loot.get(id).filter(|_| !next.loot.contains_key(id)) else { continue };
+        wanted.extend(table.inner_ids());
+        for (id, counter) in table.pities().filter_map(|pity| live.pity.get_key_value(&pity.counter)) {
+            next.pity.entry(id.clone()).or_insert_with(|| counter.clone());
         }
+        next.loot.insert(id.clone(), table.clone());
+    }
+}
+
+/// An item or a table that was carried over still needs the limits that it consumes and grants.
+fn carry_limits_of_items(live: &Catalog, next: &mut Catalog) {
+    let usables = next.items.values().filter_map(|item| item.pieces.usable.as_ref());
+    let mut wanted = Vec::from_iter(usables.flat_map(|it| it.limit.iter().chain(it.grants.uses.keys())).map(Tag::key));
+    for prize in next.loot.values().flat_map(Table::prizes) {
+        if let Thing::Uses(key) = &prize.thing {
+            wanted.push(key.clone());
+        }
+    }
+    for (key, limit) in wanted.iter().filter_map(|key| live.limits.get_key_value(key)) {
+        next.limits.entry(key.clone()).or_insert_with(|| limit.clone());
     }
     link_rest_bonuses(&mut next.limits);
 }

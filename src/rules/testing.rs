@@ -44,6 +44,10 @@ pub fn of_class(class: Option<&str>) -> Qualities {
     Qualities { class: class.map(name), ..Qualities::default() }
 }
 
+pub fn use_of(target: Target, qualities: Qualities) -> Verb {
+    Verb::Use { target, qualities, when_full: WhenFull::Refuse }
+}
+
 /// A request with one operation of `player`'s for each verb.
 pub fn request(id: &str, player: &Player, verbs: impl IntoIterator<Item = Verb>) -> Request {
     let operation = |verb| Operation { name: "test", player: player.clone(), claim: None, verb };

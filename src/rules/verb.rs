@@ -10,8 +10,9 @@ use super::limits::AtCap;
 use super::offers::Price;
 use super::pieces::given::GivenPieces;
 use super::pieces::{
-    Qualities, custom, durability, enhance, equipment, equipping, expiring, stackable, usable, vendor,
+    Qualities, custom, durability, enhance, equipment, equipping, expiring, sockets, stackable, usable, vendor,
 };
+use super::rewards::{self, Reward};
 use super::{Amount, Draft, ItemId, Name, Player, RequestId, Ruling, Tag};
 use super::{characters, currency, import, items, limits, offers, reversals};
 
@@ -121,10 +122,22 @@ pub enum Verb {
     Enhance {
         target: Target,
         payment: Payment,
+        aids: enhance::Aids,
+    },
+    Socket {
+        host: Target,
+        gem: Target,
+        socket: Option<i32>,
+    },
+    Unsocket {
+        host: Target,
+        gem: Target,
+        payment: Payment,
     },
     Use {
         target: Target,
         qualities: Qualities,
+        when_full: WhenFull,
     },
     ClearCooldown {
         group: Name,
@@ -158,6 +171,11 @@ pub enum Verb {
         expected_price: Option<Price>,
         when_full: WhenFull,
         payment: Payment,
+    },
+    DrawLoot {
+        table: Name,
+        times: Amount,
+        when_full: WhenFull,
     },
     Require(Box<Requirement>),
     Refund {
@@ -242,10 +260,16 @@ impl Verb {
             Self::Equip { target, qualities, slot } => equipping::equip(draft, player, *target, qualities, *slot),
             Self::Unequip { target, to } => equipping::unequip(draft, player, *target, to),
             Self::Reforge { target, payment } => equipment::reforge(draft, player, *target, payment),
-            Self::Enhance { target, payment } => {
-                enhance::enhance(draft, player, *target, payment).map(|outcome| note.enhanced = outcome)
+            Self::Enhance { target, payment, aids } => {
+                let attempt = enhance::enhance(draft, player, *target, payment, aids)?;
+                (note.enhanced, note.enhance_chance_ppm) = (attempt.outcome, attempt.chance_ppm);
+                Ok(())
             }
-            Self::Use { target, qualities } => usable::use_item(draft, player, *target, qualities),
+            Self::Socket { host, gem, socket } => sockets::socket(draft, player, *host, *gem, *socket),
+            Self::Unsocket { host, gem, payment } => sockets::unsocket(draft, player, *host, *gem, payment),
+            Self::Use { target, qualities, when_full } => {
+                usable::use_item(draft, player, *target, qualities, *when_full).map(|opened| note.opened = opened)
+            }
             Self::ClearCooldown { group } => usable::clear_cooldown(draft, player, group),
             Self::SetExpiry { target, deadline_millis } => {
                 expiring::set_deadline(draft, player, *target, *deadline_millis)
@@ -260,6 +284,10 @@ impl Verb {
             Self::Redeem { offer, quantity, expected_price, when_full, payment } => {
                 offers::redeem(draft, player, offer, *quantity, expected_price.as_ref(), *when_full, payment)
                     .map(|redeemed| *note = redeemed)
+            }
+            Self::DrawLoot { table, times, when_full } => {
+                let reward = Reward::of_table(table);
+                rewards::give(draft, player, &reward, *times, *when_full).map(|opened| note.opened = opened)
             }
             Self::Require(requirement) => conditions::require(draft, player, requirement),
             Self::Refund { request, indexes, include_costs } => {

@@ -24,6 +24,7 @@ pub struct View {
     pub balances: Vec<OwnedNumber>,
     pub cooldowns: Vec<OwnedNumber>,
     pub capacities: Vec<OwnedNumber>,
+    pub pity: Vec<OwnedNumber>,
     pub claim: Option<i64>,
 }
 
@@ -31,8 +32,10 @@ impl View {
     /// Whether a watch has anything to send of it.
     #[deny(unused_variables)]
     pub fn shows_in_frames(&self) -> bool {
-        let Self { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, claim: _ } = self;
-        usages.len() + items.len() + removed_items.len() + balances.len() + cooldowns.len() + capacities.len() > 0
+        let Self { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, pity, claim: _ } =
+            self;
+        let numbers = balances.len() + cooldowns.len() + capacities.len() + pity.len();
+        usages.len() + items.len() + removed_items.len() + numbers > 0
     }
 
     /// Adds where `changes` left things.
@@ -52,13 +55,13 @@ impl View {
     /// Leaves only what belongs to characters.
     #[deny(unused_variables)]
     pub fn drop_what_is_shared(&mut self) {
-        let Self { usages, items, removed_items, sold_items, balances, cooldowns, capacities, claim: _ } = self;
+        let Self { usages, items, removed_items, sold_items, balances, cooldowns, capacities, pity, claim: _ } = self;
         usages.retain(|it| it.owner.holder != Holder::Account);
         removed_items.retain(|it| it.item.owner.holder != Holder::Account);
         for items in [items, sold_items] {
             items.retain(|it| it.owner.holder != Holder::Account);
         }
-        for numbers in [balances, cooldowns, capacities] {
+        for numbers in [balances, cooldowns, capacities, pity] {
             numbers.retain(|it| it.owner.holder != Holder::Account);
         }
     }
@@ -84,7 +87,7 @@ pub struct RemovedItem {
     pub cause: ItemCause,
 }
 
-/// A number that an owner has of something: a balance, a cooldown's end, a capacity.
+/// A number that an owner has of something: a balance, a cooldown's end, a capacity, a count of misses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OwnedNumber {
     pub owner: Owner,
@@ -99,6 +102,10 @@ pub struct Numbers(BTreeMap<(Name, Holder), i64>);
 impl Numbers {
     pub fn set(&mut self, id: &Name, holder: &Holder, value: i64) {
         self.0.insert((id.clone(), holder.clone()), value);
+    }
+
+    pub fn set_if_absent(&mut self, id: &Name, holder: &Holder, value: i64) {
+        self.0.entry((id.clone(), holder.clone())).or_insert(value);
     }
 
     pub fn into_list(self, account: &AccountId) -> impl Iterator<Item = OwnedNumber> {

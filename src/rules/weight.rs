@@ -5,30 +5,54 @@
 use super::catalog::Catalog;
 use super::import::Import;
 use super::items::Item;
-use super::journal::Entry;
+use super::journal::{Change, Entry};
 use super::kinds::Part;
+use super::kinds::items::ItemCause;
 use super::request::Request;
 use super::state::Account;
 use super::verb::Verb;
-use super::{Amount, Name};
+use super::{Amount, Name, loot};
 
 /// Work above this would hold others up noticeably: it is a few milliseconds.
 pub const HEAVY: usize = 1000;
 
 const BYTES_PER_UNIT: usize = 256;
 const SLOTS_PER_UNIT: usize = 4;
+/// Of a loot table's draws, and of the entries and prizes that it takes to judge them.
+const LOOT_STEPS_PER_UNIT: usize = 16;
 /// What any operation weighs: it loads and writes a row or two.
 const OPERATION: usize = 4;
 
 impl Item {
     pub fn weight(&self) -> usize {
-        1 + self.pieces.custom_bytes() / BYTES_PER_UNIT
+        1 + self.pieces.sockets.len() + self.pieces.custom_bytes() / BYTES_PER_UNIT
     }
 }
 
 impl Entry {
     pub fn weight(&self) -> usize {
-        1 + self.changes().map(|change| change.item().map_or(1, |change| change.item.weight())).sum::<usize>()
+        1 + self.changes().map(Change::weight).sum::<usize>()
+    }
+
+    /// With loot at its worst rather than as it fell, so that no roll decides which lane a request takes.
+    pub fn weight_whatever_dropped(&self, catalog: &Catalog) -> usize {
+        let mut weight = 1usize;
+        for step in &self.steps {
+            let Some(opened) = &step.note.opened else {
+                weight = weight.saturating_add(step.changes.iter().map(Change::weight).sum());
+                continue;
+            };
+            let paid = step.changes.iter().filter_map(Change::item).filter(|it| it.cause != ItemCause::Created);
+            weight = weight.saturating_add(paid.map(|it| it.item.weight()).sum());
+            weight = weight.saturating_add(of_opening(&opened.table, opened.times, catalog));
+        }
+        weight
+    }
+}
+
+impl Change {
+    fn weight(&self) -> usize {
+        self.item().map_or(1, |change| change.item.weight())
     }
 }
 
@@ -78,9 +102,11 @@ fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
         Verb::Redeem { offer, quantity, payment, .. } => {
             of_redeeming(offer, *quantity, catalog).saturating_add(payment.items.len())
         }
-        Verb::Repair { payment, .. } | Verb::Reforge { payment, .. } | Verb::Enhance { payment, .. } => {
-            payment.items.len()
-        }
+        Verb::DrawLoot { table, times, .. } => of_opening(table, times.get(), catalog),
+        Verb::Repair { payment, .. }
+        | Verb::Reforge { payment, .. }
+        | Verb::Enhance { payment, .. }
+        | Verb::Unsocket { payment, .. } => payment.items.len(),
         // It deletes every row, and loads none to weigh.
         Verb::Erase => HEAVY,
         _ => 0,
@@ -91,7 +117,16 @@ fn of_redeeming(offer: &Name, quantity: Amount, catalog: &Catalog) -> usize {
     let Some(offer) = catalog.offers.get(offer) else { return 0 };
     let grants = offer.grants.goods.items.iter();
     let stacks = grants.map(|(id, count)| of_new_stacks(id, count.saturating_mul(quantity.get()), catalog));
-    stacks.fold(offer.size(), usize::saturating_add)
+    let loot = offer.grants.loot.iter().map(|table| of_opening(table, quantity.get(), catalog));
+    stacks.chain(loot).fold(offer.size(), usize::saturating_add)
+}
+
+/// At its worst. One that is past the limit on draws weighs nothing, since it is turned down at once.
+fn of_opening(table: &Name, times: i64, catalog: &Catalog) -> usize {
+    let Some(reach) = catalog.loot.get(table).map(|table| table.reach(catalog)) else { return 0 };
+    let Some(draws) = reach.draws.checked_mul(times).filter(|draws| *draws <= loot::MAX_DRAWS) else { return 0 };
+    let stacks = usize::try_from(loot::most_stacks_of(table, times, catalog)).unwrap_or(usize::MAX);
+    stacks.saturating_mul(OPERATION).saturating_add((reach.size + draws as usize) / LOOT_STEPS_PER_UNIT)
 }
 
 /// An entry writes a row and its part of the journal, and loads none of its own.

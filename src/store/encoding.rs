@@ -13,16 +13,18 @@ use super::refusals::{self, StoredRefusal};
 use super::tables::{StoredChange, decode_change, encode_change};
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
+use crate::rules::loot::Opened;
 use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::request::Purpose;
 use crate::rules::{AccountId, CharacterId, ItemId, Name, Reason, RequestId, TagKey};
 
-const OUTCOMES: [Option<Outcome>; 5] = [
+const OUTCOMES: [Option<Outcome>; 6] = [
     None,
     Some(Outcome::Succeeded),
     Some(Outcome::Failed(Failure::Stay)),
     Some(Outcome::Failed(Failure::Drop)),
     Some(Outcome::Failed(Failure::Destroy)),
+    Some(Outcome::Protected),
 ];
 
 const OUTLAYS: [Outlay; 3] = [Outlay::Currency, Outlay::Items, Outlay::Uses];
@@ -78,6 +80,12 @@ struct StoredStep {
     refusals: Vec<StoredRefusal>,
     #[prost(string, repeated, tag = 14)]
     paid_uses: Vec<String>,
+    #[prost(uint32, tag = 15)]
+    enhance_chance_ppm: u32,
+    #[prost(string, optional, tag = 16)]
+    loot_table: Option<String>,
+    #[prost(int64, tag = 17)]
+    loot_times: i64,
 }
 
 #[derive(Message)]
@@ -130,6 +138,9 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         ungranted: step.note.ungranted,
         first_item: step.note.first_item.map(|id| id.0.into()).unwrap_or_default(),
         enhanced: code_of(&OUTCOMES, &step.note.enhanced)?,
+        enhance_chance_ppm: step.note.enhance_chance_ppm,
+        loot_table: step.note.opened.as_ref().map(|opened| opened.table.to_string()),
+        loot_times: step.note.opened.as_ref().map_or(0, |opened| opened.times),
         unreturned: step.note.unreturned.iter().map(encode_unreturned).collect::<Result<_>>()?,
         skipped: step.note.skipped,
         refusals: step.note.refusals.iter().map(refusals::encode).collect::<Result<_>>()?,
@@ -208,6 +219,8 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
             ungranted: step.ungranted,
             first_item: Uuid::from_slice(&step.first_item).ok().map(ItemId),
             enhanced: case_of(&OUTCOMES, step.enhanced),
+            enhance_chance_ppm: step.enhance_chance_ppm,
+            opened: step.loot_table.map(|table| Opened { table: Name::trusted(&table), times: step.loot_times }),
             unreturned: step.unreturned.into_iter().map(decode_unreturned).collect(),
             skipped: step.skipped,
             refusals: step.refusals.into_iter().map(|stored| refusals::decode(stored, index)).collect(),

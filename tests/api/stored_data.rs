@@ -16,7 +16,7 @@ const EXTRA: &str = r#"
     [items.charm]
     enhance.levels = [{}, { chance = 0, pity = 1 }, { chance = 0, on_failure = "drop" }]
     [items.glass]
-    enhance.levels = [{ chance = 0, on_failure = "destroy" }]"#;
+    enhance.levels = [{ chance = 0, on_failure = "destroy", protection = { gold = 1 } }]"#;
 
 /// Makes writes, and remembers each with its reply.
 struct Play<'a>(&'a App, Vec<Value>);
@@ -94,6 +94,18 @@ impl Play<'_> {
         self.does("Execute", json!({"operations": [chest], "optional_groups": [{"count": 1}]})).await;
     }
 
+    async fn loot_and_gems(&mut self) {
+        self.does("DrawLoot", json!({"loot_id": "sunken_king", "times": 3})).await;
+        let (blade, rubies) = (self.gets("runed_blade", 1).await, self.gets("ember_ruby", 2).await);
+        self.does("SocketGem", json!({"item_id": blade, "gem_item_id": rubies})).await;
+        let held = self.0.player("ada").item(&text(&blade)).await;
+        let gem = &held["pieces"]["sockets"]["gems"][0]["item_id"];
+        self.does("SocketGem", json!({"item_id": blade, "gem_item_id": rubies})).await;
+        self.does("UnsocketGem", json!({"item_id": blade, "gem_item_id": gem})).await;
+        let glass = self.gets("glass", 1).await;
+        self.does("EnhanceItem", json!({"item_id": glass, "protect": true})).await;
+    }
+
     async fn pieces(&mut self) {
         let bow = json!({"item_id": self.gets("ranger_bow", 1).await});
         let with = |mut fields: Value| {
@@ -166,6 +178,7 @@ async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
     play.pieces().await;
     play.imports().await;
     play.loops().await;
+    play.loot_and_gems().await;
     let party = ["ada", "bob"]
         .map(|name| json!({"try_consume_action": {"player": player(name), "action_tag": "Weekly", "amount": 1}}));
     play.does("Execute", json!({"operations": party})).await;

@@ -133,7 +133,15 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
             json!({"operations": [{"claim_character": {"player": player("bob")}}], "optional_groups": [{"count": 1}]}),
         ),
     ];
-    for (rpc, write) in writes.clone() {
+    let (gem, overflow) = (json!({"item_id": sword, "gem_item_id": arrow}), json!("WHEN_FULL_OVERFLOW"));
+    let of_a_newer_catalog = [
+        ("DrawLoot", json!({"loot_id": "sunken_king", "times": 1})),
+        ("SocketGem", gem.clone()),
+        ("UnsocketGem", gem),
+        ("EnhanceItem", json!({"item_id": sword, "protect": true})),
+        ("UseItem", json!({"item_id": arrow, "when_full": overflow})),
+    ];
+    for (rpc, write) in writes.clone().into_iter().chain(of_a_newer_catalog) {
         ada.fails_for(Code::FailedPrecondition, "UPGRADE_NOT_FINISHED", rpc, write).await;
     }
     let folder = open_folder();
@@ -163,6 +171,14 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
         "offers.new.cost.'gold|gems' = 1",
         "offers.new.cost.Weekly = 1",
         "offers.new.grants.Weekly = 1",
+        "items.new.sockets.kinds = ['red']",
+        "items.new.gem = {}",
+        "items.new.fees.unsocket = {}",
+        "items.new.enhance.levels = [{ chance_per_failure = 0.1 }]",
+        "items.new.enhance.levels = [{ boosters.gold.chance = 0.1 }]",
+        "items.new.enhance.levels = [{ on_failure = 'drop', protection = {} }]",
+        "loot.'a.new.table'.always.gold = 1",
+        "pity.'a.new.counter' = {}",
     ];
     for toml in novelties {
         says!(publish(toml).await.error(), ".new.", "tallykeep upgrade finish");

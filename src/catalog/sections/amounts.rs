@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Node;
+use super::{Fields, Node, loot};
 use crate::catalog::findings::Section;
 use crate::rules::catalog::Catalog;
 use crate::rules::conditions::Condition;
 use crate::rules::costs::Cost;
 use crate::rules::currency::Bundle;
 use crate::rules::limits::Renewal;
+use crate::rules::loot::Thing;
 use crate::rules::rewards::Reward;
 use crate::rules::{Name, Tag};
 
@@ -37,49 +38,78 @@ pub fn goods_and_uses(node: &Node, catalog: &Catalog) -> Condition {
     for (key, node) in node.named_entries() {
         let amount = amount(&key, &node);
         let Err(unknown) = condition.goods.add(&key, amount, catalog) else { continue };
-        if !add_uses(&mut condition.uses, &key, amount, &node, catalog) {
-            report_unknown(&node, unknown, catalog, unknown == key.as_str());
+        match limit_named(&key, amount, &node, catalog) {
+            Some(tag) => add_uses(&mut condition.uses, tag, amount, &node),
+            None => report_unknown(&node, unknown, catalog, unknown == key.as_str()),
         }
     }
     condition
 }
 
-pub fn reward(node: &Node, catalog: &Catalog) -> Reward {
+/// The keys `grants` and `loot` of an offer or a usable item.
+pub fn reward(fields: &Fields, catalog: &Catalog) -> Reward {
     let mut reward = Reward::default();
-    for (key, node) in node.named_entries() {
+    for (key, node) in fields.get("grants").iter().flat_map(Node::named_entries) {
         let amount = amount(&key, &node);
-        if catalog.currencies.contains_key(&key) {
-            reward.goods.currencies.insert(key, amount);
-        } else if catalog.items.contains_key(&key) {
-            reward.goods.items.insert(key, amount);
-        } else if Cost::default().add(&key, amount, catalog).is_ok() {
-            node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
-        } else if !add_uses(&mut reward.uses, &key, amount, &node, catalog) {
-            report_unknown(&node, key.as_str(), catalog, true);
+        match thing(&key, amount, &node, catalog) {
+            Some(Thing::Currency(id)) => drop(reward.goods.currencies.insert(id, amount)),
+            Some(Thing::Item(id)) => drop(reward.goods.items.insert(id, amount)),
+            Some(Thing::Uses(tag)) => add_uses(&mut reward.uses, Tag::trusted(catalog.spelling(&tag)), amount, &node),
+            None => {}
         }
     }
-    reward
+    Reward { loot: fields.get("loot").and_then(|node| loot::reference(&node, catalog)), ..reward }
+}
+
+/// What a key of a grant names. `None` after an error.
+pub fn thing(key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> Option<Thing> {
+    if catalog.currencies.contains_key(key) {
+        return Some(Thing::Currency(key.clone()));
+    }
+    if catalog.items.contains_key(key) {
+        return Some(Thing::Item(key.clone()));
+    }
+    if Cost::default().add(key, amount, catalog).is_ok() {
+        node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
+    } else if let Some(tag) = limit_named(key, amount, node, catalog) {
+        return Some(Thing::Uses(tag.key()));
+    } else if catalog.loot.contains_key(key) {
+        node.error(format!("names a loot table, which goes beside the grants: loot = \"{key}\""));
+    } else {
+        report_unknown(node, key.as_str(), catalog, true);
+    }
+    None
+}
+
+pub fn must_not_be_a_table(key: &Name, node: &Node) {
+    if node.value().looks_like_a_table() {
+        node.error(format!("must be a whole number, not a table; an id with dots needs quotes, like \"{key}.B\" = 1"));
+    }
 }
 
 fn amount(key: &Name, node: &Node) -> i64 {
-    if node.value().looks_like_a_table() {
-        node.error(format!("must be a whole number, not a table; an id with dots needs quotes, like \"{key}.B\" = 1"));
+    must_not_be_a_table(key, node);
+    if node.as_text().is_ok_and(|text| text.contains("..")) {
+        node.error("must be a whole number; only a loot table can have a range");
     }
     node.integer(1..=i64::MAX)
 }
 
-/// Returns whether the key is a limit's tag.
-fn add_uses(uses: &mut BTreeMap<Tag, i64>, key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> bool {
-    let Ok((_, limit)) = catalog.limit(&Tag::trusted(key.as_str())) else { return false };
-    if uses.insert(limit.tag.clone(), amount).is_some() {
-        node.error("names a limit twice");
-    }
+/// The limit's tag as the catalog spells it, if the key is one.
+fn limit_named(key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> Option<Tag> {
+    let (_, limit) = catalog.limit(&Tag::trusted(key.as_str())).ok()?;
     let banked = if let Renewal::CarryOver(rates) = &limit.renewal { rates.live.cap } else { 0 };
     let most = limit.max_uses.saturating_add(limit.overfill).saturating_add(banked);
     if limit.max_uses > 0 && amount > most && !node.spot.is_incomplete(Section::TermsOfLimits) {
         node.warn(format!("is more than the {most} uses that the limit can hold without an override"));
     }
-    true
+    Some(limit.tag.clone())
+}
+
+fn add_uses(uses: &mut BTreeMap<Tag, i64>, tag: Tag, amount: i64, node: &Node) {
+    if uses.insert(tag, amount).is_some() {
+        node.error("names a limit twice");
+    }
 }
 
 fn report_unknown(node: &Node, text: &str, catalog: &Catalog, may_be_a_limit: bool) {

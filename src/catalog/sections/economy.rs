@@ -89,6 +89,7 @@ pub fn fees(node: &Node, catalog: &Catalog) -> Fees {
             enhance: fee("enhance"),
             reforge: fee("reforge"),
             sell_price: fields.get("sell_price").map(|node| amounts::price(&node, catalog)),
+            unsocket: fee("unsocket"),
         }
     })
 }

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fields, Node, amounts, dates, economy, limits};
+use super::{Fields, Node, amounts, dates, economy, enhance, limits};
 use crate::catalog::custom_values;
 use crate::catalog::findings::Section;
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
 use crate::rules::items::Definition;
 use crate::rules::pieces::binding::Moment;
-use crate::rules::pieces::enhance::{CERTAIN, Failure};
+use crate::rules::pieces::sockets::MAX_SOCKETS;
 use crate::rules::pieces::{self, StaticPieces, custom, equipment};
 
 /// So that a definition, and any item of it, fits a reply.
@@ -88,7 +88,7 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         enhance: piece(item, "enhance", |fields| pieces::enhance::Static {
             levels: filled_list(fields, "levels")
                 .iter()
-                .map(|node| node.fields(|fields| level(fields, catalog)))
+                .map(|node| node.fields(|fields| enhance::level(fields, catalog)))
                 .collect(),
         }),
         usable: piece(item, "usable", |fields| pieces::usable::Static {
@@ -96,7 +96,7 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
             cooldown_millis: fields.get("cooldown").map_or(0, |node| node.duration_millis()),
             cooldown_group: fields.get("cooldown_group").map_or_else(|| id.clone(), |node| node.name()),
             limit: fields.get("limit").and_then(|node| limits::reference(&node, catalog)),
-            grants: fields.get("grants").map(|node| amounts::reward(&node, catalog)).unwrap_or_default(),
+            grants: amounts::reward(fields, catalog),
         }),
         expiring: piece(item, "expiring", expiring),
         class_restriction: piece(item, "class_restriction", |fields| pieces::class_restriction::Static {
@@ -111,14 +111,37 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         fees: item.get("fees").map(|node| economy::fees(&node, catalog)),
         custom: item.get("custom").map(|node| custom_statics(&node, catalog)).unwrap_or_default(),
         requires: item.get("requires").iter().flat_map(Node::named_entries).map(requirement).collect(),
+        sockets: piece(item, "sockets", |fields| pieces::sockets::Static {
+            kinds: filled_list(fields, "kinds").iter().map(Node::name).collect(),
+        }),
+        gem: piece(item, "gem", |fields| pieces::gem::Static {
+            fits: names(fields.get("fits")),
+            stats: stats(fields.get("stats"), catalog),
+        }),
     };
+    check_together(id, item, &pieces);
+    pieces
+}
+
+/// What is wrong with pieces that are each sound.
+fn check_together(id: &Name, item: &Fields, pieces: &StaticPieces) {
+    if let Some((node, sockets)) = item.get("sockets").zip(pieces.sockets.as_ref()) {
+        if pieces.gem.is_some() {
+            node.error("cannot be combined with gem: a gem has no sockets of its own");
+        }
+        if sockets.kinds.len() > MAX_SOCKETS as usize {
+            node.error(format!("has {} sockets; the limit is {MAX_SOCKETS}", sockets.kinds.len()));
+        }
+    }
     if let Some(node) = item.get("stackable").filter(|_| pieces.is_one_of_a_kind()) {
         node.error(
-            "cannot be combined with durability, enhance or a pool of stats, whose state a stack could not share",
+            "cannot be combined with durability, enhance, sockets or a pool of stats, whose state a stack could not share",
         );
     }
     let binds_on_equip = pieces.binding.as_ref().is_some_and(|it| it.on == Moment::Equip);
-    if let Some(node) = item.get("binding").filter(|_| binds_on_equip && pieces.equipment.is_none()) {
+    if let Some(node) =
+        item.get("binding").filter(|_| binds_on_equip && pieces.equipment.is_none() && pieces.gem.is_none())
+    {
         node.warn("is on equip, and the item is not equipment, so it never binds");
     }
     if let Some(node) = item.get("usable").filter(|_| pieces.usable.as_ref().is_some_and(|it| is_endless(id, it))) {
@@ -130,7 +153,6 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
     if let Some((node, stat)) = item.get("durability").zip(bonus_stat.filter(|stat| !rolled(stat))) {
         node.error(format!("has the bonus_stat {stat}, which is not in the item's pool"));
     }
-    pieces
 }
 
 fn is_endless(id: &Name, usable: &pieces::usable::Static) -> bool {
@@ -143,6 +165,17 @@ pub fn warn_of_retired_grants(definition: &Definition, node: &Node, catalog: &Ca
     let granted = definition.pieces.usable.iter().flat_map(|usable| usable.grants.goods.items.keys());
     for id in granted.filter(|id| catalog.items.get(*id).is_some_and(|it| it.retired)) {
         node.warn(format!("cannot be used, because it grants {id}, which is retired"));
+    }
+}
+
+/// Once all definitions are read. A kind that no socket has is most likely misspelt.
+pub fn warn_of_misfit_gems(nodes: &BTreeMap<Name, Node>, catalog: &Catalog) {
+    let sockets = catalog.items.values().filter_map(|definition| definition.pieces.sockets.as_ref());
+    let kinds = BTreeSet::from_iter(sockets.flat_map(|sockets| &sockets.kinds));
+    for (definition, node) in catalog.items.values().zip(nodes.values()) {
+        for kind in definition.pieces.gem.iter().flat_map(|gem| &gem.fits).filter(|kind| !kinds.contains(kind)) {
+            node.warn(format!("fits {kind} sockets, which no item has"));
+        }
     }
 }
 
@@ -182,7 +215,7 @@ fn decimals(node: &Node, stat: &Name, catalog: &Catalog) -> u8 {
     node.refer("stat", stat, &catalog.stats).map_or(6, |stat| stat.decimals)
 }
 
-fn stats(node: Option<Node>, catalog: &Catalog) -> equipment::Stats {
+pub fn stats(node: Option<Node>, catalog: &Catalog) -> equipment::Stats {
     let entries = node.iter().flat_map(Node::named_entries);
     entries.map(|(stat, node)| (stat.clone(), node.scaled(decimals(&node, &stat, catalog)))).collect()
 }
@@ -210,6 +243,7 @@ fn equipment(fields: &Fields, catalog: &Catalog) -> equipment::Static {
         stats: stats(fields.get("stats"), catalog),
         rolls,
         pool,
+        ..equipment::Static::default()
     }
 }
 
@@ -229,19 +263,6 @@ fn pool_entry(node: &Node, catalog: &Catalog) -> equipment::PoolEntry {
             weight,
         }
     })
-}
-
-fn level(fields: &Fields, catalog: &Catalog) -> pieces::enhance::Level {
-    let chance =
-        |node: Node| node.expect(u32::try_from(node.scaled(6)).ok().filter(|ppm| *ppm <= CERTAIN), "from 0 to 1", 0);
-    let failures = [("stay", Failure::Stay), ("drop", Failure::Drop), ("destroy", Failure::Destroy)];
-    pieces::enhance::Level {
-        cost: fields.get("cost").map(|node| amounts::cost(&node, catalog)),
-        chance_ppm: fields.get("chance").map_or(CERTAIN, chance),
-        bonus: stats(fields.get("bonus"), catalog),
-        on_failure: fields.get("on_failure").map_or(Failure::Stay, |node| node.choice(&failures)),
-        pity: fields.get("pity").map(|node| node.integer(1..=u32::MAX)),
-    }
 }
 
 fn custom_statics(node: &Node, catalog: &Catalog) -> BTreeMap<Name, custom::Fields> {

@@ -4,11 +4,15 @@
 mod amounts;
 mod dates;
 mod economy;
+mod enhance;
 mod items;
 mod limits;
+mod loot;
+mod nesting;
 mod node;
 mod offers;
 mod refills;
+mod resale;
 mod scalars;
 mod templates;
 
@@ -22,11 +26,23 @@ use crate::rules::catalog::{Catalog, Source};
 use crate::rules::{Name, Scope};
 pub use node::Faulty;
 use node::{Fields, Node};
+use resale::Resale;
 use templates::Templates;
 
 /// Those that a sheet can hold.
-pub const SECTIONS_WITH_IDS: [&str; 9] =
-    ["limits", "currencies", "containers", "stats", "pieces", "items", "vendors", "offers", "templates"];
+pub const SECTIONS_WITH_IDS: [&str; 11] = [
+    "limits",
+    "currencies",
+    "containers",
+    "stats",
+    "pieces",
+    "items",
+    "vendors",
+    "offers",
+    "loot",
+    "pity",
+    "templates",
+];
 const FEES: &str = "fees";
 const SHEETS: &str = "sheets";
 /// With this many findings, the rest of a section is not read.
@@ -65,7 +81,7 @@ pub(super) fn read<'a>(
     }
     let limits = limits.finish();
     rest_bonuses.iter().for_each(|(key, node)| refills::check_rest_bonus(key, node, &limits));
-    let items = sections.declared("items");
+    let (items, tables) = (sections.declared("items"), sections.declared("loot"));
     let mut catalog = Catalog {
         limits,
         currencies: sections.each("currencies", |_, node| economy::currency(node)),
@@ -73,7 +89,9 @@ pub(super) fn read<'a>(
         stats: sections.each("stats", |_, node| items::stat(node)),
         pieces: sections.each("pieces", |_, node| items::custom_declaration(node)),
         vendors: sections.each("vendors", |_, node| economy::vendor(node)),
-        // Items may cost one another, so all of their ids and tags come first.
+        pity: sections.each("pity", |_, node| loot::counter(node)),
+        // Items and tables may refer to one another, so all of their ids and tags come first.
+        loot: tables.keys().map(|id| (id.clone(), Default::default())).collect(),
         items: items.iter().map(|(id, node)| (id.clone(), items::outline(node))).collect(),
         ..Catalog::default()
     };
@@ -82,12 +100,20 @@ pub(super) fn read<'a>(
     for (definition, node) in catalog.items.values().zip(items.values()) {
         items::warn_of_retired_grants(definition, node, &catalog);
     }
+    if !findings.has_errors() {
+        items::warn_of_misfit_gems(&items, &catalog);
+    }
+    let read_tables = sections.read_all(&tables, |id, node| loot::table(id, node, &catalog));
+    catalog.loot.extend(read_tables);
+    loot::add_undeclared_counters(&catalog.loot, &mut catalog.pity);
+    let is_loot_sound = nesting::check(&tables, &catalog);
     let mut fees = sections.top_level.all(FEES);
     if let Some(first) = fees.next() {
         catalog.fees = economy::fees(first, &catalog);
         fees.for_each(|again| again.repeats(first));
     }
-    catalog.offers = sections.each("offers", |_, node| offers::offer(node, &catalog));
+    let resale = Resale::new(&catalog, is_loot_sound);
+    catalog.offers = sections.each("offers", |_, node| offers::offer(node, &catalog, &resale));
     if !findings.has_errors() {
         sections.templates.warn_of_unused();
     }

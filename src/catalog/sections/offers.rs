@@ -1,22 +1,21 @@
 //! `[offers]`
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 
+use super::resale::Resale;
 use super::{Node, amounts, dates, limits};
 use crate::catalog::findings::Section;
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
 use crate::rules::conditions::Condition;
 use crate::rules::items::{ContainerKind, MAX_PAYING_CONTAINERS};
+use crate::rules::odds::figure;
 use crate::rules::offers::Offer;
-use crate::rules::pieces;
 
 /// Of limits, requirements, costs and grants, so that an offer fits a reply with a refusal for each.
 const MAX_OFFER_SIZE: usize = 1000;
 
-pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
+pub fn offer(node: &Node, catalog: &Catalog, resale: &Resale) -> Offer {
     let offer = node.fields(|fields| {
         let group = fields.get("group").map(|node| node.name());
         let limits = fields.get("limits").map(|node| node.list()).unwrap_or_default();
@@ -28,7 +27,7 @@ pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
             limits: limits.iter().filter_map(|node| limits::reference(node, catalog)).collect(),
             cost,
             cost_uses,
-            grants: fields.get("grants").map(|node| amounts::reward(&node, catalog)).unwrap_or_default(),
+            grants: amounts::reward(fields, catalog),
             pay_from: fields.get("pay_from").map(|node| pay_from(&node, catalog)).unwrap_or_default(),
             requires: goods_and_uses("requires"),
             dates: dates::dates(fields, dates::zone_for(fields, &dates::KEYS).as_ref()),
@@ -48,8 +47,12 @@ pub fn offer(node: &Node, catalog: &Catalog) -> Offer {
         node.warn(format!("grants more {id} than its cap"));
     }
     let has_no_limit = offer.spent_uses().next().is_none() && !node.spot.is_incomplete(Section::Limits);
-    if has_no_limit && !catalog.vendors.is_empty() && resells_at_a_profit(&offer, catalog) {
-        node.warn("has no limit, and its items sell for more than it costs");
+    if has_no_limit && let Some(worth) = resale.profitable_worth(&offer) {
+        let worth = worth.iter().map(|(currency, amount)| format!("{} {currency}", figure(*amount, 6))).join(" + ");
+        node.warn(format!(
+            "has no limit, and its items sell for more than it costs: {worth} on average, against {}",
+            offer.cost
+        ));
     }
     offer
 }
@@ -71,16 +74,4 @@ fn pay_from(node: &Node, catalog: &Catalog) -> Vec<Name> {
         containers.push(id);
     }
     containers
-}
-
-fn resells_at_a_profit(offer: &Offer, catalog: &Catalog) -> bool {
-    let price = &offer.cost.fixed.currencies;
-    let mut profit: BTreeMap<_, _> = price.iter().map(|(id, cost)| (id.clone(), -cost)).collect();
-    for (id, count) in &offer.grants.goods.items {
-        for (currency, price) in pieces::fees::of(catalog, &catalog.items[id].pieces, |it| &it.sell_price).currencies {
-            let sum = profit.entry(currency).or_default();
-            *sum = sum.saturating_add(price.saturating_mul(*count));
-        }
-    }
-    offer.cost.parts() == price.len() && profit.values().all(|sum| *sum >= 0) && profit.values().any(|sum| *sum > 0)
 }

@@ -61,7 +61,7 @@ fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String
 }
 
 fn summarize(catalog: &Catalog) -> std::io::Result<()> {
-    let Catalog { limits, currencies, containers, items, vendors, offers, pieces, .. } = catalog;
+    let Catalog { limits, currencies, containers, items, vendors, offers, pieces, loot, .. } = catalog;
     let rows =
         limits.values().map(|it| [it.tag.to_string(), it.max_uses.to_string(), renewal(it), it.scope.to_string()]);
     table(["limit", "max uses", "resets", "scope"], rows)?;
@@ -99,6 +99,11 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     });
     table(["custom piece", "fields", "traits"], rows)?;
     table(["vendor", "buyback"], vendors.iter().map(|(id, it)| [id.to_string(), duration(it.buyback_millis)]))?;
+    let rows = loot.iter().map(|(id, it)| {
+        let counters = it.pities().map(|pity| format!("{} by {}", pity.counter, pity.certain_by));
+        [id.to_string(), it.draws.to_string(), it.entries.len().to_string(), joined(counters)]
+    });
+    table(["loot", "draws", "entries", "pity"], rows)?;
     let rows = offers
         .iter()
         .map(|(id, it)| [id.to_string(), it.price().to_string(), it.grants.to_string(), joined(&it.limits)]);

@@ -1,6 +1,7 @@
 //! `tallykeep catalog`
 
 mod check;
+mod odds;
 mod publish;
 mod pull;
 
@@ -23,6 +24,8 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Show the odds of loot, of enhancing and of rolled stats
+    Odds(odds::Args),
     /// Print a JSON Schema of the TOML files, for editors' completion
     Schema,
     /// Show what publishing the files would change
@@ -51,6 +54,7 @@ pub enum Command {
 pub async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Check { paths, all } => check::run(&paths, all),
+        Command::Odds(args) => odds::run(args).await,
         Command::Schema => Ok(say(crate::catalog::SCHEMA)?),
         Command::Diff { files, all } => publish::diff(files, all).await,
         Command::Publish(files) => publish::publish(files).await,

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (version, files) = fetch(&args).await?;
+    let (version, files) = fetch(&args.remote, args.version).await?;
     let path_of = |file: &Source| args.folder.join(&file.name);
     let differing = files.iter().filter(|file| fs::read(path_of(file)).is_ok_and(|there| there != file.bytes));
     let differing = joined(differing.map(|file| path_of(file).display().to_string()));
@@ -55,11 +55,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The version, and its files.
-async fn fetch(args: &Args) -> anyhow::Result<(i64, Vec<Source>)> {
-    let request = v1::GetCatalogFilesRequest { version: args.version.unwrap_or(0) };
-    let mut parts =
-        AdminServiceClient::new(args.remote.connect().await?).get_catalog_files(request).await?.into_inner();
+/// The version, and its files. With none given, the live one.
+pub async fn fetch(remote: &Remote, version: Option<i64>) -> anyhow::Result<(i64, Vec<Source>)> {
+    let request = v1::GetCatalogFilesRequest { version: version.unwrap_or(0) };
+    let mut parts = AdminServiceClient::new(remote.connect().await?).get_catalog_files(request).await?.into_inner();
     let (mut version, mut files) = (0, Vec::<Source>::new());
     while let Some(part) = parts.message().await? {
         version = part.version;

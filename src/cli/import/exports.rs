@@ -68,7 +68,7 @@ impl Exports {
         line: usize,
         problems: &mut Problems,
     ) -> Vec<Line> {
-        let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, .. } = export;
+        let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, pity, .. } = export;
         let (held, sold): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| !item.container_id.is_empty());
         if !sold.is_empty() {
             let message = format!("{} stack(s) that vendors hold for buyback are left out", sold.len());
@@ -82,6 +82,7 @@ impl Exports {
             balances.into_iter().filter(|it| it.amount != 0).map(|it| (it.currency_id.as_str().into(), balance(it))),
         );
         contents.extend(usages.into_iter().filter_map(|it| Some((it.action_tag.as_str().into(), usage(it)?))));
+        contents.extend(pity.into_iter().map(|it| (it.pity_id.as_str().into(), pity_count(it))));
         contents.extend(held.into_iter().map(|it| (it.item_id.as_str().into(), item(it, account))));
 
         let mut lines = Vec::with_capacity(contents.len());
@@ -118,6 +119,10 @@ fn cooldown(v1::Cooldown { cooldown_group_id, ready_unix_millis, owner }: v1::Co
     Content::Cooldown(v1::ImportedCooldown { character_id: character_id(owner), cooldown_group_id, ready_unix_millis })
 }
 
+fn pity_count(v1::Pity { pity_id, misses, owner }: v1::Pity) -> Content {
+    Content::Pity(v1::ImportedPity { character_id: character_id(owner), pity_id, misses })
+}
+
 fn balance(v1::Balance { currency_id, amount, owner }: v1::Balance) -> Content {
     Content::Balance(v1::ImportedBalance { character_id: character_id(owner), currency_id, amount })
 }
@@ -150,6 +155,16 @@ fn item(
 ) -> Content {
     let mut pieces = pieces.unwrap_or_default();
     let mut character_id = character_id(owner);
+    adopt(&mut pieces, account, &mut character_id);
+    let pieces = Some(pieces);
+    Content::Item(
+        v1::ImportedItem { character_id, definition_id, count, container_id, slot, pieces, never_expires: false }
+            .into(),
+    )
+}
+
+/// Leaves out what only a reply has, and binds what was bound to the new account.
+fn adopt(pieces: &mut v1::Pieces, account: &AccountId, character_id: &mut String) {
     if let Some(equipment) = &mut pieces.equipment {
         equipment.effective_stats.clear();
     }
@@ -157,14 +172,16 @@ fn item(
         bound_to.account_id = account.to_string();
         // In a shared bank, an item may be bound to a character that does not hold it.
         if character_id.is_empty() {
-            character_id = bound_to.character_id.clone();
+            character_id.clone_from(&bound_to.character_id);
         }
     }
-    let pieces = Some(pieces);
-    Content::Item(
-        v1::ImportedItem { character_id, definition_id, count, container_id, slot, pieces, never_expires: false }
-            .into(),
-    )
+    if let Some(sockets) = &mut pieces.sockets {
+        sockets.bound_to = None;
+        for gem in &mut sockets.gems {
+            (gem.item_id, gem.added_stats) = Default::default();
+            adopt(gem.pieces.get_or_insert_default(), account, character_id);
+        }
+    }
 }
 
 impl InputFiles for Exports {

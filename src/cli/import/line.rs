@@ -14,6 +14,7 @@ pub enum Content {
     Balance(v1::ImportedBalance),
     Usage(v1::ImportedUsage),
     Item(Box<v1::ImportedItem>),
+    Pity(v1::ImportedPity),
 }
 
 pub struct Line {
@@ -42,6 +43,7 @@ impl Content {
             Self::Balance(_) => List::Balances,
             Self::Usage(_) => List::Usages,
             Self::Item(_) => List::Items,
+            Self::Pity(_) => List::Pity,
         }
     }
 
@@ -52,6 +54,7 @@ impl Content {
             Self::Balance(balance) => balance.encode_to_vec(),
             Self::Usage(usage) => usage.encode_to_vec(),
             Self::Item(item) => without_what_the_catalog_decides(item).encode_to_vec(),
+            Self::Pity(pity) => pity.encode_to_vec(),
         };
         Identity { list: self.list(), takes_any_slot: matches!(self, Self::Item(item) if item.slot == 0), bytes }
     }
@@ -63,6 +66,7 @@ impl Content {
             Self::Container(it) => (&it.container_id, &it.character_id, of_container(&it.container_id)),
             Self::Item(it) => (&it.container_id, &it.character_id, of_container(&it.container_id)),
             Self::Cooldown(it) => (&it.cooldown_group_id, &it.character_id, None),
+            Self::Pity(it) => (&it.pity_id, &it.character_id, None),
             Self::Balance(it) => {
                 let scope = catalog.currencies.get(&Name::trusted(&it.currency_id)).map(|it| it.scope);
                 (&it.currency_id, &it.character_id, scope)
@@ -82,6 +86,7 @@ impl Content {
             Self::Balance(balance) => request.balances.push(balance),
             Self::Usage(usage) => request.usages.push(usage),
             Self::Item(item) => request.items.push(*item),
+            Self::Pity(pity) => request.pity.push(pity),
         }
     }
 }

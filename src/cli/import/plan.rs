@@ -189,7 +189,8 @@ impl Planner<'_> {
 
     /// The characters who get some state. An empty id stands for the account.
     fn holders(&self, lines: &[Line]) -> Vec<String> {
-        let is_state = |line: &&Line| !matches!(line.content, Content::Container(_) | Content::Cooldown(_));
+        let is_state =
+            |line: &&Line| !matches!(line.content, Content::Container(_) | Content::Cooldown(_) | Content::Pity(_));
         let holders =
             BTreeSet::from_iter(lines.iter().filter(is_state).map(|line| line.content.holding(self.catalog).1));
         holders.into_iter().map(str::to_owned).collect()

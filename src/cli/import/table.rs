@@ -11,6 +11,7 @@ use super::problems::{InputPlace, Problems};
 use crate::catalog::{self, Position};
 use crate::rules::catalog::Catalog;
 use crate::rules::import::List;
+use crate::rules::pieces::sockets::MAX_SOCKETS;
 use crate::rules::{Name, quoted};
 use crate::sheet::{self, Cell, Format, Row, Sheet, Unreadable, plain_name};
 
@@ -44,6 +45,8 @@ pub enum Field {
 pub enum Column {
     Own(Field),
     Stat(Name),
+    /// The definition of the gem in this socket.
+    Gem(i32),
     /// With no field, a flag that says whether the item has the piece.
     Custom {
         piece: Name,
@@ -75,7 +78,7 @@ fn fields_of(list: List) -> (&'static [Field], &'static [Field]) {
         List::Balances => (&[AccountId, CurrencyId, Amount], &[CharacterId]),
         List::Usages => (&[AccountId, ActionTag, UsedCount], &[CharacterId, BankedCount, GrantedCount]),
         List::Containers => (&[AccountId, ContainerId, Capacity], &[CharacterId]),
-        List::Cooldowns => (&[AccountId], &[]),
+        List::Cooldowns | List::Pity => (&[AccountId], &[]),
     }
 }
 
@@ -150,6 +153,7 @@ impl Table {
         let mut known = Vec::from_iter(own);
         if self.list == List::Items {
             known.extend(catalog.stats.keys().map(|id| (format!("stat.{id}"), Column::Stat(id.clone()))));
+            known.extend((1..=MAX_SOCKETS).map(|socket| (format!("gem.{socket}"), Column::Gem(socket))));
             for (piece, declaration) in &catalog.pieces {
                 let column = |field: Option<&Name>| Column::Custom { piece: piece.clone(), field: field.cloned() };
                 known.push((format!("custom.{piece}"), column(None)));

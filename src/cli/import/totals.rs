@@ -72,7 +72,7 @@ impl Expected {
                 }
                 Content::Balance(balance) => expected.sums.add_balance(&balance.currency_id, balance.amount.into()),
                 Content::Usage(usage) => expected.sums.uses += i128::from(usage.used_count),
-                Content::Container(_) | Content::Cooldown(_) => {}
+                Content::Container(_) | Content::Cooldown(_) | Content::Pity(_) => {}
             }
         }
         expected

@@ -196,7 +196,8 @@ impl Follower {
         if change.changes_every_inventory {
             return Outlook::Snapshot;
         }
-        let parts = if change.edited_pieces.is_empty() && change.edited_definitions.len() <= MAX_DEFINITIONS_LOOKED_UP {
+        let may_be_anywhere = change.edits_gems || !change.edited_pieces.is_empty();
+        let parts = if !may_be_anywhere && change.edited_definitions.len() <= MAX_DEFINITIONS_LOOKED_UP {
             change.edited_definitions.iter().cloned().map(Part::Stacks).collect()
         } else {
             vec![self.all_of(Kind::Items)]

@@ -19,14 +19,15 @@ use Role::{Admin, Player, Server, Support};
 const GRANTS: [(&[Role], &[&str]); 5] = [
     (&[Player, Server, Support, Admin], &[
         "CanUseAction", "GetUsage", "ListUsage", "WatchUsage", "GetItem", "ListItems", "ListSoldItems", "ListContainers",
-        "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers",
+        "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers", "GetOdds",
+        "ListPity",
     ]),
     (&[Server, Admin], &[
         "TryConsumeAction", "CreateItem", "DestroyItem", "TakeItems", "MoveItem", "SwapItems", "TransferItem", "SplitStack",
         "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
         "ClearCooldown", "SetItemExpiry", "SellItem", "BuyBackItem", "SetPiece", "RemovePiece", "ClaimCharacter",
         "ResizeContainer", "AdjustBalance", "TransferCurrency", "RedeemOffer", "SettleRequest", "CreatePlayerToken",
-        "ImportAccount", "GrantUses", "Require",
+        "ImportAccount", "GrantUses", "Require", "DrawLoot", "SocketGem", "UnsocketGem",
     ]),
     // Within Execute and Batch, each operation needs the grant of its own RPC too.
     (&[Server, Support, Admin], &[

@@ -6,7 +6,7 @@ use crate::grpc::proto::v1;
 use crate::rules::currency::Bundle;
 use crate::rules::limits::{NEVER, Opening, RefillSource, Standing};
 use crate::rules::view::OwnedNumber;
-use crate::rules::{Holder, ItemId, Owner, Tag};
+use crate::rules::{Holder, ItemId, Name, Owner, Tag};
 
 pub fn owner(owner: &Owner) -> Option<v1::Player> {
     Some(v1::Player {
@@ -88,6 +88,10 @@ pub fn balance(number: &OwnedNumber) -> v1::Balance {
     v1::Balance { currency_id: number.id.to_string(), amount: number.value, owner: owner(&number.owner) }
 }
 
+pub fn pity(number: &OwnedNumber) -> v1::Pity {
+    v1::Pity { pity_id: number.id.to_string(), misses: number.value, owner: owner(&number.owner) }
+}
+
 pub fn cooldown(number: &OwnedNumber) -> v1::Cooldown {
     v1::Cooldown {
         cooldown_group_id: number.id.to_string(),
@@ -103,6 +107,11 @@ pub fn quantities(bundle: &Bundle) -> Vec<v1::Quantity> {
     let items =
         bundle.items.iter().map(|(id, amount)| v1::Quantity { definition_id: id.to_string(), ..quantity(amount) });
     currencies.chain(items).collect()
+}
+
+/// Empty for none.
+pub fn optional_id(id: &Option<Name>) -> String {
+    id.as_ref().map(Name::to_string).unwrap_or_default()
 }
 
 /// An index, level or capacity, all of which stated limits keep far below 2^31.

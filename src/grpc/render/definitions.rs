@@ -1,6 +1,6 @@
 //! Item definitions and their static pieces.
 
-use super::common::{quantities, small, uses};
+use super::common::{optional_id, quantities, small, uses};
 use super::items::{Presenter, enhance_outcome};
 use crate::grpc::proto::v1;
 use crate::rules::items::Definition;
@@ -18,10 +18,10 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
             .map(|(name, least)| v1::Attribute { name: name.to_string(), value: *least })
             .collect(),
         stackable: pieces.stackable.as_ref().map(|it| v1::StackableDefinition { max: it.max }),
-        durability: pieces.durability.as_ref().map(|it| v1::DurabilityDefinition {
-            max: it.max,
-            bonus_stat_id: it.bonus_stat.as_ref().map(Name::to_string).unwrap_or_default(),
-        }),
+        durability: pieces
+            .durability
+            .as_ref()
+            .map(|it| v1::DurabilityDefinition { max: it.max, bonus_stat_id: optional_id(&it.bonus_stat) }),
         equipment: pieces.equipment.as_ref().map(|it| gear(presenter, it)),
         enhance: pieces.enhance.as_ref().map(|it| v1::EnhanceDefinition {
             levels: it.levels.iter().map(|it| level(presenter, pieces, it)).collect(),
@@ -33,6 +33,7 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
             action_tag: it.limit.as_ref().map(ToString::to_string).unwrap_or_default(),
             grants: quantities(&it.grants.goods),
             granted_uses: uses(&it.grants.uses),
+            loot_id: optional_id(&it.grants.loot),
         }),
         expiring: pieces.expiring.as_ref().map(|it| v1::ExpiringDefinition {
             after_millis: it.after_millis.unwrap_or(0),
@@ -46,6 +47,13 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
             repair_per_point: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.repair_per_point).shown()),
             reforge: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.reforge).shown()),
             sell_price: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.sell_price)),
+            unsocket: quantities(&fees::of(presenter.catalog, pieces, |fees| &fees.unsocket).shown()),
+        }),
+        sockets: (pieces.sockets.as_ref())
+            .map(|it| v1::SocketsDefinition { kinds: it.kinds.iter().map(Name::to_string).collect() }),
+        gem: pieces.gem.as_ref().map(|it| v1::GemDefinition {
+            fits: it.fits.iter().map(Name::to_string).collect(),
+            stats: presenter.stats(&it.stats),
         }),
         custom: pieces.custom.iter().filter_map(|(id, fields)| presenter.custom(id, fields, None)).collect(),
     }
@@ -63,29 +71,46 @@ fn bond(binding: &binding::Static) -> v1::BindingDefinition {
     v1::BindingDefinition { on: on.into(), to: to.into() }
 }
 
-fn gear(presenter: Presenter, gear: &equipment::Static) -> v1::EquipmentDefinition {
-    let range = |entry: &equipment::PoolEntry| v1::StatRange {
+pub(super) fn stat_range(presenter: Presenter, entry: &equipment::PoolEntry) -> v1::StatRange {
+    v1::StatRange {
         stat_id: entry.stat.to_string(),
         min: entry.min,
         max: entry.max,
         decimals: presenter.decimals(&entry.stat),
         weight: entry.weight,
-    };
+    }
+}
+
+fn gear(presenter: Presenter, gear: &equipment::Static) -> v1::EquipmentDefinition {
     v1::EquipmentDefinition {
         gear_slot: gear.gear_slot.to_string(),
         stats: presenter.stats(&gear.stats),
         rolls: small(gear.rolls),
-        pool: gear.pool.iter().map(range).collect(),
+        pool: gear.pool.iter().map(|entry| stat_range(presenter, entry)).collect(),
         blocks: gear.blocks.iter().map(Name::to_string).collect(),
     }
 }
 
-fn level(presenter: Presenter, pieces: &StaticPieces, level: &enhance::Level) -> v1::EnhanceLevel {
+pub(super) fn level(presenter: Presenter, pieces: &StaticPieces, level: &enhance::Level) -> v1::EnhanceLevel {
     v1::EnhanceLevel {
         cost: quantities(&level.cost_in(presenter.catalog, pieces).shown()),
         chance_ppm: small(level.chance_ppm),
         bonus: presenter.stats(&level.bonus),
         on_failure: enhance_outcome(enhance::Outcome::Failed(level.on_failure)),
         pity: level.pity.unwrap_or(0).into(),
+        chance_per_failure_ppm: small(level.chance_per_failure_ppm),
+        boosters: level.boosters.iter().map(|(id, it)| booster(presenter, id, it)).collect(),
+        protectable: level.protection.is_some(),
+        protection: level.protection.iter().flat_map(|cost| quantities(&cost.shown())).collect(),
     }
+}
+
+fn booster(presenter: Presenter, id: &Name, booster: &enhance::Booster) -> v1::Booster {
+    let mut most = v1::Quantity { amount: booster.max, ..Default::default() };
+    if presenter.catalog.currencies.contains_key(id) {
+        most.currency_id = id.to_string();
+    } else {
+        most.definition_id = id.to_string();
+    }
+    v1::Booster { most: Some(most), chance_ppm: small(booster.chance_ppm) }
 }

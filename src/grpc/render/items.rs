@@ -7,6 +7,7 @@ use crate::rules::items::{ContainerKind, Item};
 use crate::rules::kinds::Rows;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::enhance::{Failure, Outcome};
+use crate::rules::pieces::sockets::Gem;
 use crate::rules::pieces::{StaticPieces, custom, durability, enhance, equipment, usable};
 use crate::rules::view::{OwnedNumber, RemovedItem};
 use crate::rules::{Holder, Name, Owner, Player};
@@ -33,8 +34,6 @@ impl Audience {
 
 impl Presenter<'_> {
     pub fn item(self, item: &Item) -> v1::Item {
-        let none = StaticPieces::default();
-        let statics = self.catalog.items.get(&item.definition).map_or(&none, |definition| &definition.pieces);
         v1::Item {
             item_id: item_id(item.id),
             definition_id: item.definition.to_string(),
@@ -42,7 +41,7 @@ impl Presenter<'_> {
             version: item.version,
             container_id: item.location.container().map(Name::to_string).unwrap_or_default(),
             slot: item.location.slot().unwrap_or(0),
-            pieces: Some(self.pieces(statics, item)),
+            pieces: Some(self.pieces(item)),
             owner: owner(&item.owner),
         }
     }
@@ -57,15 +56,17 @@ impl Presenter<'_> {
         message
     }
 
-    fn pieces(self, statics: &StaticPieces, item: &Item) -> v1::Pieces {
+    fn pieces(self, item: &Item) -> v1::Pieces {
+        let none = StaticPieces::default();
+        let statics = self.catalog.items.get(&item.definition).map_or(&none, |definition| &definition.pieces);
         let pieces = &item.pieces;
-        let shown_statics = if self.audience.wants_static_data { statics } else { &StaticPieces::default() };
+        let shown_statics = if self.audience.wants_static_data { statics } else { &none };
         v1::Pieces {
             durability: durability::of(statics, item)
                 .map(|it| v1::DurabilityPiece { current: it.current, max: it.max }),
             equipment: (statics.equipment.is_some() || pieces.equipment.is_some()).then(|| v1::EquipmentPiece {
                 rolled_stats: pieces.equipment.as_ref().map(|rolls| self.stats(&rolls.stats)).unwrap_or_default(),
-                effective_stats: self.stats(&equipment::effective_stats(statics, item)),
+                effective_stats: self.stats(&equipment::effective_stats(self.catalog, statics, pieces)),
             }),
             enhance: enhance::of(statics, item)
                 .map(|it| v1::EnhancePiece { level: small(it.level), failures: it.failures.into() }),
@@ -81,6 +82,22 @@ impl Presenter<'_> {
             custom: (custom::of(self.catalog, shown_statics, item).iter())
                 .filter_map(|(id, piece)| self.custom(id, &piece.fields, piece.deadline_millis))
                 .collect(),
+            sockets: (!pieces.sockets.is_empty()).then(|| self.sockets(item)),
+        }
+    }
+
+    fn sockets(self, host: &Item) -> v1::SocketsPiece {
+        let gem = |(socket, gem): (&i32, &Gem)| v1::Gem {
+            socket: *socket,
+            item_id: item_id(gem.id),
+            definition_id: gem.definition.to_string(),
+            pieces: Some(self.pieces(&gem.as_item(host))),
+            added_stats: self.stats(&equipment::added_by(self.catalog, gem)),
+        };
+        let bond = host.pieces.sockets.values().filter_map(|gem| gem.pieces.binding.as_ref()).max();
+        v1::SocketsPiece {
+            gems: host.pieces.sockets.iter().map(gem).collect(),
+            bound_to: bond.and_then(|bond| owner(&Owner::new(&host.owner.account, &bond.to))),
         }
     }
 
@@ -180,6 +197,8 @@ pub fn cause(cause: ItemCause) -> v1::ItemCause {
         ItemCause::Restored => v1::ItemCause::Restored,
         ItemCause::Refunded => v1::ItemCause::Refunded,
         ItemCause::CharacterDeleted => v1::ItemCause::CharacterDeleted,
+        ItemCause::Socketed => v1::ItemCause::Socketed,
+        ItemCause::Unsocketed => v1::ItemCause::Unsocketed,
     }
 }
 
@@ -189,6 +208,7 @@ pub fn enhance_outcome(outcome: Outcome) -> i32 {
         Outcome::Failed(Failure::Stay) => v1::EnhanceOutcome::Stayed,
         Outcome::Failed(Failure::Drop) => v1::EnhanceOutcome::Dropped,
         Outcome::Failed(Failure::Destroy) => v1::EnhanceOutcome::Destroyed,
+        Outcome::Protected => v1::EnhanceOutcome::Protected,
     }
     .into()
 }

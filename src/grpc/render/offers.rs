@@ -1,6 +1,6 @@
 //! An offer as it stands for one player.
 
-use super::common::{ShownOpening, opening, quantities, usage, uses};
+use super::common::{ShownOpening, opening, optional_id, quantities, usage, uses};
 use super::refusals::refusal;
 use crate::grpc::proto::v1;
 use crate::rules::Name;
@@ -10,7 +10,8 @@ pub fn offer(id: &Name, offer: &Offer, availability: &Availability, now_millis: 
     let ShownOpening { closed, opens_unix_millis, closes_unix_millis } = opening(offer.dates.opening(now_millis));
     v1::Offer {
         offer_id: id.to_string(),
-        group_id: offer.group.as_ref().map(Name::to_string).unwrap_or_default(),
+        group_id: optional_id(&offer.group),
+        loot_id: optional_id(&offer.grants.loot),
         cost: quantities(&offer.cost.shown()),
         cost_uses: uses(&offer.cost_uses),
         pay_from: offer.pay_from.iter().map(Name::to_string).collect(),

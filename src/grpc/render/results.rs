@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::common::{item_id, owner, small};
+use super::common::{item_id, optional_id, owner, quantities, small, uses};
 use super::items::{Audience, Presenter, enhance_outcome};
 use super::refusals::{refusal, unreturned};
 use super::room::Room;
 use super::view;
 use crate::grpc::proto::v1;
-use crate::rules::Owner;
 use crate::rules::catalog::Catalog;
 use crate::rules::journal::{Entry, Side, Step};
+use crate::rules::loot::Opened;
 use crate::rules::request::Purpose;
 use crate::rules::view::{Context, View};
+use crate::rules::{Owner, rewards};
 
 pub const ASK_FOR_THE_REST: &str = "call GetTransaction with this request_id, and follow its next_page_token";
 
@@ -59,6 +60,11 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
         view::fill_numbers(presenter, view, result, room);
         room.fill(&mut result.unreturned, &shares[0].step.note.unreturned, unreturned);
         room.fill(&mut result.refusals, &shares[0].step.note.refusals, refusal);
+        if let Some(loot) = &mut result.loot {
+            let gained = rewards::gained_in(shares[0].step, presenter.catalog);
+            room.fill(&mut loot.gained, &quantities(&gained.goods), Clone::clone);
+            room.fill(&mut loot.gained_uses, &uses(&gained.uses), Clone::clone);
+        }
     }
     for (result, view) in results.iter_mut().zip(&views) {
         view::fill_stacks(presenter, view, result, room);
@@ -80,7 +86,14 @@ fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
         ungranted_count: step.note.ungranted,
         first_item_id: step.note.first_item.map(item_id).unwrap_or_default(),
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),
-        offer_id: step.note.offer.as_ref().map(ToString::to_string).unwrap_or_default(),
+        offer_id: optional_id(&step.note.offer),
+        enhance_chance_ppm: small(step.note.enhance_chance_ppm),
+        loot: step.note.opened.as_ref().map(|Opened { table, times }| v1::Loot {
+            loot_id: table.to_string(),
+            times: *times,
+            catalog_version: context.catalog.version,
+            ..Default::default()
+        }),
         ..Default::default()
     }
 }
@@ -89,7 +102,7 @@ fn results_with_movements(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut 
     let mut results = results(entries, Presenter { catalog, audience: Audience::STUDIO }, room);
     for (result, shares) in results.iter_mut().zip(by_operation(&shares(entries, catalog))) {
         for Share { context, step } in shares {
-            let movements = Vec::from_iter(step.changes.iter().filter_map(|change| view::movement(change, context)));
+            let movements = Vec::from_iter(step.changes.iter().flat_map(|change| view::movements(change, context)));
             room.fill(&mut result.movements, &movements, Clone::clone);
         }
     }

@@ -3,13 +3,13 @@
 //! Each function takes the [`View`] apart with no `..`, so that a new list cannot be left out unnoticed.
 #![deny(unused_variables)]
 
-use super::common::{balance, cooldown, item_id, owner, usage};
+use super::common::{balance, cooldown, item_id, owner, pity, usage};
 use super::items::{Presenter, cause, removed_item};
 use super::room::Room;
 use crate::grpc::proto::v1;
 use crate::rules::journal::Change;
 use crate::rules::kinds::Effect;
-use crate::rules::kinds::tallies::Tally;
+use crate::rules::kinds::tallies::{Tally, TallyChange};
 use crate::rules::view::{Context, View};
 
 /// Every watch's frames are cut down from this.
@@ -17,10 +17,21 @@ pub type Frame = v1::WatchPlayersResponse;
 
 /// All of an operation's result but its stacks, which go in last because they are what may not fit.
 pub fn fill_numbers(presenter: Presenter, view: &View, result: &mut v1::OperationResult, room: &mut Room) {
-    let View { usages, items: _, removed_items: _, sold_items: _, balances, cooldowns, capacities, claim } = view;
+    let View {
+        usages,
+        items: _,
+        removed_items: _,
+        sold_items: _,
+        balances,
+        cooldowns,
+        capacities,
+        pity: counters,
+        claim,
+    } = view;
     result.claim = claim.unwrap_or(0);
     room.fill(&mut result.usages, usages, usage);
     room.fill(&mut result.balances, balances, balance);
+    room.fill(&mut result.pity, counters, pity);
     room.fill(&mut result.cooldowns, cooldowns, cooldown);
     room.fill(&mut result.containers, capacities, |capacity| presenter.container(capacity));
 }
@@ -32,18 +43,22 @@ pub fn fill_stacks(presenter: Presenter, view: &View, result: &mut v1::Operation
 }
 
 pub fn fill_frame(presenter: Presenter, view: &View, frame: &mut Frame, room: &mut Room) {
-    let View { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, claim: _ } = view;
+    let View { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, pity: counters, claim: _ } =
+        view;
     room.fill(&mut frame.usages, usages, usage);
     room.fill(&mut frame.removed_items, removed_items, removed_item);
     room.fill(&mut frame.items, items, |item| presenter.item(item));
     room.fill(&mut frame.balances, balances, balance);
+    room.fill(&mut frame.pity, counters, pity);
     room.fill(&mut frame.cooldowns, cooldowns, cooldown);
     room.fill(&mut frame.containers, capacities, |capacity| presenter.container(capacity));
 }
 
 pub fn fill_export(presenter: Presenter, view: &View, message: &mut v1::ExportAccountResponse, room: &mut Room) {
-    let View { usages, items, removed_items: _, sold_items, balances, cooldowns, capacities, claim: _ } = view;
+    let View { usages, items, removed_items: _, sold_items, balances, cooldowns, capacities, pity: counters, claim: _ } =
+        view;
     room.fill(&mut message.balances, balances, balance);
+    room.fill(&mut message.pity, counters, pity);
     room.fill(&mut message.cooldowns, cooldowns, cooldown);
     room.fill(&mut message.containers, capacities, |capacity| presenter.container(capacity));
     room.fill(&mut message.usages, usages, usage);
@@ -51,27 +66,25 @@ pub fn fill_export(presenter: Presenter, view: &View, message: &mut v1::ExportAc
     room.fill(&mut message.items, sold_items, |item| presenter.item(item));
 }
 
-/// What history shows as gained or lost in a change, if anything.
-pub fn movement(change: &Change, context: &Context) -> Option<v1::Movement> {
+/// What history shows as gained or lost in a change.
+pub fn movements(change: &Change, context: &Context) -> Vec<v1::Movement> {
     let blank = v1::Movement { owner: owner(&context.owner(&change.holder)), ..Default::default() };
     match &change.effect {
-        Effect::Usage(it) => {
-            let action_tag = context.catalog.spelling(&it.tag);
-            (it.delta != 0).then(|| v1::Movement { action_tag: action_tag.into(), delta: it.delta, ..blank })
+        Effect::Usage(it) if it.delta != 0 => {
+            vec![v1::Movement { action_tag: context.catalog.spelling(&it.tag).into(), delta: it.delta, ..blank }]
         }
-        Effect::Tally(it) => {
-            let Tally::Balance(id) = &it.tally else { return None };
-            (it.delta != 0).then(|| v1::Movement { currency_id: id.to_string(), delta: it.delta, ..blank })
+        Effect::Tally(TallyChange { tally: Tally::Balance(id), delta, .. }) if *delta != 0 => {
+            vec![v1::Movement { currency_id: id.to_string(), delta: *delta, ..blank }]
         }
-        Effect::Item(it) => Some(v1::Movement {
-            definition_id: it.item.definition.to_string(),
-            item_id: item_id(it.item.id),
-            cause: cause(it.cause).into(),
+        Effect::Item(change) => Vec::from_iter(change.movements().map(|it| v1::Movement {
+            definition_id: it.definition.to_string(),
+            item_id: item_id(it.item),
+            cause: cause(change.cause).into(),
             related_item_id: it.related.map(item_id).unwrap_or_default(),
             delta: it.delta,
-            ..blank
-        }),
-        Effect::Erased => None,
+            ..blank.clone()
+        })),
+        Effect::Usage(_) | Effect::Tally(_) | Effect::Erased => Vec::new(),
     }
 }
 
@@ -107,6 +120,7 @@ impl From<Frame> for v1::WatchInventoryResponse {
             balances: frame.balances,
             cooldowns: frame.cooldowns,
             containers: frame.containers,
+            pity: frame.pity,
             catalog_version: frame.catalog_version,
         }
     }

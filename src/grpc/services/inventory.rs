@@ -16,23 +16,12 @@ use crate::grpc::{parse, render};
 use crate::rules::items::{Definition, Item};
 use crate::rules::kinds::items::{ItemPage, Whereabouts};
 use crate::rules::kinds::{Kind, Part, Topic};
-use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{Draft, ItemId, Name, Player, currency, items};
 
 const DEFINITIONS_PER_WEIGHT: usize = 64;
 
 fn presenter<'a>(draft: &Draft<'a>, caller: &Caller) -> Presenter<'a> {
     Presenter { catalog: draft.catalog, audience: caller.audience() }
-}
-
-fn page_of_numbers<M: prost::Message>(
-    page: &Page,
-    player: &Player,
-    all: Numbers,
-    render: impl Fn(&OwnedNumber) -> M,
-) -> Paged<M> {
-    let key = |it: &OwnedNumber| format!("{}\n{}", it.id, it.owner.holder.character_id());
-    page.fit(page.cut(all.into_list(&player.account), key), key, render)
 }
 
 impl Api {
@@ -127,6 +116,14 @@ impl InventoryService for Api {
         self.write_one(request.map(Wire::EnhanceItem)).await
     }
 
+    async fn socket_gem(&self, request: Request<v1::SocketGemRequest>) -> Reply<v1::SocketGemResponse> {
+        self.write_one(request.map(Wire::SocketGem)).await
+    }
+
+    async fn unsocket_gem(&self, request: Request<v1::UnsocketGemRequest>) -> Reply<v1::UnsocketGemResponse> {
+        self.write_one(request.map(Wire::UnsocketGem)).await
+    }
+
     async fn use_item(&self, request: Request<v1::UseItemRequest>) -> Reply<v1::UseItemResponse> {
         self.write_one(request.map(Wire::UseItem)).await
     }
@@ -214,7 +211,7 @@ impl InventoryService for Api {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
             let all = items::capacities(&account.rows, &player.viewer(), draft.catalog);
             let Paged { entries: containers, next_page_token } =
-                page_of_numbers(&page, &player, all, |it| presenter(draft, &caller).container(it));
+                page.of_numbers(&player, all, |it| presenter(draft, &caller).container(it));
             Ok(v1::ListContainersResponse { containers, next_page_token, sequence: account.head.sequence })
         })
         .await
@@ -226,7 +223,7 @@ impl InventoryService for Api {
         self.answer(&caller, |draft| {
             let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
             let all = currency::balances(&account.rows, &player.viewer(), draft.catalog);
-            let Paged { entries: balances, next_page_token } = page_of_numbers(&page, &player, all, render::balance);
+            let Paged { entries: balances, next_page_token } = page.of_numbers(&player, all, render::balance);
             Ok(v1::ListBalancesResponse { balances, next_page_token, sequence: account.head.sequence })
         })
         .await

@@ -1,24 +1,32 @@
 //! `TransactionService`
 
+use prost::Message;
 use tonic::{Request, Response};
 
+use crate::engine::aside;
 use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
-use crate::grpc::paging::Page;
+use crate::grpc::auth::Work;
+use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::transaction_service_server::TransactionService;
 use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::render::Room;
 use crate::grpc::streams::Frames;
 use crate::grpc::write_rpcs::Envelope;
 use crate::grpc::{auth, parse, render, status};
+use crate::rules::catalog::Catalog;
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::loot::pity;
 use crate::rules::offers::Offer;
 use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
+use crate::rules::weight::HEAVY;
 use crate::rules::{Mistake, Name, RequestId, offers};
 
 const MAX_WATCHED_PLAYERS: usize = 1000;
 /// Trying an offer is about as much work as loading this many rows.
 const OFFER_WEIGHT: usize = 2;
+const ODDS_BYTES_PER_WEIGHT: usize = 128;
 
 #[tonic::async_trait]
 impl TransactionService for Api {
@@ -26,6 +34,43 @@ impl TransactionService for Api {
 
     async fn redeem_offer(&self, request: Request<v1::RedeemOfferRequest>) -> Reply<v1::RedeemOfferResponse> {
         self.write_one(request.map(Wire::RedeemOffer)).await
+    }
+
+    async fn draw_loot(&self, request: Request<v1::DrawLootRequest>) -> Reply<v1::DrawLootResponse> {
+        self.write_one(request.map(Wire::DrawLoot)).await
+    }
+
+    async fn get_odds(&self, request: Request<v1::GetOddsRequest>) -> Reply<v1::GetOddsResponse> {
+        let (caller, request) = auth::split(request)?;
+        let (id, odds_of): (_, fn(&Name, &Catalog) -> _) = match (&*request.loot_id, &*request.definition_id) {
+            (id, "") if !id.is_empty() => (Name::parse("loot_id", id)?, render::odds_of_table),
+            ("", id) if !id.is_empty() => (Name::parse("definition_id", id)?, render::odds_of_item),
+            _ => return Err(Mistake::invalid("loot_id", "or definition_id must be set, and not both").into()),
+        };
+        let _turn = caller.turn_to_read().await;
+        let catalog_id = match parse::up_to("catalog_version", request.catalog_version, i64::MAX)? {
+            Some(version) => self.engine.published_version(version).await?.id,
+            None => self.engine.read(|state, _| Ok(state.catalog)).await?,
+        };
+        let catalog = self.engine.catalog(catalog_id).await?;
+        // Only the first call for a catalog works the odds out, but no call can tell that it is not the first.
+        let odds = aside::compute(HEAVY + 1, || odds_of(&id, &catalog)).await?;
+        let of_past_catalog =
+            if catalog.version == self.engine.latest_catalog().version { 0 } else { catalog.items.len() };
+        caller.charge(Work::Read { weight: of_past_catalog + odds.encoded_len() / ODDS_BYTES_PER_WEIGHT });
+        Ok(Response::new(odds))
+    }
+
+    async fn list_pity(&self, request: Request<v1::ListPityRequest>) -> Reply<v1::ListPityResponse> {
+        let About { caller, player, request } = about(request, |it| &it.player)?;
+        let page = Page::parse("pity", request.page_size, &request.page_token)?;
+        self.answer_listing(&caller, self.engine.latest_catalog().pity.len(), |draft| {
+            let account = draft.require(&player.account, [Part::All(Kind::Tallies, player.viewer())])?;
+            let all = pity::all(&account.rows, &player.viewer(), draft.catalog);
+            let Paged { entries: pity, next_page_token } = page.of_numbers(&player, all, render::pity);
+            Ok(v1::ListPityResponse { pity, next_page_token, sequence: account.head.sequence })
+        })
+        .await
     }
 
     async fn require(&self, request: Request<v1::RequireRequest>) -> Reply<v1::RequireResponse> {

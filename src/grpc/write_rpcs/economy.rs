@@ -1,10 +1,9 @@
-//! Writes that move currency: balances, offers, conditions and vendors.
+//! Writes that move currency: balances, offers, loot, conditions and vendors.
 
 use super::written::Written;
 use crate::grpc::parse::{self, Parsed};
 use crate::grpc::proto::v1;
 use crate::rules::conditions::Requirement;
-use crate::rules::items::WhenFull;
 use crate::rules::offers::Price;
 use crate::rules::verb::Verb;
 use crate::rules::{Amount, Mistake, Name, Tag};
@@ -53,10 +52,6 @@ impl From<Written> for v1::TransferCurrencyResponse {
 }
 
 pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
-    let when_full = parse::when_full(request.when_full)?;
-    if when_full == WhenFull::Partial {
-        return Err(Mistake::invalid("when_full", "cannot be partial, since the whole price is paid"));
-    }
     let price = Price {
         goods: parse::bundle("expected_price", &request.expected_price)?,
         uses: parse::uses("expected_uses", &request.expected_uses)?,
@@ -66,7 +61,7 @@ pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
         offer: Name::parse("offer_id", &request.offer_id)?,
         quantity: Amount::parse("quantity", request.quantity)?,
         expected_price: is_checked.then_some(price),
-        when_full,
+        when_full: parse::when_full_of_reward(request.when_full)?,
         payment: parse::payment(&request.payment)?,
     })
 }
@@ -74,8 +69,50 @@ pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
 impl From<Written> for v1::RedeemOfferResponse {
     fn from(written: Written) -> Self {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
-        let v1::OperationResult { usages, items, removed_items, balances, .. } = result;
-        Self { allowed, refusals, request_id, replayed, sequence, omitted, usages, items, removed_items, balances }
+        let v1::OperationResult { usages, items, removed_items, balances, pity, loot, .. } = result;
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            usages,
+            items,
+            removed_items,
+            balances,
+            pity,
+            loot,
+        }
+    }
+}
+
+pub fn draw_loot(request: &v1::DrawLootRequest) -> Parsed<Verb> {
+    Ok(Verb::DrawLoot {
+        table: Name::parse("loot_id", &request.loot_id)?,
+        times: Amount::parse("times", request.times)?,
+        when_full: parse::when_full_of_reward(request.when_full)?,
+    })
+}
+
+impl From<Written> for v1::DrawLootResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
+        let v1::OperationResult { usages, items, removed_items, balances, pity, loot, .. } = result;
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            usages,
+            items,
+            removed_items,
+            balances,
+            pity,
+            loot,
+        }
     }
 }
 

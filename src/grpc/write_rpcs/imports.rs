@@ -5,8 +5,8 @@ use crate::grpc::parse::{self, Parsed};
 use crate::grpc::parse_pieces;
 use crate::grpc::proto::v1;
 use crate::rules::import::{
-    EntryRef, Fidelity, Import, ImportedBalance, ImportedCapacity, ImportedCooldown, ImportedItem, ImportedUsage, List,
-    MAX_ENTRIES,
+    EntryRef, Fidelity, Import, ImportedBalance, ImportedCapacity, ImportedCooldown, ImportedItem, ImportedPity,
+    ImportedUsage, List, MAX_ENTRIES,
 };
 use crate::rules::items::MAX_SLOTS;
 use crate::rules::limits::{CopiedCount, NEVER, Override};
@@ -14,10 +14,11 @@ use crate::rules::pieces::given::GivenPieces;
 use crate::rules::{Amount, Holder, Mistake, Name};
 
 pub fn import_of(request: &v1::ImportAccountRequest) -> Parsed<Import> {
-    let v1::ImportAccountRequest { items, balances, usages, containers, cooldowns, empty_character_ids, .. } = request;
+    let v1::ImportAccountRequest { items, balances, usages, containers, cooldowns, pity, empty_character_ids, .. } =
+        request;
     parse::at_most(
         "items",
-        items.len() + balances.len() + usages.len() + containers.len() + cooldowns.len(),
+        items.len() + balances.len() + usages.len() + containers.len() + cooldowns.len() + pity.len(),
         MAX_ENTRIES,
     )?;
     parse::at_most("empty_character_ids", empty_character_ids.len(), MAX_ENTRIES)?;
@@ -30,6 +31,7 @@ pub fn import_of(request: &v1::ImportAccountRequest) -> Parsed<Import> {
         usages: each(List::Usages, usages, usage)?,
         capacities: each(List::Containers, containers, capacity)?,
         cooldowns: each(List::Cooldowns, cooldowns, cooldown)?,
+        pity: each(List::Pity, pity, pity_count)?,
         fidelity: if request.exact_copy { Fidelity::ExactCopy } else { Fidelity::ByCatalog },
     })
 }
@@ -51,7 +53,8 @@ fn each<M, T>(list: List, entries: &[M], parse: impl Fn(&M) -> Parsed<T>) -> Par
 }
 
 fn item(item: &v1::ImportedItem, is_exact_copy: bool) -> Parsed<ImportedItem> {
-    let pieces = item.pieces.as_ref().map(parse_pieces::given).transpose()?.unwrap_or_default();
+    let mut pieces = item.pieces.as_ref().map(parse_pieces::given).transpose()?.unwrap_or_default();
+    pieces.gems.values_mut().for_each(|gem| gem.pieces.allows_undeclared_fields = is_exact_copy);
     if item.never_expires && pieces.deadline_millis.is_some() {
         return Err(Mistake::invalid("never_expires", "cannot go with pieces.expiring"));
     }
@@ -117,5 +120,13 @@ fn cooldown(cooldown: &v1::ImportedCooldown) -> Parsed<ImportedCooldown> {
         character: parse::character(&cooldown.character_id)?,
         group: Name::parse("cooldown_group_id", &cooldown.cooldown_group_id)?,
         ready_millis: parse::instant("ready_unix_millis", cooldown.ready_unix_millis)?.unwrap_or(0),
+    })
+}
+
+fn pity_count(pity: &v1::ImportedPity) -> Parsed<ImportedPity> {
+    Ok(ImportedPity {
+        character: parse::character(&pity.character_id)?,
+        counter: Name::parse("pity_id", &pity.pity_id)?,
+        misses: not_negative("misses", pity.misses)?,
     })
 }

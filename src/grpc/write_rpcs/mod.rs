@@ -8,6 +8,7 @@ mod items;
 mod limits;
 mod pieces;
 mod reversals;
+mod sockets;
 mod written;
 
 use std::mem::take;
@@ -74,6 +75,8 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
         Wire::UnequipItem(it) => ("unequip_item", pieces::unequip_item(it)?, shared_fields!(it)),
         Wire::ReforgeItem(it) => ("reforge_item", pieces::reforge_item(it)?, shared_fields!(it)),
         Wire::EnhanceItem(it) => ("enhance_item", pieces::enhance_item(it)?, shared_fields!(it)),
+        Wire::SocketGem(it) => ("socket_gem", sockets::socket_gem(it)?, shared_fields!(it)),
+        Wire::UnsocketGem(it) => ("unsocket_gem", sockets::unsocket_gem(it)?, shared_fields!(it)),
         Wire::UseItem(it) => ("use_item", pieces::use_item(it)?, shared_fields!(it)),
         Wire::ClearCooldown(it) => ("clear_cooldown", pieces::clear_cooldown(it)?, shared_fields!(it)),
         Wire::SetItemExpiry(it) => ("set_item_expiry", pieces::set_item_expiry(it)?, shared_fields!(it)),
@@ -83,6 +86,7 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
         Wire::RemovePiece(it) => ("remove_piece", pieces::remove_piece(it)?, shared_fields!(it)),
         Wire::ClaimCharacter(it) => ("claim_character", Verb::Claim, shared_fields!(it)),
         Wire::RedeemOffer(it) => ("redeem_offer", economy::redeem_offer(it)?, shared_fields!(it)),
+        Wire::DrawLoot(it) => ("draw_loot", economy::draw_loot(it)?, shared_fields!(it)),
         Wire::Require(it) => ("require", economy::require(it)?, shared_fields!(it)),
         Wire::Refund(it) => ("refund", reversals::refund(it)?, shared_fields!(it)),
         Wire::RestoreItem(it) => ("restore_item", reversals::restore_item(it)?, shared_fields!(it)),

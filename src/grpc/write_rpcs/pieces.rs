@@ -5,9 +5,12 @@ use crate::grpc::parse::{self, Parsed};
 use crate::grpc::parse_pieces;
 use crate::grpc::proto::v1;
 use crate::rules::pieces::durability::Wear;
+use crate::rules::pieces::enhance::Aids;
 use crate::rules::request::MAX_OPERATIONS;
 use crate::rules::verb::Verb;
 use crate::rules::{Amount, Mistake, Name};
+
+const MAX_BOOSTERS: usize = 16;
 
 pub fn wear_items(request: &v1::WearItemsRequest) -> Parsed<Verb> {
     if !(1..=MAX_OPERATIONS).contains(&request.wear.len()) {
@@ -94,8 +97,10 @@ impl From<Written> for v1::ReforgeItemResponse {
 }
 
 pub fn enhance_item(request: &v1::EnhanceItemRequest) -> Parsed<Verb> {
+    parse::at_most("boosters", request.boosters.len(), MAX_BOOSTERS)?;
     Ok(Verb::Enhance {
         target: parse::target(&request.item_id, request.expected_version)?,
+        aids: Aids { boosters: parse::bundle("boosters", &request.boosters)?, protect: request.protect },
         payment: parse::payment(&request.payment)?,
     })
 }
@@ -103,7 +108,7 @@ pub fn enhance_item(request: &v1::EnhanceItemRequest) -> Parsed<Verb> {
 impl From<Written> for v1::EnhanceItemResponse {
     fn from(written: Written) -> Self {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
-        let v1::OperationResult { items, removed_items, balances, enhance_outcome, .. } = result;
+        let v1::OperationResult { items, removed_items, balances, enhance_outcome, enhance_chance_ppm, .. } = result;
         Self {
             allowed,
             refusals,
@@ -115,6 +120,7 @@ impl From<Written> for v1::EnhanceItemResponse {
             removed_items,
             balances,
             enhance_outcome,
+            enhance_chance_ppm,
         }
     }
 }
@@ -123,13 +129,14 @@ pub fn use_item(request: &v1::UseItemRequest) -> Parsed<Verb> {
     Ok(Verb::Use {
         target: parse::target(&request.item_id, request.expected_version)?,
         qualities: parse::qualities(&request.character_class, &request.character_attributes)?,
+        when_full: parse::when_full_of_reward(request.when_full)?,
     })
 }
 
 impl From<Written> for v1::UseItemResponse {
     fn from(written: Written) -> Self {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
-        let v1::OperationResult { items, removed_items, usages, cooldowns, balances, .. } = result;
+        let v1::OperationResult { items, removed_items, usages, cooldowns, balances, pity, loot, .. } = result;
         Self {
             allowed,
             refusals,
@@ -142,6 +149,8 @@ impl From<Written> for v1::UseItemResponse {
             usages,
             cooldowns,
             balances,
+            pity,
+            loot,
         }
     }
 }

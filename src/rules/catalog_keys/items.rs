@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Keys, in_quotes, key_for};
 use crate::rules::items::Definition;
 use crate::rules::pieces::{StaticPieces, binding, class_restriction, custom, durability, enhance, equipment};
-use crate::rules::pieces::{expiring, stackable, usable};
+use crate::rules::pieces::{expiring, gem, sockets, stackable, usable};
 use crate::rules::{Decimal, Name, show_time};
 
 fn custom_value(value: &custom::Value) -> String {
@@ -46,6 +46,8 @@ impl Keys<'_> {
             binding,
             custom,
             requires,
+            sockets,
+            gem,
         } = pieces;
         if let Some(stackable::Static { max }) = stackable {
             self.set("stackable.max", max);
@@ -86,9 +88,19 @@ impl Keys<'_> {
         for (attribute, least) in requires {
             self.set(&format!("requires.{}", key_for(attribute)), least);
         }
+        if let Some(sockets::Static { kinds }) = sockets {
+            self.list("sockets.kinds", kinds);
+        }
+        if let Some(gem::Static { fits, stats }) = gem {
+            self.table("gem", |keys| {
+                keys.list("fits", fits);
+                keys.stats("stats", stats);
+            });
+        }
     }
 
-    fn equipment(&mut self, equipment::Static { gear_slot, stats, rolls, pool, blocks }: &equipment::Static) {
+    fn equipment(&mut self, equipment: &equipment::Static) {
+        let equipment::Static { gear_slot, stats, rolls, pool, blocks, chances: _ } = equipment;
         self.text("gear_slot", gear_slot);
         self.list("blocks", blocks);
         self.stats("stats", stats);
@@ -103,12 +115,21 @@ impl Keys<'_> {
         }
     }
 
-    fn level(&mut self, enhance::Level { cost, chance_ppm, bonus, on_failure, pity }: &enhance::Level) {
-        self.set("chance", Decimal::new((*chance_ppm).into(), 6));
+    fn level(&mut self, level: &enhance::Level) {
+        let enhance::Level { cost, chance_ppm, bonus, on_failure, pity, chance_per_failure_ppm, boosters, protection } =
+            level;
+        let chance = |ppm: &u32| Decimal::new((*ppm).into(), 6);
+        self.set("chance", chance(chance_ppm));
+        self.optional("chance_per_failure", Some(chance_per_failure_ppm).filter(|ppm| **ppm > 0).map(chance));
         self.text("on_failure", format!("{on_failure:?}").to_lowercase());
         self.optional("pity", *pity);
         self.stats("bonus", bonus);
         cost.iter().for_each(|cost| self.cost("cost", cost));
+        for (id, enhance::Booster { chance_ppm, max }) in boosters {
+            self.set(&format!("boosters.{}.chance", key_for(id)), chance(chance_ppm));
+            self.set(&format!("boosters.{}.max", key_for(id)), max);
+        }
+        protection.iter().for_each(|cost| self.cost("protection", cost));
     }
 
     fn usable(&mut self, usable: &usable::Static) {
@@ -118,7 +139,7 @@ impl Keys<'_> {
         self.text("cooldown_group", cooldown_group);
         self.optional("limit", limit.as_ref().map(in_quotes));
         if grants.parts() > 0 {
-            self.reward("grants", grants);
+            self.reward(grants);
         }
     }
 

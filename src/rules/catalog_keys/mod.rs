@@ -5,6 +5,7 @@
 
 mod items;
 mod limits;
+mod loot;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -18,6 +19,7 @@ use super::costs::Cost;
 use super::currency::{Bundle, Currency};
 use super::items::{Container, ContainerKind, Definition};
 use super::limits::Limit;
+use super::loot::{Table, pity};
 use super::offers::Offer;
 use super::pieces::fees::Fees;
 use super::pieces::vendor::Vendor;
@@ -32,8 +34,10 @@ pub enum Declared<'a> {
     Fees(&'a Fees),
     Item(&'a Definition),
     Limit(&'a Limit),
+    Loot(&'a Table),
     Offer(&'a Offer),
     Piece(&'a custom::Declaration),
+    Pity(&'a pity::Counter),
     Stat(&'a equipment::Stat),
     Vendor(&'a Vendor),
     /// Something that was carried over from an earlier version.
@@ -53,7 +57,7 @@ impl DeclaredSection<'_> {
     }
 }
 
-pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 10] {
+pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 12] {
     fn section<'a, T>(
         name: &'static str,
         all: &'a BTreeMap<Name, T>,
@@ -69,6 +73,8 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 10] {
         items,
         kept,
         limits,
+        loot,
+        pity,
         offers,
         pieces,
         stats,
@@ -88,8 +94,10 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 10] {
             name: "limits",
             entries: limits.values().map(|it| (it.tag.as_str(), Declared::Limit(it))).collect(),
         },
+        section("loot", loot, Declared::Loot),
         section("offers", offers, Declared::Offer),
         section("pieces", pieces, Declared::Piece),
+        section("pity", pity, Declared::Pity),
         section("stats", stats, Declared::Stat),
         section("vendors", vendors, Declared::Vendor),
     ]
@@ -108,8 +116,10 @@ impl Declared<'_> {
             Self::Fees(fees) => keys.fees(fees),
             Self::Item(definition) => keys.definition(definition),
             Self::Limit(limit) => keys.limit(limit),
+            Self::Loot(table) => keys.loot_table(table),
             Self::Offer(offer) => keys.offer(offer),
             Self::Piece(declaration) => keys.declaration(declaration),
+            Self::Pity(pity::Counter { scope }) => keys.text("scope", scope),
             Self::Stat(equipment::Stat { decimals }) => keys.set("decimals", decimals),
             Self::Vendor(Vendor { buyback_millis }) => keys.duration("buyback", *buyback_millis),
             Self::Kept => {}
@@ -183,8 +193,11 @@ impl Keys<'_> {
         self.amounts(key, &cost.shown(), &BTreeMap::new());
     }
 
-    fn reward(&mut self, key: &str, Reward { goods, uses }: &Reward) {
-        self.amounts(key, goods, uses);
+    fn reward(&mut self, Reward { goods, uses, loot }: &Reward) {
+        if loot.is_none() || !goods.is_empty() || !uses.is_empty() {
+            self.amounts("grants", goods, uses);
+        }
+        self.optional("loot", loot.as_ref().map(in_quotes));
     }
 
     fn container(&mut self, Container { scope, kind, capacity, gear_slots }: &Container) {
@@ -194,8 +207,10 @@ impl Keys<'_> {
         self.list("gear_slots", gear_slots);
     }
 
-    fn fees(&mut self, Fees { repair_per_point, enhance, reforge, sell_price }: &Fees) {
-        for (key, fee) in [("repair_per_point", repair_per_point), ("enhance", enhance), ("reforge", reforge)] {
+    fn fees(&mut self, Fees { repair_per_point, enhance, reforge, sell_price, unsocket }: &Fees) {
+        for (key, fee) in
+            [("repair_per_point", repair_per_point), ("enhance", enhance), ("reforge", reforge), ("unsocket", unsocket)]
+        {
             fee.iter().for_each(|fee| self.cost(key, fee));
         }
         sell_price.iter().for_each(|price| self.amounts("sell_price", price, &BTreeMap::new()));
@@ -206,7 +221,7 @@ impl Keys<'_> {
         self.list("limits", limits);
         self.amounts("cost", &cost.shown(), cost_uses);
         self.list("pay_from", pay_from);
-        self.reward("grants", grants);
+        self.reward(grants);
         if requires.parts() > 0 {
             let Condition { goods, uses } = requires;
             self.amounts("requires", &goods.shown(), uses);

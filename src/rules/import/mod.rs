@@ -9,7 +9,7 @@ mod stacks;
 
 use std::fmt;
 
-pub use numbers::{ImportedBalance, ImportedCapacity, ImportedCooldown, ImportedUsage};
+pub use numbers::{ImportedBalance, ImportedCapacity, ImportedCooldown, ImportedPity, ImportedUsage};
 pub use rehearsal::rehearse;
 pub use stacks::ImportedItem;
 
@@ -31,6 +31,7 @@ pub struct Import {
     pub usages: Vec<ImportedUsage>,
     pub capacities: Vec<ImportedCapacity>,
     pub cooldowns: Vec<ImportedCooldown>,
+    pub pity: Vec<ImportedPity>,
     pub fidelity: Fidelity,
 }
 
@@ -45,7 +46,8 @@ pub enum Fidelity {
 
 impl Import {
     pub fn entries(&self) -> usize {
-        self.items.len() + self.balances.len() + self.usages.len() + self.capacities.len() + self.cooldowns.len()
+        let tallies = self.balances.len() + self.capacities.len() + self.cooldowns.len() + self.pity.len();
+        self.items.len() + self.usages.len() + tallies
     }
 }
 
@@ -58,6 +60,7 @@ pub enum List {
     Balances,
     Usages,
     Items,
+    Pity,
 }
 
 /// One entry of one list.
@@ -128,6 +131,7 @@ fn field_naming(unknown: &Mistake) -> String {
         Mistake::Unknown { kind: "container", .. } => "container_id",
         Mistake::Unknown { kind: "currency", .. } => "currency_id",
         Mistake::Unknown { kind: "action tag", .. } => "action_tag",
+        Mistake::Unknown { kind: "pity counter", .. } => "pity_id",
         _ => "pieces",
     }
     .to_owned()
@@ -135,10 +139,7 @@ fn field_naming(unknown: &Mistake) -> String {
 
 /// Has a refusal name the field of the entry that it is about.
 fn blaming<T>(field: &str, ruling: Ruling<T>) -> Ruling<T> {
-    ruling.map_err(|stop| match stop {
-        Stop::Refused(refusal) => Refusal { field: Some(field.to_owned()), ..*refusal }.into(),
-        other => other,
-    })
+    ruling.map_err(|stop| stop.with_refusal(|refusal| Refusal { field: Some(field.to_owned()), ..refusal }))
 }
 
 /// Nobody chooses it: the account, the import and its time all have a say. The low bits are left for counting up.

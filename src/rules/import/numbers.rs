@@ -4,6 +4,7 @@ use super::{EntryRef, Fidelity, Import, Importer, List, blaming};
 use crate::rules::items::ContainerKind;
 use crate::rules::kinds::tallies::Tally;
 use crate::rules::limits::{self, CopiedCount, NEVER, Override};
+use crate::rules::loot::pity;
 use crate::rules::{Amount, CharacterId, Mistake, Name, Ruling, Scope, Tag, currency};
 
 #[derive(Clone, Debug)]
@@ -37,12 +38,20 @@ pub struct ImportedCooldown {
     pub ready_millis: i64,
 }
 
+#[derive(Clone, Debug)]
+pub struct ImportedPity {
+    pub character: Option<CharacterId>,
+    pub counter: Name,
+    pub misses: i64,
+}
+
 impl Importer<'_, '_> {
     pub(super) fn import_numbers(&mut self, import: &Import) {
         self.each(List::Containers, &import.capacities, Self::capacity);
         self.each(List::Cooldowns, &import.cooldowns, Self::cooldown);
         self.each(List::Balances, &import.balances, Self::balance);
         self.each(List::Usages, &import.usages, Self::usage);
+        self.each(List::Pity, &import.pity, Self::pity);
     }
 
     fn each<T>(&mut self, list: List, entries: &[T], rule: fn(&mut Self, &T) -> Ruling) {
@@ -72,6 +81,15 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         self.draft.set_tally(&owner, tally, *ready_millis)
+    }
+
+    fn pity(&mut self, ImportedPity { character, counter, misses }: &ImportedPity) -> Ruling {
+        let (catalog, player) = (self.draft.catalog, self.player(character));
+        let is_dropped = self.fidelity == Fidelity::ExactCopy && !catalog.pity.contains_key(counter);
+        let owner = if is_dropped { player.as_owner() } else { pity::owner(catalog, &player, counter)? };
+        let tally = Tally::Pity(counter.clone());
+        let sum = self.draft.tally(&owner, &tally)?.saturating_add(*misses);
+        self.draft.set_tally(&owner, tally, sum)
     }
 
     fn balance(&mut self, ImportedBalance { character, currency: id, amount }: &ImportedBalance) -> Ruling {

@@ -144,6 +144,7 @@ impl Importer<'_, '_> {
             pieces.expiring = None;
         }
         item.pieces.lay_over(&mut pieces, statics, catalog, now_millis)?;
+        item.pieces.lay_gems_over(&mut pieces, self.draft, player, self.fidelity)?;
         Ok(pieces)
     }
 

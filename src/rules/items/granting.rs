@@ -1,9 +1,10 @@
 //! Bringing items into being.
 
-use super::handling::MAX_NEW_STACKS;
+use super::bounds::MAX_NEW_STACKS;
 use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
 use super::{ContainerKind, Definition, Item, Label, Units};
+use crate::rules::import::Fidelity;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::pieces::given::GivenPieces;
@@ -74,21 +75,43 @@ pub fn grant(draft: &mut Draft, player: &Player, grant: &Grant) -> Ruling<i64> {
     fill(draft, player, definition, grant)
 }
 
+impl<'a> Draft<'a> {
+    /// The container that takes what does not fit, if the caller asked for that.
+    pub(in crate::rules) fn overflow_for(&self, when_full: WhenFull) -> Result<Option<&'a Name>, Mistake> {
+        if when_full != WhenFull::Overflow {
+            return Ok(None);
+        }
+        let none = || Mistake::invalid("when_full", "asks for overflow, and the catalog has no container of that kind");
+        Ok(Some(self.container_of_kind(ContainerKind::Overflow).ok_or_else(none)?.0))
+    }
+
+    /// Refuses a definition of which no more can be made as it stands.
+    pub(in crate::rules) fn must_be_makeable(&self, id: &Name) -> Ruling {
+        self.must_not_be_retired(id)?;
+        if let Some(at_millis) = self.catalog.definition(id)?.pieces.passed_expiry_millis(self.now_millis) {
+            let message = format!("every {id} expired at {}, so no more can be made", show_time(at_millis));
+            return Err(Refusal::new(Reason::DefinitionExpired, message).about(id).into());
+        }
+        Ok(())
+    }
+
+    fn must_not_be_retired(&self, id: &Name) -> Ruling {
+        if self.catalog.definition(id)?.retired {
+            let message = format!("{id} is retired, so no more can be made");
+            return Err(Refusal::new(Reason::DefinitionRetired, message).about(id).into());
+        }
+        Ok(())
+    }
+}
+
 fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Grant) -> Ruling<i64> {
-    let overflow = draft.container_of_kind(ContainerKind::Overflow).map(|(id, _)| id);
-    if grant.when_full == WhenFull::Overflow && overflow.is_none() {
-        return Err(
-            Mistake::invalid("when_full", "asks for overflow, and the catalog has no container of that kind").into()
-        );
+    let overflow = draft.overflow_for(grant.when_full)?;
+    match grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis)) {
+        Some(_own_deadline) => draft.must_not_be_retired(grant.definition)?,
+        None => draft.must_be_makeable(grant.definition)?,
     }
-    if definition.retired {
-        let message = format!("{} is retired, so no more can be made", grant.definition);
-        return Err(Refusal::new(Reason::DefinitionRetired, message).about(grant.definition).into());
-    }
-    let has_own_deadline = grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis)).is_some();
-    if let Some(at_millis) = definition.pieces.passed_expiry_millis(draft.now_millis).filter(|_| !has_own_deadline) {
-        let message = format!("every {} expired at {}, so no more can be made", grant.definition, show_time(at_millis));
-        return Err(Refusal::new(Reason::DefinitionExpired, message).about(grant.definition).into());
+    for gem in grant.pieces.iter().flat_map(|given| given.gems.values()) {
+        draft.must_not_be_retired(&gem.definition)?;
     }
     let owner = draft.container_owner(player, grant.container)?;
     let stacks = definition.pieces.stackable.as_ref().map(|_| Part::Stacks(grant.definition.clone()));
@@ -98,7 +121,7 @@ fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Gra
     let left = top_up(draft, player, &slots, definition, grant)?;
     let left = add_stacks(draft, player, &slots, definition, &Grant { count: left, ..*grant })?;
     match overflow {
-        Some(container) if left > 0 && grant.when_full == WhenFull::Overflow => {
+        Some(container) if left > 0 => {
             fill(draft, player, definition, &Grant { count: left, container, when_full: WhenFull::Refuse, ..*grant })
         }
         _ => Ok(left),
@@ -110,6 +133,7 @@ fn new_pieces(draft: &mut Draft, player: &Player, definition: &Definition, grant
     let mut pieces = pieces::create(&definition.pieces, birth)?;
     if let Some(given) = grant.pieces {
         let laid = given.lay_over(&mut pieces, &definition.pieces, draft.catalog, draft.now_millis);
+        let laid = laid.and_then(|()| given.lay_gems_over(&mut pieces, draft, player, Fidelity::ByCatalog));
         laid.map_err(|mistake| mistake.within("pieces"))?;
     }
     if let Some(deadline_millis) = grant.expires_millis {
@@ -130,6 +154,24 @@ fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Defini
         draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Created, None);
     }
     Ok(left)
+}
+
+/// How new units of a definition would go into a container.
+pub struct Fit {
+    /// How many would top up the stacks that are there.
+    pub onto_stacks: i64,
+    /// Of each new stack.
+    pub piece_bytes: usize,
+}
+
+/// It makes nothing and rolls nothing. The definition's stacks must be loaded.
+pub fn fit(draft: &mut Draft, player: &Player, slots: &Slots, id: &Name, units: i64) -> Ruling<Fit> {
+    let statics = &draft.catalog.definition(id)?.pieces;
+    let pieces =
+        pieces::create(statics, Birth { catalog: draft.catalog, player, now_millis: draft.now_millis, dice: None })?;
+    let top_ups = if statics.max_stack() > 1 { top_ups(draft, slots, id, &pieces, units, None) } else { Vec::new() };
+    draft.count_searched(top_ups.len())?;
+    Ok(Fit { onto_stacks: top_ups.iter().map(|it| it.units).sum(), piece_bytes: pieces.custom_bytes() })
 }
 
 /// So many units, onto this stack.
@@ -216,6 +258,7 @@ pub fn give_back(draft: &mut Draft, player: &Player, lost: Vec<Units>, container
 /// Refunds units onto the stack that they were spent from, and says whether that could still take them.
 pub fn put_back(draft: &mut Draft, player: &Player, spent: &ItemChange) -> Ruling<bool> {
     let Some(container) = spent.item.location.container().filter(|_| !spent.removed) else { return Ok(false) };
+    draft.may_touch_item(&spent.item)?;
     let (units, max) = (-spent.delta, draft.statics(&spent.item)?.max_stack());
     let owner = draft.container_owner(player, container)?;
     draft.require(&owner.account, [Part::Stacks(spent.item.definition.clone())])?;

@@ -1,20 +1,14 @@
 //! How rules get hold of items and record what they do to them.
 
 use foldhash::{HashMap, HashSet};
-use rand::RngExt;
 
+use super::bounds::Work;
 use super::labels::Labelled;
 use super::{Item, Label, Occupancies, Piles, Place};
 use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
 use crate::rules::kinds::{Effect, Kind, Part};
+use crate::rules::pieces::sockets;
 use crate::rules::{AccountId, Amount, Draft, Holder, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling};
-
-/// The most stacks that one request may bring into being.
-pub(super) const MAX_NEW_STACKS: usize = 10_000;
-/// The journal holds the whole item for each change, so a small request could write a great deal.
-const MAX_PIECE_MIB: usize = 32;
-/// How many items one request's claims, deletions, conditions and costs by tag may look through, counted again for each.
-const MAX_SEARCHED: usize = 500_000;
 
 /// An item that a caller names.
 #[derive(Clone, Copy, Debug)]
@@ -54,9 +48,7 @@ pub struct Handling {
     pub(super) labels: HashMap<Label, Labelled>,
     /// Items that an import in this request has made, and whose stats it rolled.
     pub(super) rolled_by_import: HashSet<ItemId>,
-    new_stacks: usize,
-    piece_bytes: usize,
-    pub(in crate::rules) searched: usize,
+    pub(in crate::rules) work: Work,
     /// Of the items that it has changed.
     pub(super) piles: Piles,
     pub(super) occupancies: Occupancies,
@@ -72,7 +64,7 @@ impl Draft<'_> {
     }
 
     /// `None` if the item is not in memory.
-    pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
+    pub(in crate::rules) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
         let drafted = self.overlay.get(account).and_then(|rows| rows.items.get(&id));
         drafted.or_else(|| self.base.accounts.get(account)?.rows.items.get(&id))
     }
@@ -102,16 +94,6 @@ impl Draft<'_> {
         self.handling.rolled.retain(|_, rolled_by| *rolled_by < operation_index);
     }
 
-    /// Notes that a rule has looked through this many items. It stops a request that had passed the limit before.
-    pub(super) fn count_searched(&mut self, items: usize) -> Result<(), Mistake> {
-        if self.handling.searched > MAX_SEARCHED {
-            let problem = format!("look through more than {MAX_SEARCHED} items, the limit for one request");
-            return Err(Mistake::invalid("operations", problem));
-        }
-        self.handling.searched += items;
-        Ok(())
-    }
-
     /// Those that `is_wanted` picks of all that the player sees, whether sold or past their deadline.
     pub(in crate::rules) fn items_where(
         &mut self,
@@ -119,6 +101,7 @@ impl Draft<'_> {
         is_wanted: impl Fn(&Item) -> bool,
     ) -> Ruling<Vec<Item>> {
         let viewer = player.viewer();
+        self.may_touch_everything(&player.account)?;
         self.require(&player.account, [Part::All(Kind::Items, viewer.clone())])?;
         let (mut items, mut searched) = (Vec::new(), 0);
         for item in self.known_items(&player.account).filter(|item| viewer.sees(&item.owner.holder)) {
@@ -153,7 +136,7 @@ impl Draft<'_> {
         }
     }
 
-    fn id_of(&self, target: Target) -> Ruling<ItemId> {
+    pub(in crate::rules) fn id_of(&self, target: Target) -> Ruling<ItemId> {
         match target.item {
             ItemRef::Id(id) => Ok(id),
             ItemRef::Label(label) => self.labelled_id(label),
@@ -183,7 +166,9 @@ impl Draft<'_> {
             return Ok(None);
         };
         let is_own = |item: &&Item| item.owner.holder == Holder::Account || item.owner == player.as_owner();
-        Ok(known.present().filter(is_own).and_then(|item| item.at(self.now_millis)))
+        let item = known.present().filter(is_own).and_then(|item| item.at(self.now_millis));
+        item.as_ref().map_or(Ok(()), |item| self.may_touch_item(item))?;
+        Ok(item)
     }
 
     fn at_expected_version(&self, item: Item, target: Target) -> Ruling<Item> {
@@ -197,50 +182,19 @@ impl Draft<'_> {
         Ok(item)
     }
 
-    /// Stops a request that has changed too much already.
-    pub(super) fn allow_more_changes(&self) -> Result<(), Mistake> {
-        if self.handling.piece_bytes > MAX_PIECE_MIB << 20 {
-            let problem =
-                format!("change items with more than {MAX_PIECE_MIB} MiB of pieces, the limit for one request");
-            return Err(Mistake::invalid("operations", problem));
-        }
-        Ok(())
-    }
-
-    /// Refuses, before any of the work is done, a request that would make too many stacks.
-    pub(super) fn allow_new_stacks(&self, stacks: usize) -> Result<(), Mistake> {
-        let total = self.handling.new_stacks.saturating_add(stacks);
-        if total > MAX_NEW_STACKS {
-            let problem = format!("would create {total} or more; the limit for one request is {MAX_NEW_STACKS} stacks");
-            return Err(Mistake::invalid("operations", problem));
-        }
-        self.allow_more_changes()
-    }
-
-    fn count_new_stack(&mut self) -> Result<(), Mistake> {
-        self.allow_new_stacks(1)?;
-        self.handling.new_stacks += 1;
-        Ok(())
-    }
-
-    /// For a new stack whose id the rule has worked out. A preview shows none.
-    pub(in crate::rules) fn derived_item_id(&mut self, id: ItemId) -> Result<ItemId, Mistake> {
-        self.count_new_stack()?;
-        Ok(if self.seed.is_some() { id } else { ItemId::placeholder(self.handling.new_stacks) })
-    }
-
-    pub(in crate::rules) fn new_item_id(&mut self) -> Result<ItemId, Mistake> {
-        self.count_new_stack()?;
-        let Some(random) = self.dice().map(|dice| dice.random()) else {
-            return Ok(ItemId::placeholder(self.handling.new_stacks));
-        };
-        Ok(ItemId::new(self.now_millis, self.handling.new_stacks, random))
+    /// The version that the item has once this request has changed it.
+    pub(in crate::rules) fn next_version(&mut self, item: &Item) -> i64 {
+        *self.handling.versions_before.entry(item.id).or_insert(item.version) + 1
     }
 
     fn record_item(&mut self, mut change: ItemChange) {
-        let before = *self.handling.versions_before.entry(change.item.id).or_insert(change.item.version);
-        change.item.version = before + 1;
-        self.handling.piece_bytes += change.item.pieces.custom_bytes();
+        sockets::record_lapsed_gems(self, &mut change.item);
+        self.record_as_it_is(change);
+    }
+
+    pub(in crate::rules) fn record_as_it_is(&mut self, mut change: ItemChange) {
+        change.item.version = self.next_version(&change.item);
+        self.handling.work.piece_bytes += change.item.pieces.custom_bytes();
         let owner = change.item.owner.clone();
         self.follow_change(&owner.account, &change);
         self.record(&owner, Effect::Item(Box::new(change)));

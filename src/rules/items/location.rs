@@ -10,22 +10,23 @@ pub enum Location {
     /// In a container that has no free slot for it yet. A request may pass through this, and its
     /// journal entry may show that, but none ends with it: see `slots`.
     AwaitingSlot { container: Name },
-    /// Sold, and held for buyback. The item's `sold_to_vendor` piece has the terms.
-    Vendor,
+    /// In no container. Its `sold_to_vendor` piece has the terms of its buyback, unless it is a gem on its way
+    /// into a socket or out of one. No request ends with such a gem.
+    Outside,
 }
 
 impl Location {
     pub fn container(&self) -> Option<&Name> {
         match self {
             Self::Slot { container, .. } | Self::AwaitingSlot { container } => Some(container),
-            Self::Vendor => None,
+            Self::Outside => None,
         }
     }
 
     pub fn slot(&self) -> Option<i32> {
         match self {
             Self::Slot { slot, .. } => Some(*slot),
-            Self::AwaitingSlot { .. } | Self::Vendor => None,
+            Self::AwaitingSlot { .. } | Self::Outside => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Items, the containers that hold them, and the verbs that every item has.
 
+mod bounds;
 mod containers;
 mod granting;
 mod handling;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use containers::resize;
 pub use containers::{Container, ContainerKind, MAX_SLOTS, bag};
 pub use granting::WhenFull;
-pub(super) use granting::{Grant, give_back, grant, put_back};
+pub(super) use granting::{Grant, fit, give_back, grant, put_back};
 pub(super) use handling::{Handling, Units};
 pub use handling::{ItemRef, Target};
 pub use labels::Label;
@@ -72,10 +73,10 @@ impl Item {
 
     /// Whether a deadline has ended the item, swept or not.
     pub fn is_gone(&self, now_millis: i64) -> bool {
-        self.pieces.end_millis().is_some_and(|end_millis| end_millis <= now_millis)
+        self.pieces.has_ended(now_millis)
     }
 
-    /// The item without the timed pieces that have lapsed, unless it is gone altogether.
+    /// The item without the timed pieces and gems that have lapsed, unless it is gone altogether.
     pub fn at(&self, now_millis: i64) -> Option<Self> {
         (!self.is_gone(now_millis)).then(|| {
             let mut item = self.clone();

@@ -26,7 +26,7 @@ pub enum Sort {
 }
 
 impl Sort {
-    pub(super) fn includes(&self, definition: &Name, catalog: &Catalog) -> bool {
+    pub(in crate::rules) fn includes(&self, definition: &Name, catalog: &Catalog) -> bool {
         match self {
             Self::Definition(id) => id == definition,
             Self::Tag(tag) => catalog.items.get(definition).is_some_and(|it| it.tags.contains(tag)),
@@ -187,8 +187,8 @@ impl<'p> Purse<'p> {
 
     /// In the order in which they pay.
     fn stacks<'d>(&'d self, draft: &'d Draft, piles: &'d [PileKey]) -> impl Iterator<Item = &'d Item> {
-        let may_pay = |stack: &&Item| {
-            let bond = stack.pieces.binding.as_ref();
+        let may_pay = move |stack: &&Item| {
+            let bond = stack.pieces.bond_at(draft.now_millis);
             Some(stack.id) != self.spared && bond.is_none_or(|bond| binding::allows(bond, self.player))
         };
         draft.stacks_of_piles(piles, self.containers).filter(may_pay)
@@ -201,7 +201,9 @@ impl<'p> Purse<'p> {
         }
         let mut places = Vec::with_capacity(self.containers.len());
         for container in self.containers {
-            places.push((draft.container_owner(self.player, container)?, container.clone()));
+            let owner = draft.container_owner(self.player, container)?;
+            draft.may_touch_sort(&owner, container, sort)?;
+            places.push((owner, container.clone()));
         }
         draft.require(&self.player.account, [sort.part(self.player)])?;
         let piles = match sort {

@@ -26,7 +26,7 @@ pub struct PileKey {
 }
 
 impl PileKey {
-    /// `None` for an item that a vendor holds.
+    /// `None` for an item in no container.
     fn of(item: &Item) -> Option<Self> {
         let container = item.location.container()?.clone();
         Some(Self { owner: item.owner.clone(), container, definition: item.definition.clone() })
@@ -38,6 +38,7 @@ impl PileKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     end_millis: i64,
+    gems: usize,
     enhance_level: usize,
     enhance_failures: u32,
     own_custom_pieces: usize,
@@ -50,6 +51,7 @@ impl Rank {
         let enhancement = item.pieces.enhance.unwrap_or_default();
         Self {
             end_millis: item.pieces.end_millis().unwrap_or(i64::MAX),
+            gems: item.pieces.sockets.values().filter(|gem| !gem.is_gone(now_millis)).count(),
             enhance_level: enhancement.level,
             enhance_failures: enhancement.failures,
             own_custom_pieces: item.pieces.custom.values().filter(|piece| !piece.has_lapsed(now_millis)).count(),
@@ -60,7 +62,7 @@ impl Rank {
 
     /// The part of it that says how much the player would miss the item.
     fn worth(&self) -> impl Ord + use<> {
-        (self.end_millis, self.enhance_level, self.enhance_failures, self.own_custom_pieces)
+        (self.end_millis, self.gems, self.enhance_level, self.enhance_failures, self.own_custom_pieces)
     }
 }
 
@@ -97,7 +99,7 @@ impl Piles {
         let mut piles = Self::default();
         for item in account.rows.items.values().filter_map(KnownItem::present) {
             if let Some(pile) = piles.add(item, catalog, now_millis) {
-                let units = pile.units_by_bond.entry(item.pieces.binding.clone()).or_default();
+                let units = pile.units_by_bond.entry(item.pieces.bond_at(now_millis).cloned()).or_default();
                 *units = units.saturating_add(item.count);
             }
         }

@@ -4,7 +4,7 @@ use super::paying::Drawn;
 use super::{ContainerKind, Item, Purse, Sort, Target};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
-use crate::rules::pieces::{Act, custom};
+use crate::rules::pieces::{Act, custom, sockets};
 use crate::rules::{AccountId, Amount, Draft, Name, Player, Reason, Refusal, Ruling};
 
 /// The most items that one sweep of an account handles.
@@ -40,7 +40,7 @@ pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling {
     }
     for item in due {
         if !item.is_gone(now_millis) {
-            custom::drop_where(draft, item, |_, piece| piece.has_lapsed(now_millis));
+            drop_what_has_lapsed(draft, item);
         } else if item.is_sold() {
             draft.remove(item, ItemCause::BuybackLapsed);
         } else {
@@ -48,4 +48,10 @@ pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling {
         }
     }
     Ok(())
+}
+
+fn drop_what_has_lapsed(draft: &mut Draft, mut item: Item) {
+    let now_millis = draft.now_millis;
+    sockets::record_lapsed_gems(draft, &mut item);
+    custom::drop_where(draft, item, |_, piece| piece.has_lapsed(now_millis));
 }

@@ -124,6 +124,13 @@ impl Draft<'_> {
     /// The slots of the player's container `id`, which must be of one of these kinds. What has
     /// expired in it is removed first, so that its slots are really free.
     pub(in crate::rules) fn slots(&mut self, player: &Player, id: &Name, kinds: &[ContainerKind]) -> Ruling<Slots> {
+        let slots = self.slots_despite_loot(player, id, kinds)?;
+        self.may_touch_slots(&slots.owner, id)?;
+        Ok(slots)
+    }
+
+    /// For the items that await a slot, which promised loot has left room for.
+    fn slots_despite_loot(&mut self, player: &Player, id: &Name, kinds: &[ContainerKind]) -> Ruling<Slots> {
         let container = self.catalog.container(id)?;
         if !kinds.contains(&container.kind) {
             let message = format!("this operation cannot put items into {id}");
@@ -204,7 +211,8 @@ pub fn judge_room(draft: &mut Draft, entered: Entered) -> Result<(), Mistake> {
 
 /// Refuses unless there is a free slot for every item that awaits one.
 fn slots_with_room(draft: &mut Draft, owner: &Owner, container: &Name) -> Ruling<Slots> {
-    let slots = draft.slots(&owner.as_player(), container, &[ContainerKind::Storage, ContainerKind::Overflow])?;
+    let kinds = [ContainerKind::Storage, ContainerKind::Overflow];
+    let slots = draft.slots_despite_loot(&owner.as_player(), container, &kinds)?;
     let missing = slots.awaiting.saturating_sub(slots.spare());
     if missing > 0 {
         return Err(slots.too_few(missing as i64).into());

@@ -62,10 +62,40 @@ pub struct ItemChange {
     /// How many units this owner gained or lost in this stack.
     pub delta: i64,
     pub cause: ItemCause,
-    /// The stack that the units came from or went to.
+    /// The stack that the units came from or went to. For a socket's gem its host, and for the host that gem.
     pub related: Option<ItemId>,
     /// Whether it changed only pieces that players never see.
     pub only_hidden: bool,
+}
+
+/// Units that an owner gained or lost, whether loose or in a socket.
+pub struct Movement<'a> {
+    pub item: ItemId,
+    pub definition: &'a Name,
+    pub delta: i64,
+    pub related: Option<ItemId>,
+}
+
+impl ItemChange {
+    /// The item's own, and then those of the gems that came or went with it.
+    pub fn movements(&self) -> impl Iterator<Item = Movement<'_>> {
+        let Self { item, related, .. } = self;
+        let stays_with_owner = matches!(self.cause, ItemCause::Socketed | ItemCause::Unsocketed);
+        let delta = if stays_with_owner { 0 } else { self.delta };
+        let own = Movement { item: item.id, definition: &item.definition, delta, related: *related };
+        let gems = item.pieces.sockets.values().filter(move |_| delta != 0);
+        std::iter::once(own).chain(gems.map(move |gem| Movement {
+            item: gem.id,
+            definition: &gem.definition,
+            delta,
+            related: Some(item.id),
+        }))
+    }
+
+    /// Whether it is a change to this item, or to the host that holds it.
+    pub fn concerns(&self, id: ItemId) -> bool {
+        self.item.id == id || self.item.pieces.sockets.values().any(|gem| gem.id == id)
+    }
 }
 
 /// Why an item changed. The protos describe each, under the same name.
@@ -89,6 +119,8 @@ pub enum ItemCause {
     Restored,
     Refunded,
     CharacterDeleted,
+    Socketed,
+    Unsocketed,
 }
 
 pub(super) struct Items;

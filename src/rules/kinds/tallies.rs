@@ -3,6 +3,7 @@
 use super::{Effect, KindRules, Part, Rows, Topic};
 use crate::rules::audit::{Comparison, CountChange};
 use crate::rules::journal::Change;
+use crate::rules::loot::pity;
 use crate::rules::pieces::usable;
 use crate::rules::state::Account;
 use crate::rules::view::{Context, LastOfEach, OwnedNumber, View};
@@ -24,6 +25,8 @@ pub enum Tally {
     Reversal(Name),
     /// Marks an import as done, for good. The value is when, in Unix milliseconds.
     Import(Name),
+    /// How many draws have missed an entry with pity.
+    Pity(Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +50,7 @@ pub struct TallyChange {
 
 impl Draft<'_> {
     pub(in crate::rules) fn tally(&self, owner: &Owner, tally: &Tally) -> Ruling<i64> {
+        self.may_touch_tally(owner, tally)?;
         let key = TallyKey::new(&owner.holder, tally);
         let loaded = &self.base.get(&owner.account, Part::Tally(key.clone()))?.rows;
         let drafted = self.overlay.get(&owner.account).and_then(|rows| rows.tallies.get(&key));
@@ -98,6 +102,7 @@ impl KindRules for Tallies {
                         view.capacities.push(number(id, container.capacity_given(*value).into()));
                     }
                 }
+                Tally::Pity(id) => view.pity.push(number(id, *value)),
                 Tally::Claim => view.claim = Some(*value),
                 Tally::Reversal(_) | Tally::Import(_) => {}
             }
@@ -108,6 +113,7 @@ impl KindRules for Tallies {
         view.balances.extend(currency::balances(rows, viewer, context.catalog).into_list(context.account));
         view.capacities.extend(items::capacities(rows, viewer, context.catalog).into_list(context.account));
         view.cooldowns.extend(usable::running_cooldowns(rows, viewer, context.time_millis).into_list(context.account));
+        view.pity.extend(pity::running(rows, viewer).into_list(context.account));
     }
 
     /// The claim stays, or a game server that still hosts the character could write to it again.

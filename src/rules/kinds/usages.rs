@@ -30,6 +30,7 @@ pub struct UsageChange {
 
 impl Draft<'_> {
     pub(in crate::rules) fn usage(&self, owner: &Owner, tag: &TagKey) -> Ruling<Usage> {
+        self.may_touch_usage(owner, tag)?;
         let key = UsageKey::new(&owner.holder, tag);
         let loaded = &self.base.get(&owner.account, Part::Usage(key.clone()))?.rows;
         let drafted = self.overlay.get(&owner.account).and_then(|rows| rows.usages.get(&key));

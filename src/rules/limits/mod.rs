@@ -29,6 +29,7 @@ pub use usage::{Extras, Override, Usage};
 
 use super::{Amount, Draft, Player, Reason, Refusal, Ruling, Tag, TagKey, check_in_future, show_time};
 use row::Row;
+pub(super) use row::parts_to_change;
 
 /// What to do with a gain that does not all fit under its cap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +99,11 @@ pub(super) fn consume_up_to(draft: &mut Draft, player: &Player, tag: &Tag, uses:
         row.spend(draft, uses)?;
     }
     Ok(uses)
+}
+
+/// Refuses as granting `uses` would, and grants nothing.
+pub(super) fn must_have_room(draft: &Draft, player: &Player, tag: &Tag, uses: i64) -> Ruling {
+    Row::find(draft, player, tag)?.must_have_room(uses)
 }
 
 /// Returns how many of the uses did not fit.

@@ -6,7 +6,7 @@ use crate::rules::kinds::Effect;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::usages::{UsageChange, UsageKey};
 use crate::rules::request::MAX_OPERATIONS;
-use crate::rules::{Draft, Owner, Player, Reason, Refusal, Ruling, Tag, TagKey};
+use crate::rules::{Draft, Mistake, Owner, Player, Reason, Refusal, Ruling, Tag, TagKey};
 
 /// A limit's row for a player, routed by the catalog's scope.
 pub(super) struct Row<'a> {
@@ -15,6 +15,13 @@ pub(super) struct Row<'a> {
     /// As it was last written.
     pub stored: Usage,
     pub count: Count<'a>,
+}
+
+/// What a write to a limit needs loaded: its row, and those of its rest bonuses.
+pub fn parts_to_change(draft: &Draft, player: &Player, tag: &Tag) -> Result<Vec<Part>, Mistake> {
+    let (key, limit) = draft.catalog.limit(tag)?;
+    let owner = player.owner(limit.scope, &limit.tag)?;
+    Ok(limit.rest_bonuses.iter().chain([key]).map(|key| Part::Usage(UsageKey::new(&owner.holder, key))).collect())
 }
 
 impl<'a> Row<'a> {
@@ -28,8 +35,7 @@ impl<'a> Row<'a> {
         let (key, limit) = draft.catalog.limit(tag)?;
         let owner = player.owner(limit.scope, &limit.tag)?;
         if !limit.rest_bonuses.is_empty() {
-            let keys = limit.rest_bonuses.iter().chain([key]);
-            draft.require(&owner.account, keys.map(|key| Part::Usage(UsageKey::new(&owner.holder, key))))?;
+            draft.require(&owner.account, parts_to_change(draft, player, tag)?)?;
         }
         Self::of(draft, owner, key, limit)
     }

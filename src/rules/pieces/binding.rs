@@ -19,7 +19,7 @@ pub enum Moment {
     Equip,
 }
 
-/// A bound item never leaves its account, so only the holder needs keeping.
+/// A bound item never leaves its account, so only the holder needs keeping. A narrower bond is the greater.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Bound {
     #[serde(rename = "character")]
@@ -41,16 +41,17 @@ pub(in crate::rules) fn allows(bond: &Bound, player: &Player) -> bool {
     bond.to == Holder::Account || bond.to == player.as_owner().holder
 }
 
-pub(super) fn permit(player: &Player, item: &Item, act: Act) -> Ruling {
-    let Some(bond) = &item.pieces.binding else { return Ok(()) };
+pub(super) fn permit(player: &Player, item: &Item, act: Act, now_millis: i64) -> Ruling {
+    let Some(bond) = item.pieces.bond_at(now_millis) else { return Ok(()) };
     let may_have = |who: &Player| who.account == item.owner.account && allows(bond, who);
     let next_holder = if let Act::Give(recipient) = act { recipient } else { player };
     if may_have(player) && may_have(next_holder) {
         return Ok(());
     }
+    let is = if item.pieces.binding.as_ref() == Some(bond) { "is" } else { "holds a gem that is" };
     let predicate = match &bond.to {
-        Holder::Account => "is bound to its account".to_owned(),
-        Holder::Character(character) => format!("is bound to the character {character}"),
+        Holder::Account => format!("{is} bound to its account"),
+        Holder::Character(character) => format!("{is} bound to the character {character}"),
     };
     Err(item.refusal(Reason::ItemBound, &predicate).into())
 }

@@ -25,7 +25,7 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::ClassNotAllowed;
-    use crate::rules::testing::{Game, of_class};
+    use crate::rules::testing::{Game, of_class, use_of};
     use crate::rules::verb::Verb;
 
     #[test]
@@ -40,7 +40,7 @@ mod tests {
                 game.run(Verb::Equip { target: bow, qualities: of_class(class), slot: None }).map(drop),
                 outcome
             );
-            assert_eq!(game.run(Verb::Use { target: horn, qualities: of_class(class) }).map(drop), outcome);
+            assert_eq!(game.run(use_of(horn, of_class(class))).map(drop), outcome);
         }
     }
 }

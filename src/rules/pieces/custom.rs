@@ -194,9 +194,13 @@ pub(in crate::rules) fn remove(draft: &mut Draft, player: &Player, target: Targe
     Ok(())
 }
 
-/// Takes the pieces that `lapses` picks off the item, if it has any.
+/// Takes the pieces that `lapses` picks off the item and its gems, if they have any.
 pub(in crate::rules) fn drop_where(draft: &mut Draft, mut item: Item, lapses: impl Fn(&Name, &Piece) -> bool) {
-    let dropped: Vec<_> = item.pieces.custom.extract_if(.., |name, piece| lapses(name, piece)).collect();
+    let mut dropped = Vec::new();
+    let of_gems = item.pieces.sockets.values_mut().map(|gem| &mut gem.pieces.custom);
+    for pieces in of_gems.chain([&mut item.pieces.custom]) {
+        dropped.extend(pieces.extract_if(.., |name, piece| lapses(name, piece)));
+    }
     if !dropped.is_empty() {
         draft.update_custom(item, dropped.iter().map(|(name, _)| name));
     }

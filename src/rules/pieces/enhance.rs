@@ -1,14 +1,17 @@
 //! Enhance: paid attempts at the next level. A failed roll is a committed result, not a refusal.
 
+use std::collections::BTreeMap;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::equipment::Stats;
-use super::{Act, StaticPieces, fees};
-use crate::rules::catalog::Catalog;
+use super::{Act, Pieces, StaticPieces, fees};
+use crate::rules::catalog::{Catalog, is_default};
 use crate::rules::costs::{self, Cost, Payment, Terms};
+use crate::rules::currency::Bundle;
 use crate::rules::items::{Item, Target};
-use crate::rules::{Draft, Player, Reason, Ruling};
+use crate::rules::{Draft, Name, Player, Reason, Ruling};
 
 /// A chance of 1, in the parts per million that chances are kept in.
 pub const CERTAIN: u32 = 1_000_000;
@@ -28,9 +31,70 @@ pub struct Level {
     pub on_failure: Failure,
     /// After this many failures in a row, the next attempt succeeds.
     pub pity: Option<u32>,
+    /// What each of those failures adds to the chance.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chance_per_failure_ppm: u32,
+    /// By the id of the item or the currency.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boosters: BTreeMap<Name, Booster>,
+    /// What it costs, on top, to have a failure neither drop nor destroy the item.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protection: Option<Cost>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Booster {
+    /// For each unit.
+    pub chance_ppm: u32,
+    /// The most units in one attempt.
+    pub max: i64,
+}
+
+/// What a player chooses to spend on an attempt, beyond its cost. It is spent whatever the outcome.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Aids {
+    pub boosters: Bundle,
+    pub protect: bool,
+}
+
+pub struct Attempt {
+    pub chance_ppm: u32,
+    /// `None` in a preview.
+    pub outcome: Option<Outcome>,
 }
 
 impl Level {
+    /// After so many failures, with no booster.
+    pub fn chance_after(&self, failures: u32) -> u32 {
+        if self.pity.is_some_and(|pity| failures >= pity) {
+            return CERTAIN;
+        }
+        self.chance_ppm.saturating_add(self.chance_per_failure_ppm.saturating_mul(failures)).min(CERTAIN)
+    }
+
+    /// Refuses aids that this level does not take, or that would be wasted.
+    fn chance_with(&self, aids: &Aids, item: &Item, failures: u32) -> Ruling<u32> {
+        let mut chance_ppm = self.chance_after(failures);
+        if chance_ppm == CERTAIN && *aids != Aids::default() {
+            return Err(item
+                .refusal(Reason::NothingToDo, "is certain to succeed, and needs no booster or protection")
+                .into());
+        }
+        if aids.protect && self.protection.is_none() {
+            return Err(item.refusal(Reason::NotApplicable, "cannot be protected at this level").into());
+        }
+        for (id, count) in aids.boosters.currencies.iter().chain(&aids.boosters.items) {
+            let Some(booster) = self.boosters.get(id).filter(|booster| *count <= booster.max) else {
+                let max = self.boosters.get(id).map_or(0, |booster| booster.max);
+                let predicate = format!("takes at most {max} {id} as a booster at this level, not {count}");
+                return Err(item.refusal(Reason::NotApplicable, &predicate).about(id).into());
+            };
+            let added_ppm = booster.chance_ppm.saturating_mul(u32::try_from(*count).unwrap_or(u32::MAX));
+            chance_ppm = chance_ppm.saturating_add(added_ppm).min(CERTAIN);
+        }
+        Ok(chance_ppm)
+    }
+
     pub fn cost_in(&self, catalog: &Catalog, statics: &StaticPieces) -> Cost {
         self.cost.clone().unwrap_or_else(|| fees::of(catalog, statics, |fees| &fees.enhance))
     }
@@ -56,6 +120,8 @@ pub struct Enhancement {
 pub enum Outcome {
     Succeeded,
     Failed(Failure),
+    /// It failed, and stayed only because it was protected.
+    Protected,
 }
 
 /// The item's own enhancement or, if its definition gained the piece later, level 0.
@@ -63,8 +129,8 @@ pub fn of(statics: &StaticPieces, item: &Item) -> Option<Enhancement> {
     item.pieces.enhance.or_else(|| statics.enhance.as_ref().map(|_| Enhancement::default()))
 }
 
-pub(super) fn bonuses<'a>(statics: &'a StaticPieces, item: &Item) -> impl Iterator<Item = &'a Stats> + use<'a> {
-    let reached = item.pieces.enhance.unwrap_or_default().level;
+pub(super) fn bonuses<'a>(statics: &'a StaticPieces, pieces: &Pieces) -> impl Iterator<Item = &'a Stats> + use<'a> {
+    let reached = pieces.enhance.unwrap_or_default().level;
     statics.enhance.iter().flat_map(|it| &it.levels).take(reached).map(|level| &level.bonus)
 }
 
@@ -74,7 +140,9 @@ pub(in crate::rules) fn enhance(
     player: &Player,
     target: Target,
     payment: &Payment,
-) -> Ruling<Option<Outcome>> {
+    aids: &Aids,
+) -> Ruling<Attempt> {
+    aids.boosters.check_ids(draft.catalog)?;
     let mut item = draft.held(player, target)?;
     let statics = draft.statics(&item)?;
     let levels =
@@ -82,13 +150,19 @@ pub(in crate::rules) fn enhance(
     let Enhancement { level, failures } = item.pieces.enhance.unwrap_or_default();
     let next = levels.get(level).ok_or_else(|| item.refusal(Reason::MaxLevel, "is at its highest level"))?;
     draft.permit(player, &item, Act::Handle)?;
-    costs::charge(draft, player, &next.cost_in(draft.catalog, statics), Terms::sparing(item.id), payment)?;
+    let chance_ppm = next.chance_with(aids, &item, failures)?;
+    let mut cost = next.cost_in(draft.catalog, statics).plus(&aids.boosters.clone().into())?;
+    if let Some(protection) = next.protection.as_ref().filter(|_| aids.protect) {
+        cost = cost.plus(protection)?;
+    }
+    costs::charge(draft, player, &cost, Terms::sparing(item.id), payment)?;
     draft.mark_rolled(item.id);
 
     let outcome = draft.dice().map(|dice| {
-        let pitied = next.pity.is_some_and(|pity| failures >= pity);
-        if pitied || dice.random_range(0..CERTAIN) < next.chance_ppm {
+        if dice.random_range(0..CERTAIN) < chance_ppm {
             Outcome::Succeeded
+        } else if aids.protect {
+            Outcome::Protected
         } else {
             Outcome::Failed(next.on_failure)
         }
@@ -97,15 +171,15 @@ pub(in crate::rules) fn enhance(
     item.pieces.enhance = Some(match outcome {
         None => Enhancement { level, failures },
         Some(Outcome::Succeeded) => Enhancement { level: level + 1, failures: 0 },
-        Some(Outcome::Failed(Failure::Stay)) => failed(level),
+        Some(Outcome::Failed(Failure::Stay) | Outcome::Protected) => failed(level),
         Some(Outcome::Failed(Failure::Drop)) => failed(level.saturating_sub(1)),
         Some(Outcome::Failed(Failure::Destroy)) => {
             draft.shatter(item);
-            return Ok(outcome);
+            return Ok(Attempt { chance_ppm, outcome });
         }
     });
     draft.update(item);
-    Ok(outcome)
+    Ok(Attempt { chance_ppm, outcome })
 }
 
 #[cfg(test)]
@@ -121,6 +195,10 @@ mod tests {
         (game, target)
     }
 
+    fn attempt(target: Target) -> Verb {
+        Verb::Enhance { target, payment: Payment::default(), aids: Aids::default() }
+    }
+
     #[test]
     fn a_failure_does_what_its_level_says() {
         for (levels, attempts, after) in [
@@ -132,7 +210,7 @@ mod tests {
             ("{ chance = 0, pity = 2 }", 3, Some((1, 0))),
         ] {
             let (mut game, target) = game(levels);
-            (0..attempts).for_each(|_| drop(game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap()));
+            (0..attempts).for_each(|_| drop(game.run(attempt(target)).unwrap()));
             assert_eq!(
                 game.find(target).and_then(|it| it.pieces.enhance).map(|it| (it.level, it.failures)),
                 after,
@@ -145,17 +223,14 @@ mod tests {
     #[test]
     fn the_last_level_is_the_last() {
         let (mut game, target) = game("{ cost = { gold = 7 } }");
-        game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap();
-        assert_eq!(
-            (game.run(Verb::Enhance { target, payment: Payment::default() }), game.gold()),
-            (Err(Reason::MaxLevel), 999_993)
-        );
+        game.run(attempt(target)).unwrap();
+        assert_eq!((game.run(attempt(target)), game.gold()), (Err(Reason::MaxLevel), 999_993));
     }
 
     #[test]
     fn successes_match_the_chance() {
         let (mut game, target) = game(&"{ chance = 0.3 },".repeat(2000));
-        (0..2000).for_each(|_| drop(game.run(Verb::Enhance { target, payment: Payment::default() }).unwrap()));
+        (0..2000).for_each(|_| drop(game.run(attempt(target)).unwrap()));
         assert!((540..=660).contains(&game.item(target).pieces.enhance.unwrap().level));
     }
 }

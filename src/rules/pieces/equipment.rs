@@ -6,9 +6,12 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{Act, StaticPieces, enhance, fees};
+use super::sockets::Gem;
+use super::{Act, Pieces, StaticPieces, enhance, fees};
+use crate::rules::catalog::{Catalog, Derived};
 use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::items::{Item, Target};
+use crate::rules::odds::Intricate;
 use crate::rules::{Dice, Draft, Name, Player, Reason, Ruling};
 
 /// Stats are integers. A stat with 2 decimals shows 1250 as 12.50.
@@ -19,7 +22,7 @@ pub struct Stat {
 
 pub type Stats = BTreeMap<Name, i64>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Static {
     pub gear_slot: Name,
     pub stats: Stats,
@@ -29,6 +32,9 @@ pub struct Static {
     /// The kinds of slot that must stay empty while it is worn.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub blocks: BTreeSet<Name>,
+    /// For each entry of the pool.
+    #[serde(skip)]
+    pub chances: Derived<Result<Vec<f64>, Intricate>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,12 +67,23 @@ fn add(stats: &mut Stats, stat: &Name, value: i64) {
     *total = total.saturating_add(value);
 }
 
-/// Fixed stats, rolled stats and the bonuses of every enhancement level reached, added up.
-pub fn effective_stats(statics: &StaticPieces, item: &Item) -> Stats {
+/// Fixed stats, rolled stats, the bonuses of every enhancement level reached and what gems add, added up.
+pub fn effective_stats(catalog: &Catalog, statics: &StaticPieces, pieces: &Pieces) -> Stats {
+    let of_gems = Vec::from_iter(pieces.sockets.values().map(|gem| added_by(catalog, gem)));
     let fixed = statics.equipment.iter().map(|equipment| &equipment.stats);
-    let rolled = item.pieces.equipment.iter().map(|rolls| &rolls.stats);
+    let rolled = pieces.equipment.iter().map(|rolls| &rolls.stats);
     let mut total = Stats::new();
-    for (stat, value) in fixed.chain(rolled).chain(enhance::bonuses(statics, item)).flatten() {
+    for (stat, value) in fixed.chain(rolled).chain(enhance::bonuses(statics, pieces)).chain(&of_gems).flatten() {
+        add(&mut total, stat, *value);
+    }
+    total
+}
+
+/// Its stats as a gem, and any that it would have by itself.
+pub fn added_by(catalog: &Catalog, gem: &Gem) -> Stats {
+    let Some(statics) = catalog.items.get(&gem.definition).map(|it| &it.pieces) else { return Stats::new() };
+    let mut total = effective_stats(catalog, statics, &gem.pieces);
+    for (stat, value) in statics.gem.iter().flat_map(|it| &it.stats) {
         add(&mut total, stat, *value);
     }
     total
@@ -114,10 +131,9 @@ mod tests {
         let entry = |stat, weight| PoolEntry { stat: name(stat), min: 1, max: 4, weight };
         let statics = Static {
             gear_slot: name("ring"),
-            stats: Stats::new(),
             rolls: 2,
-            blocks: BTreeSet::new(),
             pool: vec![entry("a", 3), entry("b", 2), entry("c", 1)],
+            ..Static::default()
         };
         let (mut dice, mut drawn, mut values) = (Dice::seed_from_u64(1), Stats::new(), [0i64; 4]);
         for _ in 0..12_000 {

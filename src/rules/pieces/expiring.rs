@@ -49,8 +49,7 @@ pub(in crate::rules) fn set_deadline(
 mod tests {
     use super::*;
     use crate::rules::Reason;
-    use crate::rules::testing::Game;
-    use crate::rules::verb::Verb;
+    use crate::rules::testing::{Game, use_of};
 
     #[test]
     fn deadlines_round_up_to_the_step() {
@@ -70,7 +69,7 @@ mod tests {
             let mut game = Game::new();
             let target = game.create("apple", 2);
             game.wait(wait_millis);
-            assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).map(drop), used);
+            assert_eq!(game.run(use_of(target, Default::default())).map(drop), used);
             let sword = game.create("iron_sword", 1);
             assert_eq!(game.item(sword).location.slot(), Some(next_slot));
         }

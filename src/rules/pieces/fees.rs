@@ -15,6 +15,9 @@ pub struct Fees {
     pub reforge: Option<Cost>,
     /// For one unit, in currencies alone. Vendors do not buy what has no price.
     pub sell_price: Option<Bundle>,
+    /// For taking this gem out of a socket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsocket: Option<Cost>,
 }
 
 /// The definition's own fee, or else the catalog's, or else nothing.

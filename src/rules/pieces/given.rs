@@ -10,9 +10,11 @@ use super::durability::Durability;
 use super::enhance::Enhancement;
 use super::equipment::{Rolls, Stats};
 use super::expiring::Deadline;
-use super::{Pieces, StaticPieces, custom};
+use super::sockets::Gem;
+use super::{Birth, Pieces, StaticPieces, custom};
 use crate::rules::catalog::Catalog;
-use crate::rules::{Mistake, Name, Player, check_in_future};
+use crate::rules::import::Fidelity;
+use crate::rules::{Draft, Mistake, Name, Player, check_in_future};
 
 #[derive(Clone, Debug, Default)]
 pub struct GivenPieces {
@@ -23,8 +25,17 @@ pub struct GivenPieces {
     pub bound_to: Option<Player>,
     /// Fields that are left out get their defaults.
     pub custom: BTreeMap<Name, custom::Piece>,
+    /// By socket.
+    pub gems: BTreeMap<i32, GivenGem>,
     /// An old item may hold fields that the catalog has dropped since.
     pub allows_undeclared_fields: bool,
+}
+
+/// It gets a new id.
+#[derive(Clone, Debug)]
+pub struct GivenGem {
+    pub definition: Name,
+    pub pieces: GivenPieces,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +77,9 @@ impl GivenPieces {
             let problem = "needs the rolled stats too, since the item's maximum follows from them";
             return Err(Mistake::invalid("durability", problem));
         }
+        for (socket, gem) in &self.gems {
+            gem.check(*socket, statics, catalog, receiver)?;
+        }
         self.check_references(catalog, receiver)
     }
 
@@ -94,7 +108,7 @@ impl GivenPieces {
         for deadline_millis in self.custom.values().filter_map(|piece| piece.deadline_millis) {
             check_in_future(deadline_millis, now_millis).map_err(|mistake| mistake.within("custom"))?;
         }
-        Ok(())
+        self.gems.values().try_for_each(|gem| gem.pieces.check_in_future(now_millis)).map_err(within_gem)
     }
 
     /// Puts them in the place of those of a new item.
@@ -150,11 +164,66 @@ impl GivenPieces {
             }
         }
         pieces.drop_lapsed(now_millis);
-        let bytes = pieces.custom_bytes();
-        if bytes > custom::MAX_ITEM_BYTES && !self.custom.is_empty() {
-            let problem = format!("takes {bytes} bytes; the limit for an item is {}", custom::MAX_ITEM_BYTES);
-            return Err(Mistake::invalid("custom", problem));
-        }
-        Ok(())
+        if self.custom.is_empty() { Ok(()) } else { check_size("custom", pieces) }
     }
+
+    /// Makes the gems, which take ids and dice, and puts them into a new item.
+    pub(in crate::rules) fn lay_gems_over(
+        &self,
+        host: &mut Pieces,
+        draft: &mut Draft,
+        player: &Player,
+        fidelity: Fidelity,
+    ) -> Result<(), Mistake> {
+        for (socket, given) in &self.gems {
+            let pieces = given.make(draft, player, fidelity).map_err(within_gem)?;
+            let gem = Gem { id: draft.new_item_id()?, definition: given.definition.clone(), version: 1, pieces };
+            host.sockets.insert(*socket, gem);
+        }
+        if self.gems.is_empty() { Ok(()) } else { check_size("sockets", host) }
+    }
+}
+
+impl GivenGem {
+    fn check(&self, socket: i32, host: &StaticPieces, catalog: &Catalog, receiver: &Player) -> Result<(), Mistake> {
+        let (id, statics) = (&self.definition, &catalog.definition(&self.definition)?.pieces);
+        let kind = host.sockets.iter().flat_map(|it| it.numbered()).find(|(number, _)| *number == socket);
+        let problem = match (kind, &statics.gem) {
+            (None, _) => format!("fills socket {socket}, which the definition does not have"),
+            (_, None) => format!("holds {id}, which is not a gem"),
+            (Some((_, kind)), Some(gem)) if !gem.fits(kind) => {
+                format!("puts {id} into a {kind} socket, which it does not fit")
+            }
+            _ => return self.pieces.check(statics, catalog, receiver).map_err(within_gem),
+        };
+        Err(Mistake::invalid("sockets", problem))
+    }
+
+    fn make(&self, draft: &mut Draft, player: &Player, fidelity: Fidelity) -> Result<Pieces, Mistake> {
+        let (catalog, now_millis) = (draft.catalog, draft.now_millis);
+        let statics = &catalog.definition(&self.definition)?.pieces;
+        let mut pieces = Pieces::default();
+        match fidelity {
+            Fidelity::ExactCopy => self.pieces.check_references(catalog, player)?,
+            Fidelity::ByCatalog => {
+                pieces = super::create(statics, Birth { catalog, player, now_millis, dice: draft.dice() })?;
+                super::equipped(statics, player, &mut pieces)?;
+            }
+        }
+        self.pieces.lay_over(&mut pieces, statics, catalog, now_millis)?;
+        Ok(pieces)
+    }
+}
+
+pub fn within_gem(mistake: Mistake) -> Mistake {
+    mistake.within("sockets.gems.pieces")
+}
+
+fn check_size(field: &str, pieces: &Pieces) -> Result<(), Mistake> {
+    let bytes = pieces.custom_bytes();
+    if bytes > custom::MAX_ITEM_BYTES {
+        let problem = format!("takes {bytes} bytes; the limit for an item is {}", custom::MAX_ITEM_BYTES);
+        return Err(Mistake::invalid(field, problem));
+    }
+    Ok(())
 }

@@ -11,8 +11,10 @@ pub mod equipment;
 pub mod equipping;
 pub mod expiring;
 pub mod fees;
+pub mod gem;
 pub mod given;
 pub mod requirements;
+pub mod sockets;
 pub mod stackable;
 pub mod usable;
 pub mod vendor;
@@ -41,6 +43,10 @@ pub struct StaticPieces {
     pub custom: BTreeMap<Name, custom::Fields>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub requires: requirements::Attributes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sockets: Option<sockets::Static>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gem: Option<gem::Static>,
 }
 
 /// One item's own state, stored as one JSON object.
@@ -61,6 +67,8 @@ pub struct Pieces {
     pub sold_to_vendor: Option<vendor::Sold>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub custom: BTreeMap<Name, custom::Piece>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sockets: sockets::Gems,
     /// Pieces of a newer build, carried along untouched.
     #[serde(flatten)]
     pub unknown: BTreeMap<String, serde_json::Value>,
@@ -99,6 +107,7 @@ fn finish(statics: &StaticPieces, pieces: &mut Pieces) {
     durability::finish(statics, pieces);
 }
 
+/// An item has been equipped, or a gem socketed.
 pub(super) fn equipped(statics: &StaticPieces, player: &Player, pieces: &mut Pieces) -> Result<(), Mistake> {
     pieces.binding = pieces.binding.take().or(binding::bind(statics, binding::Moment::Equip, player)?);
     Ok(())
@@ -131,7 +140,7 @@ impl<'a> Draft<'a> {
         durability::permit(item, act)?;
         class_restriction::permit(statics, item, act)?;
         requirements::permit(statics, item, act)?;
-        binding::permit(player, item, act)
+        binding::permit(player, item, act, self.now_millis)
     }
 }
 
@@ -143,7 +152,11 @@ impl StaticPieces {
     /// Whether each item has state that a stack could not share.
     pub fn is_one_of_a_kind(&self) -> bool {
         let is_single_gear = self.equipment.is_some() && self.stackable.is_none();
-        self.durability.is_some() || self.enhance.is_some() || self.has_rolls() || is_single_gear
+        self.durability.is_some()
+            || self.enhance.is_some()
+            || self.sockets.is_some()
+            || self.has_rolls()
+            || is_single_gear
     }
 
     /// The date on which all such items expire, if it has come.
@@ -163,17 +176,36 @@ impl Pieces {
         expiry.into_iter().chain(self.sold_to_vendor.as_ref().map(|it| it.deadline_millis)).min()
     }
 
+    pub fn has_ended(&self, now_millis: i64) -> bool {
+        self.end_millis().is_some_and(|end_millis| end_millis <= now_millis)
+    }
+
+    /// These, and then those of each gem.
+    pub fn with_gems(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.sockets.values().map(|gem| &gem.pieces))
+    }
+
+    /// Whom the item stays with: the narrowest of its own bond and its gems'.
+    pub fn bond_at(&self, now_millis: i64) -> Option<&binding::Bound> {
+        let gems = self.sockets.values().filter(|gem| !gem.is_gone(now_millis));
+        gems.filter_map(|gem| gem.pieces.binding.as_ref()).chain(&self.binding).max()
+    }
+
     /// When time alone next changes the item, which is when the sweeper should look at it.
     pub fn due_millis(&self) -> Option<i64> {
-        self.custom.values().filter_map(|piece| piece.deadline_millis).chain(self.end_millis()).min()
+        let of_custom = self.with_gems().flat_map(|it| it.custom.values()).filter_map(|piece| piece.deadline_millis);
+        of_custom.chain(self.with_gems().filter_map(Self::end_millis)).min()
     }
 
     pub(super) fn drop_lapsed(&mut self, now_millis: i64) {
         self.custom.retain(|_, piece| !piece.has_lapsed(now_millis));
+        self.sockets.retain(|_, gem| !gem.is_gone(now_millis));
+        self.sockets.values_mut().for_each(|gem| gem.pieces.drop_lapsed(now_millis));
     }
 
-    /// The size of the custom pieces. No other piece can be large.
+    /// The size of the custom pieces, its gems' included. No other piece can be large.
     pub fn custom_bytes(&self) -> usize {
-        self.custom.iter().map(|(name, piece)| name.as_str().len() + custom::bytes_of(&piece.fields)).sum()
+        let all = self.with_gems().flat_map(|pieces| &pieces.custom);
+        all.map(|(name, piece)| name.as_str().len() + custom::bytes_of(&piece.fields)).sum()
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
 mod tests {
     use crate::rules::Reason::RequirementNotMet;
     use crate::rules::pieces::Qualities;
-    use crate::rules::testing::{Game, name};
+    use crate::rules::testing::{Game, name, use_of};
     use crate::rules::verb::Verb;
 
     #[test]
@@ -43,7 +43,7 @@ mod tests {
             let target = game.create("wand", 1);
             let attributes = sent.into_iter().map(|(attribute, value)| (name(attribute), value)).collect();
             let qualities = Qualities { class: None, attributes };
-            assert_eq!(game.run(Verb::Use { target, qualities: qualities.clone() }).map(drop), outcome);
+            assert_eq!(game.run(use_of(target, qualities.clone())).map(drop), outcome);
             assert_eq!(game.run(Verb::Equip { target, qualities, slot: None }).map(drop), outcome);
         }
     }

@@ -11,6 +11,7 @@ use crate::rules::items::{ContainerKind, Target, WhenFull};
 use crate::rules::kinds::Rows;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::kinds::tallies::{Tally, TallyKey};
+use crate::rules::loot::Opened;
 use crate::rules::rewards::{self, Reward};
 use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{
@@ -27,7 +28,13 @@ pub struct Static {
     pub grants: Reward,
 }
 
-pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Target, qualities: &Qualities) -> Ruling {
+pub(in crate::rules) fn use_item(
+    draft: &mut Draft,
+    player: &Player,
+    target: Target,
+    qualities: &Qualities,
+    when_full: WhenFull,
+) -> Ruling<Option<Opened>> {
     let character = player.owner(Scope::Character, &"using an item")?;
     let item = draft.held(player, target)?;
     let usable =
@@ -49,7 +56,7 @@ pub(in crate::rules) fn use_item(draft: &mut Draft, player: &Player, target: Tar
     if usable.used_up {
         draft.lose(item, 1, ItemCause::Used, None);
     }
-    rewards::give(draft, player, &usable.grants, WhenFull::Refuse)
+    rewards::give(draft, player, &usable.grants, Amount::ONE, when_full)
 }
 
 pub(in crate::rules) fn clear_cooldown(draft: &mut Draft, player: &Player, group: &Name) -> Ruling {
@@ -84,7 +91,7 @@ pub fn blocking_cooldown(statics: &StaticPieces, rows: &Rows, user: Owner, now_m
 #[cfg(test)]
 mod tests {
     use crate::rules::Reason::*;
-    use crate::rules::testing::{Game, name};
+    use crate::rules::testing::{Game, name, use_of};
     use crate::rules::verb::Verb;
 
     #[test]
@@ -99,11 +106,11 @@ mod tests {
         ] {
             let mut game = Game::new();
             let target = game.create(definition, 2);
-            game.run(Verb::Use { target, qualities: Default::default() }).unwrap();
+            game.run(use_of(target, Default::default())).unwrap();
             game.wait(wait_millis);
             clear.into_iter().for_each(|group| drop(game.run(Verb::ClearCooldown { group: name(group) }).unwrap()));
             assert_eq!(
-                game.run(Verb::Use { target, qualities: Default::default() }).map(|_| game.counts(definition)),
+                game.run(use_of(target, Default::default())).map(|_| game.counts(definition)),
                 outcome,
                 "{definition}"
             );
@@ -114,8 +121,8 @@ mod tests {
     fn a_use_consumes_its_limit() {
         let mut game = Game::with_toml("[items.bell]\nusable = { limit = 'ActionLimit.Gift.Welcome' }");
         let (target, ore) = (game.create("bell", 1), game.create("iron_ore", 1));
-        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }).unwrap().usages[0].remaining, 0);
-        assert_eq!(game.run(Verb::Use { target, qualities: Default::default() }), Err(LimitReached));
-        assert_eq!(game.run(Verb::Use { target: ore, qualities: Default::default() }), Err(NotApplicable));
+        assert_eq!(game.run(use_of(target, Default::default())).unwrap().usages[0].remaining, 0);
+        assert_eq!(game.run(use_of(target, Default::default())), Err(LimitReached));
+        assert_eq!(game.run(use_of(ore, Default::default())), Err(NotApplicable));
     }
 }

@@ -40,7 +40,7 @@ pub(in crate::rules) fn sell(draft: &mut Draft, player: &Player, target: Target,
     let mut units = draft.detach(item, count, ItemCause::Sold)?;
     let deadline_millis = draft.now_millis + vendor.buyback_millis;
     units.stack.pieces.sold_to_vendor = Some(Sold { vendor: id.clone(), price, deadline_millis });
-    draft.put_down(units, Place { owner: player.as_owner(), location: Location::Vendor }, ItemCause::Sold);
+    draft.put_down(units, Place { owner: player.as_owner(), location: Location::Outside }, ItemCause::Sold);
     Ok(())
 }
 

@@ -164,7 +164,7 @@ fn container_id(location: &Location) -> &str {
 fn location(container_id: &str, slot: Option<i32>) -> Location {
     let container = Name::trusted(container_id);
     match slot {
-        _ if container_id == AT_VENDOR => Location::Vendor,
+        _ if container_id == AT_VENDOR => Location::Outside,
         Some(slot) => Location::Slot { container, slot },
         None => Location::AwaitingSlot { container },
     }
@@ -238,10 +238,15 @@ impl Connection {
         Ok(accounts::ids(statement.fetch(self).await?))
     }
 
-    /// The items that more than one account holds, with those accounts. It reads the whole table.
+    /// The items that are in more than one place, loose or in a socket, with the account of each. It reads the whole table.
     pub async fn items_held_twice(&mut self) -> Result<Vec<SharedItem>> {
         Statement::new(
-            "select item_id, array_agg(account_id) as accounts from items group by item_id having count(*) > 1",
+            "select item_id, array_agg(account_id) as accounts from (
+                 select item_id, account_id from items
+                 union all
+                 select (gem.value ->> 'id')::uuid, account_id from items, jsonb_each(pieces -> 'sockets') gem
+             ) everywhere
+             group by item_id having count(*) > 1",
         )
         .fetch(self)
         .await
@@ -249,7 +254,7 @@ impl Connection {
 }
 
 /// A cause's code is its place here.
-const CAUSES: [ItemCause; 18] = [
+const CAUSES: [ItemCause; 20] = [
     ItemCause::Updated,
     ItemCause::Created,
     ItemCause::Split,
@@ -268,6 +273,8 @@ const CAUSES: [ItemCause; 18] = [
     ItemCause::Restored,
     ItemCause::Refunded,
     ItemCause::CharacterDeleted,
+    ItemCause::Socketed,
+    ItemCause::Unsocketed,
 ];
 
 #[derive(Message)]
@@ -296,6 +303,9 @@ pub struct StoredItem {
     related: Vec<u8>,
     #[prost(bool, tag = 11)]
     only_hidden: bool,
+    /// The ids of its gems, which `pieces` has as text. They are here for searches by an item's id.
+    #[prost(bytes, repeated, tag = 12)]
+    gems: Vec<Vec<u8>>,
 }
 
 pub fn encode(change: &ItemChange) -> Result<StoredItem> {
@@ -312,6 +322,7 @@ pub fn encode(change: &ItemChange) -> Result<StoredItem> {
         cause: code_of(&CAUSES, &change.cause)?,
         related: change.related.map(|id| id.0.into()).unwrap_or_default(),
         only_hidden: change.only_hidden,
+        gems: item.pieces.sockets.values().map(|gem| gem.id.0.into()).collect(),
     })
 }
 

@@ -79,6 +79,7 @@ enum StoredKind {
     Claim,
     Reversal,
     Import,
+    Pity,
 }
 
 /// How the table and the journal say which tally they mean.
@@ -96,6 +97,7 @@ impl<'a> StoredName<'a> {
             Tally::Claim => (StoredKind::Claim, ""),
             Tally::Reversal(name) => (StoredKind::Reversal, name.as_str()),
             Tally::Import(name) => (StoredKind::Import, name.as_str()),
+            Tally::Pity(name) => (StoredKind::Pity, name.as_str()),
         };
         Self { kind: kind.into(), name }
     }
@@ -110,6 +112,7 @@ impl<'a> StoredName<'a> {
             StoredKind::Claim => Tally::Claim,
             StoredKind::Reversal => Tally::Reversal(name),
             StoredKind::Import => Tally::Import(name),
+            StoredKind::Pity => Tally::Pity(name),
         })
     }
 }

@@ -55,7 +55,7 @@ impl<'a> RowReader<'a> {
             List::Balances => self.balance(character_id),
             List::Usages => self.usage(character_id),
             List::Containers => self.container(character_id),
-            List::Cooldowns => unreachable!("no flag names a table of cooldowns"),
+            List::Cooldowns | List::Pity => unreachable!("no flag names such a table"),
         };
         let external_id = self.cell(Field::ExternalId).and_then(|cell| self.read(cell, "an id", Cell::id));
         let line =

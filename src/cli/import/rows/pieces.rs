@@ -31,6 +31,7 @@ impl RowReader<'_> {
             equipment: self.rolls(item, statics),
             enhance: self.enhancement(),
             custom: self.custom_pieces(),
+            sockets: self.sockets(),
             binding: self.binding(item, account, statics),
             ..Default::default()
         };
@@ -86,6 +87,21 @@ impl RowReader<'_> {
         rolled_stats.sort_by(|a, b| a.stat_id.cmp(&b.stat_id));
         let is_given = !rolled_stats.is_empty() || (has_any && statics.has_rolls());
         is_given.then(|| v1::EquipmentPiece { rolled_stats, ..Default::default() })
+    }
+
+    fn sockets(&mut self) -> Option<v1::SocketsPiece> {
+        let mut gems = Vec::new();
+        for cell in self.row.cells().filter(|cell| !is_null(*cell)) {
+            let Some(Column::Gem(socket)) = self.table.column_of(cell) else { continue };
+            let is_empty = |id: &str| id == "0" && !self.catalog.items.contains_key(&Name::trusted(id));
+            if !is_empty(cell.raw())
+                && let Some(id) = self.read(cell, "the id of a gem", Cell::id)
+            {
+                gems.push(v1::Gem { socket: *socket, definition_id: id.to_owned(), ..Default::default() });
+            }
+        }
+        gems.sort_by_key(|gem| gem.socket);
+        (!gems.is_empty()).then_some(v1::SocketsPiece { gems, bound_to: None })
     }
 
     fn custom_pieces(&mut self) -> Vec<v1::CustomPiece> {
