@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::history::SCAN_ENTRIES;
 use super::{Engine, Result};
+use crate::rules::items::Item;
 use crate::rules::journal::{Entry, Side};
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::{AccountId, ItemId};
@@ -43,6 +44,24 @@ enum Way {
     After(i64),
 }
 
+/// Rises with every change to an item, in a socket or out of one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Age {
+    version: i64,
+    /// A gem's own version stands still while it is socketed.
+    version_of_host: Option<i64>,
+}
+
+impl Age {
+    /// `changed` is the item, or its host.
+    fn of(item: ItemId, changed: &Item) -> Self {
+        match changed.pieces.sockets.values().find(|gem| gem.id == item) {
+            Some(gem) => Self { version: gem.version, version_of_host: Some(changed.version) },
+            None => Self { version: changed.version, version_of_host: None },
+        }
+    }
+}
+
 impl Engine {
     pub async fn item_history(&self, account: &AccountId, item: ItemId) -> Result<Trail> {
         let first = Lead { account: account.clone(), item, way: Way::Both };
@@ -65,9 +84,9 @@ impl Engine {
         let mut entries: Vec<_> = found.into_values().take(MAX_TRAIL_ENTRIES).collect();
         entries.sort_by_cached_key(|entry| {
             // Under a frozen test clock, the item's own version still gives the order.
-            let version = changes_of(entry, item).map(|change| change.item.version).next();
+            let age = changes_of(entry, item).map(|change| Age::of(item, &change.item)).next();
             let only_receives = entry.steps.iter().all(|step| step.side == Side::Counterparty);
-            (entry.time_millis, version, only_receives)
+            (entry.time_millis, age, only_receives)
         });
         Ok(Trail { entries, truncated })
     }

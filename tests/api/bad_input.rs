@@ -109,7 +109,7 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
         ada.must("SellItem", json!({"item_id": item["item_id"], "count": 1, "vendor_id": "james"})).await;
     }
     ada.grant("copper_ring", 2).await;
-    app.publish("extra.toml", "", "limits.New = { max_uses = 1 }\n").await;
+    app.publish("extra.toml", "", "limits.New = { max_uses = 1 }\npity.new = {}\n").await;
     let mut real = Vec::new();
     for method in DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods())) {
         let (has, rpc) = (|field| method.input().get_field_by_name(field).is_some(), method.name().to_owned());

@@ -98,7 +98,9 @@ fn plausible(message: &prost_reflect::MessageDescriptor, items: &[String], dice:
     let fields = message
         .fields()
         .filter(|field| chosen.as_ref().is_none_or(|it| it == field || field.containing_oneof().is_none()));
-    let fields = fields.map(|field| {
+    // A gem has pieces, which have sockets, which hold gems, so the nesting is ended by chance.
+    let has_gems = dice.random_bool(0.5);
+    let fields = fields.filter(|field| has_gems || field.name() != "gems").map(|field| {
         let known: &[&str] = match field.name() {
             "account_id" => &["ada", "bob"],
             "character_id" => &["main", "main", ""],
@@ -107,6 +109,7 @@ fn plausible(message: &prost_reflect::MessageDescriptor, items: &[String], dice:
             "currency_id" => &["gold", "gems"],
             "container_id" => &["", "bank", "mailbox", "equipment"],
             "offer_id" => &["james_apple", "shrine_blessing"],
+            "loot_id" => &["sunken_king", "keep_strongbox"],
             "vendor_id" => &["james"],
             "piece_id" => &["engraving", "sharpened"],
             _ => &[""],

@@ -101,7 +101,7 @@ async fn pity_is_certain_on_its_draw_shared_shown_copied_and_erased() {
 
     let folder = folder_with(&[("ada.json", &app.cli(&["export", "ada"]).await.ok())]);
     app.cli_in(folder.path(), "import --accounts ada.json --as copy").await.ok();
-    like!(app.export("copy").await["pity"], [{"misses": 7}, {"misses": 2}, {"misses": 1}]);
+    like!(app.export("copy").await["pity"], [{"misses": 2}, {"misses": 7}, {"misses": 1}]);
     mage.must("DeleteCharacter", json!({})).await;
     like!(app.export("ada").await["pity"], [{"misses": 7}, {"misses": 1}]);
     app.must("EraseAccount", json!({"account_id": "ada"})).await;

@@ -99,7 +99,8 @@ async fn a_player_sees_the_odds_of_tables_boxes_and_gear_under_any_version() {
     let boss = client.call("GetOdds", json!({"loot_id": "sunken_king"})).await;
     like!(boss["drops"][0], {"amount": {"currency_id": "gold", "min": 100, "max": 200}, "chance": "1", "average": "150"});
     like!(boss["drops"][2], {"amount": {"definition_id": "iron_ore", "min": 0, "max": 6}, "chance": "0.84", "average": "2.4"});
-    let blade = json!({"chance": "0.01", "chance_with_pity": "0.01679915732", "pity_id": "runed_blade", "rising_chances": ["1"]});
+    // With pity it is 0.01 / (1 - 0.99^90).
+    let blade = json!({"chance": "0.01", "chance_with_pity": "0.01679915524", "pity_id": "runed_blade", "rising_chances": ["1"]});
     like!(boss["tables"], [{"draws": 2, "entries": [{}, {}, blade, {}]}, {"entries": [{"chance": "0.5", "average": "0.09"}, {}, {}]}]);
     let strongbox = client.call("GetOdds", json!({"definition_id": "keep_strongbox"})).await;
     like!(strongbox["tables"][0]["entries"][3], {"rises_from": 41, "certain_by": 50});

@@ -297,9 +297,9 @@ async fn a_claim_drops_temporary_pieces_and_fences_off_the_last_game_server() {
 async fn a_piece_that_this_build_does_not_know_is_carried_along() {
     let app = App::start().await;
     let sword = app.player("ada").grant("iron_sword", 1).await;
-    app.database.execute(r#"update items set pieces = pieces || '{"sockets": {"gems": [1, 2]}}'"#).await;
+    app.database.execute(r#"update items set pieces = pieces || '{"later": {"runes": [1, 2]}}'"#).await;
     app.player("ada").must("TransferItem", json!({"item_id": sword, "count": 1, "recipient": player("bob")})).await;
-    let kept = r#"select count(*) from items where account_id = 'bob' and pieces->'sockets' = '{"gems": [1, 2]}'"#;
+    let kept = r#"select count(*) from items where account_id = 'bob' and pieces->'later' = '{"runes": [1, 2]}'"#;
     assert_eq!(app.database.number(kept).await, 1);
 }
 
@@ -324,5 +324,5 @@ async fn definitions_show_their_static_pieces() {
         "equipment": {"gear_slot": "main_hand", "pool": [{"stat_id": "agility", "min": 2, "max": 8}, {}]},
         "binding": {"on": "BINDING_MOMENT_EQUIP"}, "fees": {"sell_price": [{"amount": 80}], "reforge": [{"amount": 100}]},
     });
-    assert_eq!(list(&app.pages("ListDefinitions", json!({"page_size": 2}), "definitions").await).len(), 16);
+    assert_eq!(list(&app.pages("ListDefinitions", json!({"page_size": 2}), "definitions").await).len(), 21);
 }

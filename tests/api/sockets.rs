@@ -161,7 +161,7 @@ async fn a_gem_shares_its_hosts_fate_and_a_plain_host_pays_first() {
 
 #[tokio::test]
 async fn a_socket_stops_no_clock_whether_or_not_the_sweeper_runs() {
-    for sweep_interval in ["off", "50ms"] {
+    for sweep_interval in ["0s", "50ms"] {
         let app = App::with(JEWELS, &[("sweep_interval", sweep_interval)]).await;
         let ada = app.player("ada");
         let (crown, ice) = crown_with(&ada, "ice").await;
@@ -173,7 +173,7 @@ async fn a_socket_stops_no_clock_whether_or_not_the_sweeper_runs() {
         app.set_clock(T0 + HOUR).await;
         like!(gems(&ada.item(&crown).await), [{"item_id": sapphire, "pieces": {"custom": [{"piece_id": "newly_looted"}]}}]);
         ada.refused("ITEM_NOT_HELD", "UnsocketGem", pair(&crown, &ice)).await;
-        if sweep_interval != "off" {
+        if sweep_interval != "0s" {
             let due = "select count(*) from items where due_millis is not null";
             until("all is swept", async || app.database.number(due).await == 0).await;
         }
