@@ -8,6 +8,8 @@ mod files;
 mod findings;
 mod grouping;
 mod ini;
+#[cfg(test)]
+mod loot_tests;
 mod names;
 #[cfg(test)]
 mod schema_tests;

@@ -102,7 +102,7 @@ async fn the_guide_to_moving_in_works_as_written() {
 #[tokio::test]
 async fn the_catalog_examples_make_one_valid_catalog() {
     let folder = open_folder();
-    for name in ["limits", "refills", "items", "catalog", "offers"] {
+    for name in ["limits", "refills", "items", "catalog", "offers", "loot"] {
         let page = page(&format!("docs/{name}.md"));
         for language in ["toml", "ini"].into_iter().filter(|language| blocks(&page, language).next().is_some()) {
             std::fs::write(

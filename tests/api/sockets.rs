@@ -91,6 +91,22 @@ async fn a_gem_adds_its_stats_travels_with_its_host_and_comes_out_as_it_went_in(
 }
 
 #[tokio::test]
+async fn a_gem_belongs_to_whoever_owns_its_host() {
+    let app = App::with(JEWELS, &[]).await;
+    let (ada, mage) = (app.player("ada"), app.player("ada/mage"));
+    let (crown, sapphire) = (ada.grant("crown", 1).await, ada.grant("sapphire", 1).await);
+    ada.must("MoveItem", json!({"item_id": crown, "container_id": "bank"})).await;
+    ada.must("SocketGem", pair(&crown, &sapphire)).await;
+    ada.must("DeleteCharacter", json!({})).await;
+    mage.must("UnsocketGem", pair(&crown, &sapphire)).await;
+    like!(mage.item(&sapphire).await, {"container_id": "bag", "owner": player("ada/mage")});
+    let (lost, gained) = ("ada MOVED -1", "ada MOVED 1");
+    let moves = ["ada CREATED 1", lost, gained, "ada SOCKETED 0", "ada UNSOCKETED 0", lost, gained];
+    assert_eq!(trail(&mage, &sapphire).await, moves);
+    app.audit().await.ok();
+}
+
+#[tokio::test]
 async fn what_does_not_fit_is_refused() {
     let app = App::with(JEWELS, &[]).await;
     let ada = app.player("ada");

@@ -1,5 +1,7 @@
 //! The game that is played: its players, its catalog, and the catalog's numbers again for the checker.
 
+use std::ops::RangeInclusive;
+
 use crate::support::*;
 
 pub const ACCOUNTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
@@ -33,12 +35,19 @@ const CATALOG: &str = r##"
     offers.stage = { cost = { Energy = 2 } }
     items.apple = { tags = ["fruit"], stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
     items.potion = { stackable = { max = 4 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
+    items.ruby = { stackable = { max = 4 }, gem = {}, fees = { unsocket = { gold = 1 } } }
+    offers.chest = { cost = { gold = 12 }, loot = "chest" }
+    loot.pouch = { always = { gold = 10 } }
+    [loot.chest]
+    always = { gold = "1..3" }
+    entries = [{ grants = { sword = 1 }, certain_by = 4 }, { weight = 6, grants = { ruby = 1 } }, { weight = 2, loot = "pouch" }]
     [offers.toll]
     cost = { "#fruit|gold" = 3 }
     pay_from = ["bag", "bank"]
     open_during = [{ from = "monday 00:00", until = "tuesday 00:00" }, { from = "wednesday 00:00", until = "sunday 00:00" }]
     [items.sword]
     durability = { max = 50 }
+    sockets = { kinds = ["round"] }
     equipment = { gear_slot = "hand", pool = [{ stat = "attack", min = 1, max = 99 }] }
     enhance.levels = [{ chance = 0.5, on_failure = "destroy" }, { chance = 0.5, on_failure = "drop" }, { chance = 0 }]
 "##;
@@ -52,9 +61,16 @@ pub const REFORGE_FEE: i64 = 4;
 pub const SELL_PRICE: i64 = 2;
 pub const SNACK_PRICE: i64 = 5;
 pub const ENTRY_PRICE: i64 = 10;
+pub const CHEST_PRICE: i64 = 12;
+pub const UNSOCKET_FEE: i64 = 1;
 pub const STAGE_ENERGY: i64 = 2;
 /// In apples, and then in gold.
 pub const TOLL: i64 = 3;
+
+/// A chest holds this, and one of a sword, a ruby and a pouch.
+pub const CHEST_GOLD: RangeInclusive<i64> = 1..=3;
+pub const POUCH_GOLD: i64 = 10;
+pub const SWORD_CERTAIN_BY: i64 = 4;
 
 /// The maximum of energy, and of the rest bonus.
 pub const STOCK: i64 = 5;
@@ -71,7 +87,7 @@ pub fn toll_is_open(now_millis: i64) -> bool {
 pub fn max_stack(definition: &str) -> i64 {
     match definition {
         "apple" => 99,
-        "potion" => 4,
+        "potion" | "ruby" => 4,
         _ => 1,
     }
 }

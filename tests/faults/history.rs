@@ -114,6 +114,20 @@ impl Operation {
     pub fn recipient(&self) -> Option<Player> {
         self.fields.get("recipient").map(Player::new)
     }
+
+    /// How many it opens.
+    pub fn chests(&self) -> i64 {
+        match &*self.name {
+            "draw_loot" => int(&self.fields["times"]),
+            "redeem_offer" if self.fields["offer_id"] == "chest" => int(&self.fields["quantity"]),
+            _ => 0,
+        }
+    }
+
+    /// Where the items that it grants may go, in order.
+    pub fn containers_to_fill(&self) -> &'static [&'static str] {
+        if self.fields["when_full"].is_null() { &["bag"] } else { &["bag", "mailbox"] }
+    }
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::support::*;
 
 /// The lists of a result that streams carry too.
-const SHOWN: [&str; 6] = ["usages", "items", "removed_items", "balances", "cooldowns", "containers"];
+const SHOWN: [&str; 7] = ["usages", "items", "removed_items", "balances", "cooldowns", "containers", "pity"];
 
 fn members<'a>(reply: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
     list(&reply["results"]).iter().flat_map(move |result| list(&result[name]))
@@ -23,6 +23,10 @@ pub fn digest(reply: &Value, account: &Value) -> u64 {
 
 fn owner(member: &Value) -> String {
     text(&member["owner"]["character_id"])
+}
+
+fn subject(member: &Value) -> String {
+    ["action_tag", "currency_id", "definition_id"].map(|field| member[field].as_str().unwrap_or_default()).concat()
 }
 
 #[derive(Clone)]
@@ -77,6 +81,28 @@ pub struct Step {
     pub cooldown_ends_millis: BTreeMap<String, i64>,
     /// The bag's size, for each character for whom that changed.
     pub bag_slots: BTreeMap<String, i64>,
+    /// The draws since the last sword, for each character for whom that changed.
+    pub pity_misses: BTreeMap<String, i64>,
+    /// Set if it opened a loot table.
+    pub loot: Option<Loot>,
+}
+
+#[derive(Clone)]
+pub struct Loot {
+    pub times: i64,
+    /// By currency or definition.
+    pub gained: BTreeMap<String, i64>,
+}
+
+impl Loot {
+    fn new(loot: &Value) -> Self {
+        let gained = list(&loot["gained"]).iter().map(|it| (subject(it), int(&it["amount"])));
+        Self { times: int(&loot["times"]), gained: gained.collect() }
+    }
+
+    pub fn of(&self, subject: &str) -> i64 {
+        self.gained.get(subject).copied().unwrap_or(0)
+    }
 }
 
 impl Step {
@@ -96,7 +122,15 @@ impl Step {
             removed_item_ids: list(&result["removed_items"]).iter().map(|it| text(&it["item_id"])).collect(),
             cooldown_ends_millis: by_owner("cooldowns", "ready_unix_millis"),
             bag_slots: by_owner("containers", "capacity"),
+            pity_misses: by_owner("pity", "misses"),
+            loot: result["loot"].is_object().then(|| Loot::new(&result["loot"])),
         }
+    }
+
+    /// Whether that is a gem's movement, and its sword moves just so.
+    pub fn has_host_of(&self, gem: &Movement) -> bool {
+        let is_host = |it: &Movement| it.subject == "sword" && it.item == gem.related_item && it.delta == gem.delta;
+        gem.subject == "ruby" && self.movements.iter().any(is_host)
     }
 }
 
@@ -107,6 +141,7 @@ pub struct Movement {
     pub subject: String,
     /// Empty unless it is an item's.
     pub item: String,
+    pub related_item: String,
     pub cause: String,
     pub delta: i64,
 }
@@ -115,8 +150,9 @@ impl Movement {
     fn new(movement: &Value) -> Self {
         Self {
             character: owner(movement),
-            subject: ["action_tag", "currency_id", "definition_id"].map(|field| text(&movement[field])).concat(),
+            subject: subject(movement),
             item: text(&movement["item_id"]),
+            related_item: text(&movement["related_item_id"]),
             cause: text(&movement["cause"]).replace("ITEM_CAUSE_", ""),
             delta: int(&movement["delta"]),
         }
@@ -137,8 +173,16 @@ pub struct Item {
     pub buyback_ends_millis: Option<i64>,
     pub durability: Option<Durability>,
     pub custom_pieces: Vec<CustomPiece>,
+    /// The ruby in its one socket.
+    pub gem: Option<Gem>,
     /// Its stats and its enhancement, which are only ever compared.
     pub rolls: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gem {
+    pub id: String,
+    pub expires_millis: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -161,6 +205,10 @@ impl Item {
             id: text(&piece["piece_id"]),
             expires_millis: Some(int(&piece["expires_unix_millis"])).filter(|millis| *millis != 0),
         };
+        let gem = |gem: &Value| Gem {
+            id: text(&gem["item_id"]),
+            expires_millis: gem["pieces"]["expiring"]["expires_unix_millis"].as_i64(),
+        };
         Self {
             id: text(&item["item_id"]),
             definition: text(&item["definition_id"]),
@@ -173,8 +221,14 @@ impl Item {
             buyback_ends_millis: pieces["sold_to_vendor"]["expires_unix_millis"].as_i64(),
             durability: durability["max"].as_i64().map(|max| Durability { current: int(&durability["current"]), max }),
             custom_pieces: list(&pieces["custom"]).iter().map(custom_piece).collect(),
+            gem: pieces["sockets"]["gems"].get(0).map(gem),
             rolls: format!("{} {}", pieces["equipment"], pieces["enhance"]),
         }
+    }
+
+    /// Its gem, unless that has expired.
+    pub fn gem_at(&self, now_millis: i64) -> Option<Gem> {
+        self.gem.clone().filter(|gem| gem.expires_millis.is_none_or(|expires_millis| now_millis < expires_millis))
     }
 
     pub fn is_sold(&self) -> bool {
@@ -208,6 +262,9 @@ impl Account {
                 account.holdings.extend(held.map(|it| ((owner(it), text(&it[key])), int(&it[amount]))));
             }
             account.items.extend(list(&part["items"]).iter().map(Item::new));
+        }
+        for item in &account.items {
+            account.holdings.extend(item.gem.clone().map(|gem| ((item.character.clone(), gem.id), 1)));
         }
         let oldest_exported = account.journal.last().map_or(i64::MAX, |entry| entry.sequence);
         account.journal.extend(collected.iter().rev().filter(|entry| entry.sequence < oldest_exported).cloned());

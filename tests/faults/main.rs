@@ -69,6 +69,7 @@ async fn end_round(seed: u64, mut world: World) -> Round {
     assert!(judged.pruned_entries > 0, "{judged:?}");
     assert!(judged.movements_of_stocks > 0 && judged.conditions > 0, "{judged:?}");
     assert!(judged.groups_that_stood > 0 && judged.groups_skipped > 0, "{judged:?}");
+    assert!(judged.draws > 0 && judged.gems_carried > 0, "{judged:?}");
     assert!(judged.retries_on_the_next_day > 0 && judged.resumes_from_a_pruned_cursor > 0, "{judged:?}");
 
     let after_restore = world.restore(backup, Arc::clone(&before_restore)).await;
@@ -131,6 +132,7 @@ async fn random_operations_conserve_everything_and_the_checker_would_notice_if_n
     spoiled::streams(&round.before_restore);
     spoiled::limits(&round.before_restore);
     spoiled::groups_and_conditions(&round.before_restore);
+    spoiled::loot_and_gems(&round.before_restore);
     spoiled::reads(&round.before_restore);
     spoiled::refusals(&round.before_restore);
     spoiled::retention(&round.before_restore);

@@ -1,9 +1,11 @@
 //! Shows that each judgement can fail: spoils a sound history as a bug would, and expects the violation.
 
+use std::sync::Arc;
+
 use crate::checker::{REASONS, check};
-use crate::game::{Limit, RETENTION_MILLIS};
+use crate::game::{CHARACTERS, Limit, RETENTION_MILLIS};
 use crate::history::{Call, History, Listing, Operation, Read, Refusal, Told};
-use crate::journal::{Entry, Movement, Step};
+use crate::journal::{Entry, Gem, Movement, Step};
 use crate::support::*;
 use crate::time::{Moment, Span};
 
@@ -87,6 +89,32 @@ pub fn groups_and_conditions(sound: &History) {
     });
     caught(sound, "something else than fitted under its cap", |it| {
         movements_mut(it).filter(|it| it.subject == "Fixed").for_each(|it| it.delta += 1);
+    });
+}
+
+pub fn loot_and_gems(sound: &History) {
+    let found = violations(sound, |it| {
+        steps_mut(it).filter_map(|step| step.loot.as_mut()).for_each(|loot| drop(loot.gained.remove("sword")));
+    });
+    says!(found, "was to move", "chests cannot hold", "broke pity");
+    caught(sound, "broke pity", |it| steps_mut(it).for_each(|step| step.pity_misses.clear()));
+    // A server that looked for room only for what happened to drop.
+    caught(sound, "no room for its worst outcome", |it| {
+        for step in steps_mut(it) {
+            step.bag_slots.extend(CHARACTERS.map(|character| (character.to_owned(), 0)));
+        }
+    });
+    // Swords that shed their gems as they went.
+    caught(sound, "took the gem of", |it| {
+        let carried = steps_mut(it).filter(|step| step.operation != "socket_gem").flat_map(|step| &mut step.items);
+        carried.for_each(|item| Arc::make_mut(item).gem = None);
+    });
+    caught(sound, "and its journal adds up to", |it| {
+        steps_mut(it).for_each(|step| step.movements.retain(|it| it.subject != "ruby" || it.cause != "CREATED"));
+    });
+    caught(sound, "is in two places", |it| {
+        let items = &mut it.accounts.iter_mut().find(|account| account.items.len() > 1).unwrap().items;
+        items[0].gem = Some(Gem { id: items[1].id.clone(), expires_millis: None });
     });
 }
 

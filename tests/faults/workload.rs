@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rand::prelude::*;
 
-use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, Limit, OVERFILL, TOLL};
+use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, CHEST_PRICE, Limit, OVERFILL, TOLL, UNSOCKET_FEE};
 use crate::support::*;
 
 /// How much of each currency and item definition each account gains.
@@ -104,7 +104,8 @@ impl Knowledge {
             }
             (4..9, ..) => raid(&mut plan, dice),
             (9..17, ..) => daily_loop(&mut plan, dice),
-            (17..66, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
+            (17..24, ..) => open_chests(&mut plan, dice),
+            (24..70, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
             _ => without_an_item(&mut plan, dice, now_millis),
         }
         plan
@@ -124,9 +125,21 @@ impl Knowledge {
         // Where the price depends on the item's state, the version pins that state.
         let (alone, pinned) = (json!({"item_id": id}), json!({"item_id": id, "expected_version": item["version"]}));
         let wear = || int(&pieces["durability"]["max"]) - int(&pieces["durability"]["current"]);
+        let gem = &pieces["sockets"]["gems"][0]["item_id"];
+        let is_near = |it: &&Value| {
+            it["owner"]["account_id"] == who["account_id"]
+                && [&who["character_id"], &json!("")].contains(&&it["owner"]["character_id"])
+        };
+        let sword = self.items.values().filter(is_near).filter(|it| it["definition_id"] == "sword").choose(dice);
         match (dice.random_range(0..24), kind) {
             _ if item["container_id"] == "" => plan.add("buy_back_item", who, pinned).gains(who, "gold", -2 * whole),
             _ if item["container_id"] == "worn" => plan.add("unequip_item", who, alone),
+            (_, "ruby") if sword.is_some() && dice.random() => {
+                plan.add("socket_gem", who, json!({"item_id": sword.unwrap()["item_id"], "gem_item_id": id}))
+            }
+            _ if gem.is_string() && dice.random_ratio(1, 4) => plan
+                .add("unsocket_gem", who, json!({"item_id": id, "gem_item_id": gem}))
+                .gains(who, "gold", -UNSOCKET_FEE),
             (0..5, _) => {
                 let transfer =
                     json!({"item_id": id, "count": count, "recipient": other, "top_up": dice.random::<bool>()});
@@ -192,6 +205,29 @@ fn raid(plan: &mut Plan, dice: &mut StdRng) {
         group.add("adjust_balance", who, json!({"currency_id": "gold", "amount": 2})).gains(who, "gold", 2);
         group.add("create_item", who, json!({"definition_id": "potion", "count": 1})).gains(who, "potion", 1);
         plan.optionally(group);
+    }
+}
+
+/// The checker takes what dropped from the reply, and judges that against the table.
+fn open_chests(plan: &mut Plan, dice: &mut StdRng) {
+    let (who, times) = (&anybody(dice), dice.random_range(1..=2));
+    match dice.random_range(0..3) {
+        0 => {
+            plan.add("draw_loot", who, json!({"loot_id": "chest", "times": times, "when_full": "WHEN_FULL_OVERFLOW"}));
+        }
+        1 => {
+            plan.add("redeem_offer", who, json!({"offer_id": "chest", "quantity": times}));
+            plan.gains(who, "gold", -CHEST_PRICE * times);
+        }
+        _ => {
+            for account in ACCOUNTS.into_iter().sample(dice, 2) {
+                let (who, mut group) =
+                    (&json!({"account_id": account, "character_id": CHARACTERS.choose(dice)}), Plan::default());
+                group.add("draw_loot", who, json!({"loot_id": "chest", "times": times}));
+                group.add("try_consume_action", who, json!({"action_tag": "Energy", "amount": 1}));
+                plan.optionally(group);
+            }
+        }
     }
 }
 

@@ -7,8 +7,13 @@ use serde_json::{Value, json};
 use super::{Client, text};
 
 /// Each list that is folded, with the field that names its members within an owner.
-const LISTS: [(&str, &str); 4] =
-    [("usages", "action_tag"), ("items", "item_id"), ("balances", "currency_id"), ("containers", "container_id")];
+const LISTS: [(&str, &str); 5] = [
+    ("usages", "action_tag"),
+    ("items", "item_id"),
+    ("balances", "currency_id"),
+    ("containers", "container_id"),
+    ("pity", "pity_id"),
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mirror {
@@ -37,7 +42,12 @@ impl Mirror {
         }
         for (list, id) in LISTS {
             for member in members(frame, list) {
-                self.held.insert(key(list, id, member), comparable(list, member.clone()));
+                // A snapshot leaves out the counters that are at 0.
+                if list == "pity" && member["misses"] == 0 {
+                    self.held.remove(&key(list, id, member));
+                } else {
+                    self.held.insert(key(list, id, member), comparable(list, member.clone()));
+                }
             }
         }
     }
@@ -45,7 +55,9 @@ impl Mirror {
     /// What the list RPCs say now, for a client with a player.
     pub async fn listed(player: &Client, lists: &[&str]) -> Self {
         let mut mirror = Self::default();
-        for (rpc, (list, _)) in ["ListUsage", "ListItems", "ListBalances", "ListContainers"].into_iter().zip(LISTS) {
+        for (rpc, (list, _)) in
+            ["ListUsage", "ListItems", "ListBalances", "ListContainers", "ListPity"].into_iter().zip(LISTS)
+        {
             if lists.contains(&list) {
                 mirror.fold(&json!({list: player.pages(rpc, json!({"page_size": 1000}), list).await}));
             }

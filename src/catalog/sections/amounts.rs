@@ -73,7 +73,7 @@ pub fn thing(key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> Option<
         node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
     } else if let Some(tag) = limit_named(key, amount, node, catalog) {
         return Some(Thing::Uses(tag.key()));
-    } else if catalog.loot.contains_key(key) {
+    } else if catalog.loot.contains_key(key) && !node.may_lack_declarations() {
         node.error(format!("names a loot table, which goes beside the grants: loot = \"{key}\""));
     } else {
         report_unknown(node, key.as_str(), catalog, true);

@@ -310,8 +310,13 @@ impl<'a> Node<'a> {
         declared.get(id)
     }
 
+    /// Whether an error elsewhere may have hidden some declarations.
+    pub fn may_lack_declarations(&self) -> bool {
+        self.spot.is_incomplete(Section::Any)
+    }
+
     pub fn unknown<'c>(&self, kind: &str, id: &str, declared: impl IntoIterator<Item = &'c str>) {
-        if self.is_sound() && !self.spot.is_incomplete(Section::Any) {
+        if self.is_sound() && !self.may_lack_declarations() {
             let message = format!("{} names the unknown {kind} `{id}`", self.written_path(&self.top));
             self.spot.misspelt(kind, &message, id, declared);
         }

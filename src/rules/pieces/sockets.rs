@@ -80,6 +80,12 @@ pub(in crate::rules) fn socket(
     }
 
     let mut unit = one_unit_of(draft, stack)?;
+    if unit.owner != host.owner {
+        // One of them is in a container that the account shares, and a gem belongs to its host's owner.
+        let beside_host = Place { owner: host.owner.clone(), location: Location::Outside };
+        draft.relocate(unit.clone(), beside_host.clone(), ItemCause::Moved);
+        unit = beside_host.put(unit);
+    }
     super::equipped(draft.statics(&unit)?, player, &mut unit.pieces)?;
     let (id, version) = (unit.id, draft.next_version(&unit));
     host.pieces
@@ -139,7 +145,12 @@ pub(in crate::rules) fn unsocket(
     costs::charge(draft, player, &fee, Terms::sparing(host_id), payment)?;
     let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
     draft.gain(host, 0, ItemCause::Unsocketed, Some(id));
-    draft.gain(place.put(unit), 1, ItemCause::Unsocketed, Some(host_id));
+    if place.owner == unit.owner {
+        draft.gain(place.put(unit), 1, ItemCause::Unsocketed, Some(host_id));
+    } else {
+        draft.gain(unit.clone(), 1, ItemCause::Unsocketed, Some(host_id));
+        draft.relocate(unit, place, ItemCause::Moved);
+    }
     Ok(())
 }
 

@@ -36,7 +36,9 @@ fn places(accounts: &[Account], findings: &mut Findings) {
     let (mut ids, mut slots) = (HashSet::new(), HashSet::new());
     for account in accounts {
         for item in &account.items {
-            require!(findings, ids.insert(&item.id), "item {} is in two places", item.id);
+            for id in [&item.id].into_iter().chain(item.gem.as_ref().map(|gem| &gem.id)) {
+                require!(findings, ids.insert(id), "item {id} is in two places");
+            }
             let slot = (&account.id, &item.character, &item.container, item.slot);
             require!(findings, item.is_sold() || slots.insert(slot), "{slot:?} holds two items");
         }

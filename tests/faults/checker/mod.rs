@@ -13,8 +13,10 @@ macro_rules! require {
 }
 
 mod conditions;
+mod gems;
 mod goods;
 mod limits;
+mod loot;
 mod model;
 mod reads;
 mod reasons;
@@ -49,6 +51,9 @@ pub struct Judged {
     pub conditions: usize,
     pub groups_that_stood: usize,
     pub groups_skipped: usize,
+    pub draws: i64,
+    /// Changes to swords that held a gem throughout.
+    pub gems_carried: usize,
     pub pruned_entries: usize,
     pub retries_on_the_next_day: usize,
     pub resumes_from_a_pruned_cursor: usize,
@@ -59,9 +64,11 @@ pub fn check(history: &History) -> Findings {
     let mut findings = Findings::default();
     writes::judge(history, &mut findings);
     goods::judge(history, &mut findings);
+    gems::judge(history, &mut findings);
     for timeline in Timeline::of_each_account(history) {
         limits::judge(&timeline, &mut findings);
         conditions::judge(&timeline, &mut findings);
+        loot::judge(&timeline, &mut findings);
         reads::judge(&timeline, &mut findings);
         refusals::judge(&timeline, &mut findings);
     }

@@ -1,14 +1,14 @@
 //! An account's state, folded from its journal.
 //!
 //! Gold and counts are added up from the movements, and overrides come from the requests that set them.
-//! Items, cooldowns and bag sizes are taken as each entry shows them.
+//! Items, cooldowns, pity and bag sizes are taken as each entry shows them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::stocks::Stocks;
-use crate::game::{BAG_SLOTS, Catalog, Limit, WHOLE_ACCOUNT};
+use crate::game::{BAG_SLOTS, BANK_SLOTS, Catalog, Limit, MAILBOX_SLOTS, WHOLE_ACCOUNT};
 use crate::history::{Call, Operation, Usage};
 use crate::journal::{Entry, Item, Movement, Step};
 use crate::support::*;
@@ -23,6 +23,7 @@ pub struct State {
     stocks: BTreeMap<String, Stocks>,
     cooldown_ends_millis: BTreeMap<String, i64>,
     bag_slots: BTreeMap<String, i64>,
+    pity_misses: BTreeMap<String, i64>,
     /// Of the whole account. Shared, since most states have the same.
     pub import_ids: Arc<BTreeSet<String>>,
 }
@@ -82,6 +83,7 @@ impl State {
             self.apply_to_items(step);
             self.cooldown_ends_millis.extend(step.cooldown_ends_millis.clone());
             self.bag_slots.extend(step.bag_slots.clone());
+            self.pity_misses.extend(step.pity_misses.clone());
             for movement in &step.movements {
                 self.apply_movement(entry, step, movement);
             }
@@ -168,6 +170,7 @@ impl State {
         for item in &self.items {
             instants.extend(item.expires_millis);
             instants.extend(item.buyback_ends_millis);
+            instants.extend(item.gem.as_ref().and_then(|gem| gem.expires_millis));
             instants.extend(item.custom_pieces.iter().filter_map(|piece| piece.expires_millis));
         }
         instants.extend(self.stocks.values().flat_map(Stocks::refills_millis));
@@ -225,6 +228,28 @@ impl Situation<'_> {
         self.state.bag_slots.get(character).copied().unwrap_or(BAG_SLOTS)
     }
 
+    pub fn free_slots(&self, character: &str, container: &str) -> i64 {
+        let slots = match container {
+            "bag" => self.bag_slots(character),
+            "bank" => BANK_SLOTS,
+            "mailbox" => MAILBOX_SLOTS,
+            _ => return i64::MAX,
+        };
+        let taken = self.items(character).iter().filter(|item| item.container == container).count();
+        (slots - taken as i64).max(0)
+    }
+
+    /// Whether there is a slot for the sword that each chest of the operation could hold.
+    pub fn has_room_for_chests(&self, operation: &Operation) -> bool {
+        let character = &operation.player().character;
+        let free = operation.containers_to_fill().iter().map(|container| self.free_slots(character, container));
+        free.sum::<i64>() >= operation.chests()
+    }
+
+    pub fn pity_misses(&self, character: &str) -> i64 {
+        self.state.pity_misses.get(character).copied().unwrap_or(0)
+    }
+
     /// The items of the character and of the whole account, sold ones included, as time has left them.
     pub fn items(&self, character: &str) -> Vec<Item> {
         let mut items = Vec::new();
@@ -233,6 +258,7 @@ impl Situation<'_> {
                 || has_passed(item.buyback_ends_millis, self.now_millis);
             if !is_gone && (item.character == character || item.character == WHOLE_ACCOUNT) {
                 let mut item = Item::clone(item);
+                item.gem = item.gem_at(self.now_millis);
                 item.custom_pieces.retain(|piece| !has_passed(piece.expires_millis, self.now_millis));
                 items.push(item);
             }

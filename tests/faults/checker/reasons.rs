@@ -70,8 +70,8 @@ impl Case<'_> {
     fn blamed_id(&self) -> Option<&Value> {
         let worn = &self.field("wear")[0]["item_id"];
         let paying = &self.field("payment")["item_ids"][0];
-        let named = [self.field("item_id"), self.field("other_item_id"), self.field("into_item_id"), worn, paying];
-        named.into_iter().find(|id| **id == self.refusal.item)
+        let named = ["item_id", "other_item_id", "into_item_id", "gem_item_id"].map(|name| self.field(name));
+        named.into_iter().chain([worn, paying]).find(|id| **id == self.refusal.item)
     }
 
     fn blamed_item(&self) -> Option<Item> {
@@ -85,13 +85,7 @@ impl Case<'_> {
     }
 
     fn is_full(&self, container: &str) -> bool {
-        let slots = match container {
-            "bag" => self.situation.bag_slots(&self.player.character),
-            "bank" => game::BANK_SLOTS,
-            "mailbox" => game::MAILBOX_SLOTS,
-            _ => return false,
-        };
-        self.stacks_in(container).len() as i64 >= slots
+        self.situation.free_slots(&self.player.character, container) == 0
     }
 
     /// Whether new units find neither a free slot in these containers, nor room on equal stacks.
@@ -160,6 +154,8 @@ fn gold_taken(case: &Case) -> Option<i64> {
         "transfer_currency" => int(case.field("amount")),
         "redeem_offer" if case.field("offer_id") == "snack" => game::SNACK_PRICE * int(case.field("quantity")),
         "redeem_offer" if case.field("offer_id") == "entry" => game::ENTRY_PRICE * int(case.field("quantity")),
+        "redeem_offer" if case.field("offer_id") == "chest" => game::CHEST_PRICE * case.operation.chests(),
+        "unsocket_gem" => game::UNSOCKET_FEE,
         "require" => int(&case.field("quantities")[0]["amount"]),
         "enhance_item" => game::ENHANCE_FEE,
         "reforge_item" => game::REFORGE_FEE,
@@ -199,7 +195,11 @@ fn insufficient_items(case: &Case) -> bool {
 }
 
 fn item_not_held(case: &Case) -> bool {
-    case.blamed_id().is_some_and(|id| case.held(id).is_none())
+    let Some(id) = case.blamed_id() else { return false };
+    if case.name() == "unsocket_gem" && id == case.field("gem_item_id") {
+        return case.held(case.field("item_id")).is_some_and(|host| host.gem.is_none_or(|gem| *id != gem.id));
+    }
+    case.held(id).is_none()
 }
 
 fn version_mismatch(case: &Case) -> bool {
@@ -210,10 +210,13 @@ fn version_mismatch(case: &Case) -> bool {
 fn container_full(case: &Case) -> bool {
     let blamed = &*case.refusal.subject;
     let item = case.held(case.field("item_id"));
+    let containers = case.operation.containers_to_fill();
     match case.name() {
+        _ if case.operation.chests() > 0 => {
+            containers.last() == Some(&blamed) && !case.situation.has_room_for_chests(case.operation)
+        }
         "create_item" => {
             let (definition, count) = (text(case.field("definition_id")), int(case.field("count")));
-            let containers: &[&str] = if case.field("when_full").is_null() { &["bag"] } else { &["bag", "mailbox"] };
             containers.last() == Some(&blamed) && case.has_no_room_for_grant(containers, &definition, count)
         }
         "redeem_offer" if case.field("offer_id") == "snack" => {
@@ -227,12 +230,17 @@ fn container_full(case: &Case) -> bool {
             let displaces = !case.stacks_in("worn").is_empty() && item.is_some_and(|item| item.container != "bag");
             displaces && blamed == "bag" && case.is_full("bag")
         }
-        "transfer_item" | "unequip_item" | "buy_back_item" | "restore_item" => blamed == "bag" && case.is_full("bag"),
+        "transfer_item" | "unequip_item" | "buy_back_item" | "restore_item" | "unsocket_gem" => {
+            blamed == "bag" && case.is_full("bag")
+        }
         _ => false,
     }
 }
 
 fn slot_occupied(case: &Case) -> bool {
+    if case.name() == "socket_gem" {
+        return case.blamed_item().is_some_and(|host| host.gem.is_some());
+    }
     let Some(capacity) = case.field("capacity").as_i64() else { return false };
     case.stacks_in("bag").iter().any(|item| item.id == case.refusal.item && item.slot > capacity)
 }
@@ -242,6 +250,7 @@ fn wrong_container(case: &Case) -> bool {
     match case.name() {
         "unequip_item" => item.container != "worn",
         "merge_stacks" => item.container == "mailbox" && *case.field("into_item_id") == item.id,
+        "socket_gem" | "unsocket_gem" => item.container == "mailbox",
         "transfer_item" | "swap_items" | "sell_item" | "split_stack" | "equip_item" | "use_item" | "redeem_offer" => {
             item.container == "mailbox"
         }

@@ -107,7 +107,8 @@ fn nets_with_groups(call: &Call, effects: &Effects, findings: &mut Findings) -> 
     Some(nets)
 }
 
-/// A request moves the goods that its caller asked for, apart from what time and dice take away, and what it was told did not fit.
+/// A request moves the goods that its caller asked for, apart from what time and dice give and take, what it was told
+/// did not fit, and the gems within those goods.
 fn conservation(id: &str, expected: Option<&Nets>, effects: &Effects, findings: &mut Findings) {
     let mut moved = Nets::new();
     for (account, step) in
@@ -116,7 +117,10 @@ fn conservation(id: &str, expected: Option<&Nets>, effects: &Effects, findings: 
         if step.operation == "adjust_balance" {
             *moved.entry((account.to_string(), "gold".to_owned())).or_default() += step.ungranted;
         }
-        for it in step.movements.iter().filter(|it| Limit::with_tag(&it.subject).is_none()) {
+        for (subject, amount) in step.loot.iter().flat_map(|loot| &loot.gained) {
+            *moved.entry((account.to_string(), subject.clone())).or_default() -= amount;
+        }
+        for it in step.movements.iter().filter(|it| Limit::with_tag(&it.subject).is_none() && !step.has_host_of(it)) {
             let lost = matches!(
                 (&*it.cause, &*step.operation),
                 ("EXPIRED" | "BUYBACK_LAPSED", _) | ("SHATTERED", "enhance_item")
