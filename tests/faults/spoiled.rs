@@ -94,7 +94,7 @@ pub fn groups_and_conditions(sound: &History) {
 
 pub fn loot_and_gems(sound: &History) {
     let found = violations(sound, |it| {
-        steps_mut(it).filter_map(|step| step.loot.as_mut()).for_each(|loot| drop(loot.gained.remove("sword")));
+        steps_mut(it).filter_map(|step| step.loot.as_mut()).for_each(|loot| loot.gained.retain(|it, _| it != "sword"));
     });
     says!(found, "was to move", "chests cannot hold", "broke pity");
     caught(sound, "broke pity", |it| steps_mut(it).for_each(|step| step.pity_misses.clear()));
