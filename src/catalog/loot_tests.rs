@@ -34,6 +34,10 @@ fn a_table_that_cannot_work_is_an_error() {
         ("loot.a.always.gold = '0 .. 3'", ""),
         ("loot.a.always.old = 1", "grants old, which is retired"),
         ("loot.a.always.gold = '1..501'", "warning: loot.a could grant more gold than its cap"),
+        ("loot.a.always.gold = 300\nloot.b.always_loot = ['a', 'a']", "warning: loot.b could grant more gold"),
+        ("loot.a.always.rod = 101", "warning: loot.a could give 101 stacks, and a player has 100 slots"),
+        ("items.hat.expiring.at = 2027-01-01T00:00:00Z\nloot.a.always = { hat = 1 }", ""),
+        ("items.hat.expiring.at = 2027-01-01T00:00:00Z\nloot.a.always = { hat = 1, gold = 1 }", "from then every draw"),
         ("loot.a = { draws = 2, repeats = false, entries = [{ loot = 'rods' }] }", "2 draws without repeats"),
         ("items.box.usable = { used_up = true, loot = 'none' }", "none"),
     ] {
@@ -83,6 +87,8 @@ fn an_offer_that_pays_for_itself_on_average_gets_a_warning() {
     for (toml, expected) in [
         ("offers.o = { cost.gold = 10, loot = 'rods' }".to_owned(), ""),
         ("offers.o = { cost.gold = 9, loot = 'rods' }".to_owned(), warning),
+        ("currencies.free = {}\noffers.o = { cost.'free|gold' = 10, loot = 'rods' }".to_owned(), ""),
+        ("currencies.free = {}\noffers.o = { cost.'free|gold' = 9, loot = 'rods' }".to_owned(), warning),
         (format!("{boxed}offers.o = {{ cost.gold = 10, grants.box = 1 }}"), ""),
         (format!("{boxed}offers.o = {{ cost.gold = 9, grants.box = 1 }}"), warning),
         // Pity makes it two rods in three draws.
@@ -99,6 +105,8 @@ fn aids_and_sockets_that_cannot_work_are_pointed_out() {
         ("items.a.enhance.levels = [{ chance = 0.5, protection.gold = 1 }]", "protects from nothing"),
         ("items.a.enhance.levels = [{ chance = 0.5, boosters.rodz.chance = 0.1 }]", "rodz"),
         ("items.a.enhance.levels = [{ chance = 0.5, chance_per_failure = 10 }]", "from 0 to 1"),
+        ("items.a.enhance.levels = [{ chance = 0.5, chance_per_failure = 0.1, on_failure = 'drop' }]", "cannot add up"),
+        ("items.a = { gem = {}, requires.level = 9 }", "warning: items.a.gem can be socketed by anybody"),
         ("items.a = { gem = {}, sockets.kinds = ['red'] }", "error: items.a"),
         ("items.a = { stackable.max = 5, sockets.kinds = ['red'] }", "error: items.a"),
         ("items.a.sockets.kinds = []", "error: items.a.sockets.kinds"),

@@ -144,6 +144,9 @@ pub fn bundle(field: &str, quantities: &[v1::Quantity]) -> Parsed<Bundle> {
     let mut bundle = Bundle::default();
     for quantity in quantities {
         let (into, id) = match (quantity.currency_id.as_str(), quantity.definition_id.as_str()) {
+            ("", "") => {
+                return Err(Mistake::invalid(field, "has an entry with neither a currency_id nor a definition_id"));
+            }
             (id, "") => (&mut bundle.currencies, id),
             ("", id) => (&mut bundle.items, id),
             _ => return Err(Mistake::invalid(field, "names a currency and an item in one entry")),

@@ -78,7 +78,7 @@ impl Choice {
         Refusal::new(reason, message).about(key).missing(self.amount - held)
     }
 
-    pub(super) fn currencies(&self) -> impl Iterator<Item = &Name> {
+    pub fn currencies(&self) -> impl Iterator<Item = &Name> {
         self.means.iter().filter_map(Means::as_currency)
     }
 

@@ -63,6 +63,10 @@ pub(super) fn refund(
     let steps_were_chosen = !indexes.is_empty();
     if steps_were_chosen {
         steps.retain(|step| indexes.contains(&step.index));
+    } else if steps.iter().any(|step| step.note.opened.is_some()) {
+        // The other operations are most likely what the player paid for the draw.
+        let message = "the request drew loot, so only operations that are named in operation_indexes can be refunded";
+        return Err(Refusal::new(Reason::NotReversible, message).into());
     }
     let mut refunded = false;
     let mut obstacle = Reason::NotReversible;

@@ -6,6 +6,7 @@ const GEAR: &str = r#"
     items.staff.enhance.levels = [{ chance = 0, chance_per_failure = 0.5, cost = {} }]
     items.vase.enhance.levels = [{ chance = 0, on_failure = "destroy", protection = { warding_charm = 1, gold = 5 } }]
     items.helm.enhance.levels = [{}, { chance = 0, on_failure = "drop", protection.warding_charm = 1 }]
+    items.glass.enhance.levels = [{ chance = 0.5, pity = 2, on_failure = "destroy" }]
     [[items.die.enhance.levels]]
     chance = 0.1
     cost = { whetstone = 1 }
@@ -46,6 +47,9 @@ async fn boosters_are_paid_with_the_cost_and_raise_the_chance_that_the_dice_use(
     ada.fails(Code::NotFound, "EnhanceItem", boosted(&dice[0], "gems", 1)).await;
     ada.must("AdjustBalance", json!({"currency_id": "gems", "amount": 1})).await;
     let preview = json!({"item_id": dice[0]["item_id"], "boosters": [{"currency_id": "gems", "amount": 1}], "validate_only": true});
+    let mut protected = preview.clone();
+    protected["protect"] = true.into();
+    says!(ada.refused("NOTHING_TO_DO", "EnhanceItem", protected).await["message"], "needs no protection");
     like!(ada.must("EnhanceItem", preview).await, {"enhance_chance_ppm": 1_000_000, "enhance_outcome": "ENHANCE_OUTCOME_UNSPECIFIED"});
 
     ada.grant("whetstone", 1997).await;
@@ -84,4 +88,11 @@ async fn protection_is_paid_for_and_keeps_an_item_from_dropping_or_breaking() {
     let level =
         ada.call("GetDefinition", json!({"definition_id": "vase"})).await["definition"]["enhance"]["levels"][0].take();
     like!(level, {"protectable": true, "protection": [{"currency_id": "gold"}, {"definition_id": "warding_charm"}]});
+}
+
+#[tokio::test]
+async fn the_odds_promise_no_certainty_that_a_failure_would_put_out_of_reach() {
+    let app = App::with(GEAR, &[]).await;
+    like!(app.call("GetOdds", json!({"definition_id": "staff"})).await["enhance"], [{"certain_by": 3}]);
+    like!(app.call("GetOdds", json!({"definition_id": "glass"})).await["enhance"], [{"certain_by": 0}]);
 }

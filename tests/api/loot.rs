@@ -74,10 +74,17 @@ async fn offers_and_boxes_open_tables_and_are_never_refunded() {
     like!(opened["results"][2], {"removed_items": [{"item_id": crates}], "items": [{"count": 15}], "balances": [{"amount": 35}]});
 
     for reply in [bare, pulled, opened] {
-        let refund = json!({"original_request_id": reply["request_id"], "include_costs": true});
+        let refund =
+            json!({"original_request_id": reply["request_id"], "include_costs": true, "operation_indexes": [0]});
         ada.refused("NOT_REVERSIBLE", "Refund", refund).await;
     }
     assert_eq!(ada.used(MARKET).await, 5);
+
+    let enter = operation("try_consume_action", "ada", json!({"action_tag": RAID, "amount": 1}));
+    let operations = [enter, operation("draw_loot", "ada", draw("slow", 1))];
+    ada.must("Execute", json!({"request_id": "raid", "operations": operations})).await;
+    says!(ada.refused("NOT_REVERSIBLE", "Refund", json!({"original_request_id": "raid"})).await, "drew loot");
+    ada.must("Refund", json!({"original_request_id": "raid", "operation_indexes": [0]})).await;
     app.audit().await.ok();
 }
 

@@ -6,6 +6,7 @@ const JEWELS: &str = r#"
     items.sapphire = { gem = { fits = ["blue"], stats.armor = 2 }, enhance.levels = [{ bonus.armor = 5, cost = {} }] }
     items.soulstone = { gem = {}, binding.on = "equip" }
     items.ice = { gem.stats.attack = 1, expiring.after = "1h" }
+    items.candy = { gem = {}, expiring.at = 2020-01-01T00:00:00Z }
     offers.melt.cost.crown = 1
     [items.crown]
     equipment = { gear_slot = "ring", stats.armor = 1 }
@@ -80,6 +81,7 @@ async fn a_gem_adds_its_stats_travels_with_its_host_and_comes_out_as_it_went_in(
             "bob TRANSFERRED 1",
             "bob SOLD -1",
             "bob SOLD 1",
+            "bob BOUGHT_BACK 0",
             "bob UNSOCKETED 0",
         ];
         assert_eq!(trail(asker, &ruby).await[1..], moves);
@@ -199,6 +201,39 @@ async fn a_socket_stops_no_clock_whether_or_not_the_sweeper_runs() {
         like!(gems(&app.player("bob").item(&crown).await), [{"pieces": {"custom": []}}]);
         app.audit().await.ok();
     }
+}
+
+#[tokio::test]
+async fn a_gem_that_arrives_past_its_deadline_is_refused_or_expires_on_the_record() {
+    let app = App::with(JEWELS, &[]).await;
+    let ada = app.player("ada");
+    let (crown, ice) = crown_with(&ada, "ice").await;
+    ada.must("DestroyItem", json!({"item_id": crown, "count": 1, "request_id": "oops"})).await;
+    app.set_clock(T0 + HOUR).await;
+    let restored = ada.must("RestoreItem", json!({"original_request_id": "oops", "item_id": crown})).await;
+    like!(restored["items"], [{"item_id": crown, "pieces": {"sockets": null}}]);
+    assert_eq!(
+        trail(&ada, &ice).await[2..],
+        ["ada DESTROYED -1", "ada RESTORED 1", "ada UNSOCKETED 0", "ada EXPIRED -1"]
+    );
+    ada.must("RestoreItem", json!({"original_request_id": restored["request_id"], "item_id": ice})).await;
+
+    let with_candy = json!({"sockets": {"gems": [{"socket": 1, "definition_id": "candy"}]}});
+    ada.refused(
+        "DEFINITION_EXPIRED",
+        "CreateItem",
+        json!({"definition_id": "crown", "count": 1, "pieces": with_candy}),
+    )
+    .await;
+    let import = |definition: &str, exact_copy: bool| {
+        let item = json!({"character_id": "main", "definition_id": definition, "count": 2, "pieces": with_candy});
+        json!({"import_id": "old", "exact_copy": exact_copy, "items": [item]})
+    };
+    let bob = app.player("bob");
+    says!(bob.fails(Code::InvalidArgument, "ImportAccount", import("iron_ore", true)).await, "cannot share gems");
+    bob.must("ImportAccount", import("crown", false)).await;
+    says!(bob.call("ListHistory", json!({"definition_id": "candy"})).await, "ITEM_CAUSE_EXPIRED");
+    app.audit().await.ok();
 }
 
 #[tokio::test]

@@ -24,6 +24,9 @@ pub fn level(fields: &Fields, catalog: &Catalog) -> Level {
     if let Some(node) = fields.get("protection").filter(|_| is_harmless) {
         node.error("protects from nothing: it needs on_failure = \"drop\" or \"destroy\"");
     }
+    if let Some(node) = fields.get("chance_per_failure").filter(|_| !level.can_be_retried()) {
+        node.warn("cannot add up: a failure drops or destroys the item, and the level has no protection");
+    }
     level
 }
 

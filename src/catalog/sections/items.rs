@@ -144,6 +144,10 @@ fn check_together(id: &Name, item: &Fields, pieces: &StaticPieces) {
     {
         node.warn("is on equip, and the item is not equipment, so it never binds");
     }
+    let is_restricted = pieces.class_restriction.is_some() || !pieces.requires.is_empty();
+    if let Some(node) = item.get("gem").filter(|_| is_restricted) {
+        node.warn("can be socketed by anybody: class_restriction and requires hold only for using and equipping");
+    }
     if let Some(node) = item.get("usable").filter(|_| pieces.usable.as_ref().is_some_and(|it| is_endless(id, it))) {
         node.warn("grants something without end: it is never used up, and has no cooldown or limit");
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Node;
-use crate::rules::Name;
 use crate::rules::catalog::Catalog;
-use crate::rules::loot::{MAX_DRAWS, Table, Thing};
-use crate::rules::odds;
+use crate::rules::items::{ContainerKind, bag};
+use crate::rules::loot::{MAX_DRAWS, Table, Thing, most_stacks_of};
+use crate::rules::{Name, odds, show_time};
 
 const MAX_DEPTH: usize = 32;
 /// Of a table with those within it, so that its odds fit a reply.
@@ -43,8 +43,9 @@ pub fn check(nodes: &BTreeMap<Name, Node>, catalog: &Catalog) -> bool {
             return false;
         }
     }
-    for (table, node) in catalog.loot.values().zip(nodes.values()) {
-        check_prizes(table, node, catalog);
+    for (id, table) in &catalog.loot {
+        check_prizes(table, &nodes[id], catalog);
+        warn_of_excess(id, &nodes[id], catalog);
     }
     true
 }
@@ -110,14 +111,39 @@ fn check_reach(table: &Table, node: &Node, catalog: &Catalog) {
 }
 
 fn check_prizes(table: &Table, node: &Node, catalog: &Catalog) {
+    let expiry_millis = |thing: &Thing| catalog.items[thing.as_item()?].pieces.expiring.as_ref()?.at_millis;
     for thing in table.prizes().map(|prize| &prize.thing).unique() {
-        let most = table.reach(catalog).most[thing];
-        match thing {
-            Thing::Item(id) if catalog.items[id].retired => node.error(format!("grants {id}, which is retired")),
-            Thing::Currency(id) if most > catalog.currencies[id].cap => {
-                node.warn(format!("could grant more {id} than its cap, so every draw would be refused"));
-            }
-            _ => {}
+        let Some(id) = thing.as_item() else { continue };
+        if catalog.items[id].retired {
+            node.error(format!("grants {id}, which is retired"));
         }
+        // A table that is all of one season is meant to end with it.
+        if let Some(at_millis) = expiry_millis(thing)
+            && table.reach(catalog).most.keys().any(|other| expiry_millis(other) != Some(at_millis))
+        {
+            node.warn(format!(
+                "grants {id}, which expires at {}; from then every draw is refused",
+                show_time(at_millis)
+            ));
+        }
+    }
+}
+
+/// Of a worst case that no player could take.
+fn warn_of_excess(id: &Name, node: &Node, catalog: &Catalog) {
+    for (thing, most) in &catalog.loot[id].reach(catalog).most {
+        if let Thing::Currency(id) = thing
+            && *most > catalog.currencies[id].cap
+        {
+            node.warn(format!("could grant more {id} than its cap, so every draw would be refused"));
+        }
+    }
+    let takes_drops = catalog.containers.iter().filter(|(id, it)| **id == bag() || it.kind == ContainerKind::Overflow);
+    let slots: i64 = takes_drops.map(|(_, container)| i64::from(container.capacity)).sum();
+    let stacks = most_stacks_of(id, 1, catalog);
+    if stacks > slots {
+        node.warn(format!(
+            "could give {stacks} stacks, and a player has {slots} slots for them, so draws would be refused"
+        ));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
+use crate::rules::costs::Cost;
 use crate::rules::loot::Thing;
 use crate::rules::offers::Offer;
 use crate::rules::pieces::fees;
@@ -44,16 +45,13 @@ impl<'c> Resale<'c> {
 
     /// What it brings in, if that is more than its price.
     pub fn profitable_worth(&self, offer: &Offer) -> Option<Worth> {
-        let price = &offer.cost.fixed.currencies;
-        if offer.cost.parts() > price.len() {
-            return None;
-        }
         // An offer may plainly hand out currency. That is no resale.
         let mut grants = offer.grants.clone();
         grants.goods.currencies.retain(|_, _| grants.loot.is_some());
         let worth = self.of_reward(&grants, &mut BTreeMap::new());
         let brings = |id| worth.get(id).copied().unwrap_or(0.0);
-        let costs = |id| price.get(id).copied().unwrap_or(0) as f64;
+        let price = price_in_currency(&offer.cost, &worth)?;
+        let costs = |id| price.get(id).copied().unwrap_or(0.0);
         let loses_nothing = price.keys().all(|id| brings(id) >= costs(id) * (1.0 - TOLERANCE));
         let gains = worth.keys().any(|id| brings(id) > costs(id) * (1.0 + TOLERANCE));
         (loses_nothing && gains).then_some(worth)
@@ -98,4 +96,18 @@ impl<'c> Resale<'c> {
         }
         worth
     }
+}
+
+/// Each choice is paid in the currency of which the offer brings most. `None` if items must be paid.
+fn price_in_currency(cost: &Cost, worth: &Worth) -> Option<Worth> {
+    if !cost.fixed.items.is_empty() {
+        return None;
+    }
+    let mut price = Worth::from_iter(cost.fixed.currencies.iter().map(|(id, amount)| (id.clone(), *amount as f64)));
+    let brings = |id: &Name| worth.get(id).copied().unwrap_or(0.0);
+    for choice in cost.choices.values() {
+        let currency = choice.currencies().max_by(|one, other| brings(one).total_cmp(&brings(other)))?;
+        *price.entry(currency.clone()).or_default() += choice.amount as f64;
+    }
+    Some(price)
 }

@@ -39,7 +39,7 @@ const MOST_NAMED: usize = 20;
 #[command(group = clap::ArgGroup::new("input").multiple(true).required(true))]
 pub struct Args {
     /// A table of account_id, character_id, definition_id, count, container_id, slot, external_id, enhance_level,
-    /// enhance_failures, durability, durability_max, bound, expires, stat.ID and custom.PIECE.FIELD
+    /// enhance_failures, durability, durability_max, bound, expires, stat.ID, gem.N and custom.PIECE.FIELD
     #[arg(long, value_name = "FILE", groups = ["tables", "input"])]
     items: Option<PathBuf>,
     /// A table of account_id, character_id, currency_id and amount

@@ -107,6 +107,11 @@ impl Importer<'_, '_> {
         slots: &Slots,
     ) -> Ruling<i64> {
         let (count, max) = (item.count.get(), statics.max_stack());
+        if count > 1 && statics.stackable.is_some() && !item.pieces.gems.is_empty() {
+            return Err(
+                Mistake::invalid("count", format!("is {count}, and the units of a stack cannot share gems")).into()
+            );
+        }
         if count <= max || (self.fidelity == Fidelity::ExactCopy && statics.stackable.is_some()) {
             return Ok(count);
         }

@@ -95,6 +95,11 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// A deadline of the item's own takes the place of its definition's date.
+    fn must_be_makeable_until(&self, id: &Name, own_deadline_millis: Option<i64>) -> Ruling {
+        if own_deadline_millis.is_some() { self.must_not_be_retired(id) } else { self.must_be_makeable(id) }
+    }
+
     fn must_not_be_retired(&self, id: &Name) -> Ruling {
         if self.catalog.definition(id)?.retired {
             let message = format!("{id} is retired, so no more can be made");
@@ -106,12 +111,10 @@ impl<'a> Draft<'a> {
 
 fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Grant) -> Ruling<i64> {
     let overflow = draft.overflow_for(grant.when_full)?;
-    match grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis)) {
-        Some(_own_deadline) => draft.must_not_be_retired(grant.definition)?,
-        None => draft.must_be_makeable(grant.definition)?,
-    }
+    let own_deadline_millis = grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis));
+    draft.must_be_makeable_until(grant.definition, own_deadline_millis)?;
     for gem in grant.pieces.iter().flat_map(|given| given.gems.values()) {
-        draft.must_not_be_retired(&gem.definition)?;
+        draft.must_be_makeable_until(&gem.definition, gem.pieces.deadline_millis)?;
     }
     let owner = draft.container_owner(player, grant.container)?;
     let stacks = definition.pieces.stackable.as_ref().map(|_| Part::Stacks(grant.definition.clone()));

@@ -187,9 +187,25 @@ impl Draft<'_> {
         *self.handling.versions_before.entry(item.id).or_insert(item.version) + 1
     }
 
+    /// No gem leaves its host unrecorded. One that lapsed in there expires before the change. One that arrives
+    /// lapsed, as in a restored host, expires after it.
     fn record_item(&mut self, mut change: ItemChange) {
-        sockets::record_lapsed_gems(self, &mut change.item);
+        if change.item.pieces.sockets.is_empty() && !self.holds_gems(&change.item) {
+            return self.record_as_it_is(change);
+        }
+        let (account, id) = (change.item.owner.account.clone(), change.item.id);
+        if self.known_item(&account, id).and_then(KnownItem::present).is_some() {
+            sockets::expire_lapsed_gems(self, &account, id);
+            change.item.pieces.sockets.retain(|_, gem| !gem.is_gone(self.now_millis));
+        }
         self.record_as_it_is(change);
+        sockets::expire_lapsed_gems(self, &account, id);
+    }
+
+    /// Whether the item, as it was last recorded, has any.
+    fn holds_gems(&self, item: &Item) -> bool {
+        let recorded = self.known_item(&item.owner.account, item.id).and_then(KnownItem::present);
+        recorded.is_some_and(|item| !item.pieces.sockets.is_empty())
     }
 
     pub(in crate::rules) fn record_as_it_is(&mut self, mut change: ItemChange) {

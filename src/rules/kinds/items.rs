@@ -83,7 +83,8 @@ impl ItemChange {
         let stays_with_owner = matches!(self.cause, ItemCause::Socketed | ItemCause::Unsocketed);
         let delta = if stays_with_owner { 0 } else { self.delta };
         let own = Movement { item: item.id, definition: &item.definition, delta, related: *related };
-        let gems = item.pieces.sockets.values().filter(move |_| delta != 0);
+        let takes_gems_along = delta != 0 || self.cause == ItemCause::BoughtBack;
+        let gems = item.pieces.sockets.values().filter(move |_| takes_gems_along);
         std::iter::once(own).chain(gems.map(move |gem| Movement {
             item: gem.id,
             definition: &gem.definition,

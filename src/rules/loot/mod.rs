@@ -28,7 +28,7 @@ pub(super) use promises::{Promise, judge_all, promise};
 #[cfg(test)]
 pub(super) use rolling::Roll;
 pub(super) use rolling::roll_all;
-pub(super) use room::most_stacks_of;
+pub use room::most_stacks_of;
 
 use super::catalog::{Catalog, Derived};
 use super::odds::{Intricate, TableOdds};

@@ -2,7 +2,7 @@
 
 use super::hands::Hands;
 use super::{Intricate, Steps, at_least_once};
-use crate::rules::pieces::enhance::{CERTAIN, Failure, Level};
+use crate::rules::pieces::enhance::{CERTAIN, Level};
 use crate::rules::pieces::equipment;
 
 impl equipment::Static {
@@ -27,12 +27,12 @@ impl Level {
             0 => Some(0),
             lacking => (self.chance_per_failure_ppm > 0).then(|| lacking.div_ceil(self.chance_per_failure_ppm)),
         };
-        by_growth.into_iter().chain(self.pity).min()
+        by_growth.into_iter().chain(self.pity).min().filter(|failures| *failures == 0 || self.can_be_retried())
     }
 
     /// The share of attempts that succeed, if failures can leave the item at its level.
     pub fn chance_with_pity(&self) -> Option<f64> {
-        if self.on_failure != Failure::Stay && self.protection.is_none() {
+        if !self.can_be_retried() {
             return None;
         }
         let chance = from_ppm(self.chance_ppm);

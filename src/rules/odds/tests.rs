@@ -162,7 +162,8 @@ fn enhancing_has_the_odds_that_follow_by_hand() {
         ("chance = 0, pity = 3", Some(3), Some(0.25)),
         ("chance = 0.5, pity = 1", Some(1), Some(1.0 / 1.5)),
         ("chance = 0.5, chance_per_failure = 0.3", Some(2), Some(1.0 / 1.6)),
-        ("chance = 0.5, chance_per_failure = 0.1, pity = 1, on_failure = 'drop'", Some(1), None),
+        ("chance = 0.5, pity = 1, on_failure = 'destroy'", None, None),
+        ("chance = 0.5, pity = 1, on_failure = 'destroy', protection = {}", Some(1), Some(1.0 / 1.5)),
         ("chance = 0.5, on_failure = 'destroy', protection = {}", None, Some(0.5)),
     ] {
         let catalog = catalog(&format!("items.i.enhance.levels = [{{ {level} }}]"));

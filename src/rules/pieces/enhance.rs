@@ -75,24 +75,34 @@ impl Level {
     /// Refuses aids that this level does not take, or that would be wasted.
     fn chance_with(&self, aids: &Aids, item: &Item, failures: u32) -> Ruling<u32> {
         let mut chance_ppm = self.chance_after(failures);
-        if chance_ppm == CERTAIN && *aids != Aids::default() {
-            return Err(item
-                .refusal(Reason::NothingToDo, "is certain to succeed, and needs no booster or protection")
-                .into());
+        let needless = |aid| item.refusal(Reason::NothingToDo, &format!("is certain to succeed, and needs no {aid}"));
+        if chance_ppm == CERTAIN && aids.boosters != Bundle::default() {
+            return Err(needless("booster").into());
+        }
+        for (id, count) in aids.boosters.currencies.iter().chain(&aids.boosters.items) {
+            let refusal = |amount: &str| {
+                item.refusal(Reason::NotApplicable, &format!("takes {amount} {id} as a booster at this level"))
+                    .about(id)
+            };
+            let booster = self.boosters.get(id).ok_or_else(|| refusal("no"))?;
+            if *count > booster.max {
+                return Err(refusal(&format!("at most {}", booster.max)).into());
+            }
+            let added_ppm = booster.chance_ppm.saturating_mul(u32::try_from(*count).unwrap_or(u32::MAX));
+            chance_ppm = chance_ppm.saturating_add(added_ppm).min(CERTAIN);
+        }
+        if aids.protect && chance_ppm == CERTAIN {
+            return Err(needless("protection").into());
         }
         if aids.protect && self.protection.is_none() {
             return Err(item.refusal(Reason::NotApplicable, "cannot be protected at this level").into());
         }
-        for (id, count) in aids.boosters.currencies.iter().chain(&aids.boosters.items) {
-            let Some(booster) = self.boosters.get(id).filter(|booster| *count <= booster.max) else {
-                let max = self.boosters.get(id).map_or(0, |booster| booster.max);
-                let predicate = format!("takes at most {max} {id} as a booster at this level, not {count}");
-                return Err(item.refusal(Reason::NotApplicable, &predicate).about(id).into());
-            };
-            let added_ppm = booster.chance_ppm.saturating_mul(u32::try_from(*count).unwrap_or(u32::MAX));
-            chance_ppm = chance_ppm.saturating_add(added_ppm).min(CERTAIN);
-        }
         Ok(chance_ppm)
+    }
+
+    /// Whether a player can fail again and again at this level.
+    pub fn can_be_retried(&self) -> bool {
+        self.on_failure == Failure::Stay || self.protection.is_some()
     }
 
     pub fn cost_in(&self, catalog: &Catalog, statics: &StaticPieces) -> Cost {

@@ -12,7 +12,7 @@ use super::{Act, Pieces, fees};
 use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::items::{self, ContainerKind, Item, Location, Place, Target};
 use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
-use crate::rules::{Amount, Draft, ItemId, Mistake, Name, Player, Reason, Ruling};
+use crate::rules::{AccountId, Amount, Draft, ItemId, Mistake, Name, Player, Reason, Ruling};
 
 pub const MAX_SOCKETS: i32 = 16;
 
@@ -154,12 +154,10 @@ pub(in crate::rules) fn unsocket(
     Ok(())
 }
 
-/// Before any change to an item: each gem that has passed its deadline in there comes out and expires, so that the
-/// journal accounts for it. `item` is the host as it is about to be, which loses them too.
-pub(in crate::rules) fn record_lapsed_gems(draft: &mut Draft, item: &mut Item) {
+/// Each gem that has passed its deadline in this host comes out and expires, so that the journal accounts for it.
+pub(in crate::rules) fn expire_lapsed_gems(draft: &mut Draft, account: &AccountId, host: ItemId) {
     let now_millis = draft.now_millis;
-    item.pieces.sockets.retain(|_, gem| !gem.is_gone(now_millis));
-    let stored = draft.known_item(&item.owner.account, item.id).and_then(KnownItem::present);
+    let stored = draft.known_item(account, host).and_then(KnownItem::present);
     let has_any = |host: &&Item| host.pieces.sockets.values().any(|gem| gem.is_gone(now_millis));
     let Some(mut host) = stored.filter(has_any).cloned() else { return };
     while let Some((_, gem)) = { host.pieces.sockets.extract_if(.., |_, gem| gem.is_gone(now_millis)).next() } {
