@@ -109,6 +109,22 @@ async fn a_gem_belongs_to_whoever_owns_its_host() {
 }
 
 #[tokio::test]
+async fn a_player_never_sees_the_hidden_pieces_of_a_gem() {
+    let app = App::with(JEWELS, &[("token_secrets", "a-secret-for-the-gems-0123456789-abc")]).await;
+    let ada = app.player("ada");
+    let (crown, gem) = (ada.grant("crown", 1).await, ada.grant("sapphire", 1).await);
+    ada.must("SetPiece", json!({"item_id": gem, "piece_id": "provenance"})).await;
+    let client = ada.key(&text(&ada.call("CreatePlayerToken", json!({})).await["token"]));
+    let mut watch = client.watch("WatchInventory", json!({})).await;
+    watch.next().await;
+    let socketed = ada.must("SocketGem", pair(&crown, &gem)).await;
+    like!(gems(&socketed["items"][0]), [{"pieces": {"custom": [{"piece_id": "provenance"}]}}]);
+    for seen in [&watch.next().await["items"][0], &client.item(&crown).await] {
+        like!(gems(seen), [{"item_id": gem, "pieces": {"custom": []}}]);
+    }
+}
+
+#[tokio::test]
 async fn what_does_not_fit_is_refused() {
     let app = App::with(JEWELS, &[]).await;
     let ada = app.player("ada");
