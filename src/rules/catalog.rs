@@ -116,9 +116,14 @@ impl Catalog {
         self.items.get(definition).is_some_and(|it| it.pieces.stackable.is_some())
     }
 
+    /// 1 for an unknown definition.
+    pub fn max_stack(&self, definition: &Name) -> i64 {
+        self.items.get(definition).map_or(1, |it| it.pieces.max_stack())
+    }
+
     /// How many new stacks it takes to hold so many units.
     pub fn stacks_for(&self, definition: &Name, units: i64) -> i64 {
-        let max = self.items.get(definition).map_or(1, |it| it.pieces.max_stack());
+        let max = self.max_stack(definition);
         units / max + i64::from(units % max > 0)
     }
 

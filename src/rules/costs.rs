@@ -146,8 +146,7 @@ impl Cost {
 }
 
 fn plus(id: &Name, amount: i64, more: i64) -> Ruling<i64> {
-    let too_large = || Refusal::new(Reason::AmountTooLarge, format!("that is more {id} than can be counted")).about(id);
-    Ok(amount.checked_add(more).ok_or_else(too_large)?)
+    Ok(amount.checked_add(more).ok_or_else(|| Refusal::too_much_to_count(id.as_str()))?)
 }
 
 impl From<Bundle> for Cost {

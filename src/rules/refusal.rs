@@ -79,6 +79,11 @@ impl Refusal {
         }
     }
 
+    /// For a sum that does not fit in 64 bits.
+    pub fn too_much_to_count(id: &str) -> Self {
+        Self::new(Reason::AmountTooLarge, format!("that is more {id} than can be counted")).about(&id)
+    }
+
     pub fn account_erased(account: &AccountId) -> Self {
         Self::new(Reason::AccountErased, "this account was erased").blaming(&Player::without_character(account))
     }

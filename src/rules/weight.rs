@@ -136,6 +136,5 @@ fn of_importing(import: &Import, catalog: &Catalog) -> usize {
 }
 
 fn of_new_stacks(definition: &Name, units: i64, catalog: &Catalog) -> usize {
-    let max_stack = catalog.items.get(definition).map_or(1, |definition| definition.pieces.max_stack());
-    usize::try_from(units / max_stack).unwrap_or(usize::MAX).saturating_mul(OPERATION)
+    usize::try_from(units / catalog.max_stack(definition)).unwrap_or(usize::MAX).saturating_mul(OPERATION)
 }

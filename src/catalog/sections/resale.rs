@@ -45,9 +45,11 @@ impl<'c> Resale<'c> {
 
     /// What it brings in, if that is more than its price.
     pub fn profitable_worth(&self, offer: &Offer) -> Option<Worth> {
-        // An offer may plainly hand out currency. That is no resale.
         let mut grants = offer.grants.clone();
-        grants.goods.currencies.retain(|_, _| grants.loot.is_some());
+        if grants.loot.is_none() {
+            // An offer may plainly hand out currency. That is no resale.
+            grants.goods.currencies.clear();
+        }
         let worth = self.of_reward(&grants, &mut BTreeMap::new());
         let brings = |id| worth.get(id).copied().unwrap_or(0.0);
         let price = price_in_currency(&offer.cost, &worth)?;
@@ -89,8 +91,11 @@ impl<'c> Resale<'c> {
     /// A box is sold or opened, whichever brings more.
     fn of_item(&self, id: &Name) -> Worth {
         let mut worth = self.of_boxes.get(id).cloned().unwrap_or_default();
+        if self.catalog.vendors.is_empty() {
+            return worth;
+        }
         let price = fees::of(self.catalog, &self.catalog.items[id].pieces, |fees| &fees.sell_price).currencies;
-        for (currency, price) in price.into_iter().filter(|_| !self.catalog.vendors.is_empty()) {
+        for (currency, price) in price {
             let best = worth.entry(currency).or_default();
             *best = best.max(price as f64);
         }

@@ -39,6 +39,13 @@ pub struct Args {
 const HEADINGS: [&str; 9] =
     ["id", "part", "what", "amount", "chance", "chance_with_pity", "average", "average_with_pity", "notes"];
 
+/// A loot table or an item.
+struct Subject {
+    /// Like `loot.boss`.
+    id: String,
+    odds: v1::GetOddsResponse,
+}
+
 /// Its figures are as `GetOdds` has them, and empty where they do not apply.
 #[derive(Default)]
 struct Row {
@@ -61,25 +68,32 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let Some(catalog) = &report.catalog else {
         bail!("the catalog has errors:\n{}", report.errors_by_cause().join("\n"))
     };
-    let mut csv = args.csv.then(|| csv::Writer::from_writer(io::stdout()));
     let subjects = subjects(&args, catalog)?;
-    match &mut csv {
-        Some(csv) => csv.write_record(HEADINGS)?,
-        None if subjects.is_empty() => say("Nothing in this catalog is left to chance.")?,
-        None => {}
-    }
-    for (id, odds) in subjects {
-        let rows = rows(&odds);
-        match &mut csv {
-            Some(csv) => rows.into_iter().try_for_each(|row| csv.write_record(row.for_csv(&id)))?,
-            None => output::table(HEADINGS, rows.into_iter().map(|row| row.for_people(&id)))?,
-        }
-    }
-    Ok(csv.as_mut().map_or(Ok(()), csv::Writer::flush)?)
+    if args.csv { print_csv(&subjects) } else { print_tables(&subjects) }
 }
 
-/// Each with an id like `loot.boss`.
-fn subjects(args: &Args, catalog: &Catalog) -> anyhow::Result<Vec<(String, v1::GetOddsResponse)>> {
+fn print_csv(subjects: &[Subject]) -> anyhow::Result<()> {
+    let mut csv = csv::Writer::from_writer(io::stdout());
+    csv.write_record(HEADINGS)?;
+    for Subject { id, odds } in subjects {
+        for row in rows(odds) {
+            csv.write_record(row.for_csv(id))?;
+        }
+    }
+    Ok(csv.flush()?)
+}
+
+fn print_tables(subjects: &[Subject]) -> anyhow::Result<()> {
+    if subjects.is_empty() {
+        say("Nothing in this catalog is left to chance.")?;
+    }
+    for Subject { id, odds } in subjects {
+        output::table(HEADINGS, rows(odds).into_iter().map(|row| row.for_people(id)))?;
+    }
+    Ok(())
+}
+
+fn subjects(args: &Args, catalog: &Catalog) -> anyhow::Result<Vec<Subject>> {
     let named = |ids: &[String]| Vec::from_iter(ids.iter().map(|id| Name::trusted(id)));
     let (mut tables, mut items) = (named(&args.loot), named(&args.item));
     if tables.is_empty() && items.is_empty() {
@@ -89,10 +103,10 @@ fn subjects(args: &Args, catalog: &Catalog) -> anyhow::Result<Vec<(String, v1::G
     }
     let mut subjects = Vec::new();
     for id in tables {
-        subjects.push((format!("loot.{id}"), odds_of_table(&id, catalog)?));
+        subjects.push(Subject { id: format!("loot.{id}"), odds: odds_of_table(&id, catalog)? });
     }
     for id in items {
-        subjects.push((format!("items.{id}"), odds_of_item(&id, catalog)?));
+        subjects.push(Subject { id: format!("items.{id}"), odds: odds_of_item(&id, catalog)? });
     }
     Ok(subjects)
 }
@@ -156,12 +170,15 @@ fn of_level(odds: &v1::EnhanceOdds) -> Row {
         v1::EnhanceOutcome::Destroyed => notes.push("a failure destroys it".to_owned()),
         _ => {}
     }
-    notes.extend(terms.protectable.then(|| "can be protected".to_owned()));
-    notes.extend(
-        (terms.chance_per_failure_ppm > 0)
-            .then(|| format!("{} more for each failure", ppm(terms.chance_per_failure_ppm))),
-    );
-    notes.extend((certain_by > 1).then(|| format!("certain by attempt {certain_by}")));
+    if terms.protectable {
+        notes.push("can be protected".to_owned());
+    }
+    if terms.chance_per_failure_ppm > 0 {
+        notes.push(format!("{} more for each failure", ppm(terms.chance_per_failure_ppm)));
+    }
+    if certain_by > 1 {
+        notes.push(format!("certain by attempt {certain_by}"));
+    }
     for v1::Booster { most, chance_ppm } in terms.boosters {
         let v1::Quantity { currency_id, definition_id, amount } = most.unwrap_or_default();
         notes.push(format!("{} more for each of up to {amount} {currency_id}{definition_id}", ppm(chance_ppm)));

@@ -178,7 +178,8 @@ fn adopt(pieces: &mut v1::Pieces, account: &AccountId, character_id: &mut String
     if let Some(sockets) = &mut pieces.sockets {
         sockets.bound_to = None;
         for gem in &mut sockets.gems {
-            (gem.item_id, gem.added_stats) = Default::default();
+            gem.item_id.clear();
+            gem.added_stats.clear();
             adopt(gem.pieces.get_or_insert_default(), account, character_id);
         }
     }

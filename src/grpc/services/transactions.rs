@@ -28,6 +28,29 @@ const MAX_WATCHED_PLAYERS: usize = 1000;
 const OFFER_WEIGHT: usize = 2;
 const ODDS_BYTES_PER_WEIGHT: usize = 128;
 
+/// What `GetOdds` is asked about.
+enum OddsOf {
+    Table(Name),
+    Item(Name),
+}
+
+impl OddsOf {
+    fn parse(request: &v1::GetOddsRequest) -> Result<Self, Mistake> {
+        match (&*request.loot_id, &*request.definition_id) {
+            (id, "") if !id.is_empty() => Ok(Self::Table(Name::parse("loot_id", id)?)),
+            ("", id) if !id.is_empty() => Ok(Self::Item(Name::parse("definition_id", id)?)),
+            _ => Err(Mistake::invalid("loot_id", "or definition_id must be set, and not both")),
+        }
+    }
+
+    fn work_out(&self, catalog: &Catalog) -> Result<v1::GetOddsResponse, Mistake> {
+        match self {
+            Self::Table(id) => render::odds_of_table(id, catalog),
+            Self::Item(id) => render::odds_of_item(id, catalog),
+        }
+    }
+}
+
 #[tonic::async_trait]
 impl TransactionService for Api {
     type WatchPlayersStream = Frames<v1::WatchPlayersResponse>;
@@ -42,11 +65,7 @@ impl TransactionService for Api {
 
     async fn get_odds(&self, request: Request<v1::GetOddsRequest>) -> Reply<v1::GetOddsResponse> {
         let (caller, request) = auth::split(request)?;
-        let (id, odds_of): (_, fn(&Name, &Catalog) -> _) = match (&*request.loot_id, &*request.definition_id) {
-            (id, "") if !id.is_empty() => (Name::parse("loot_id", id)?, render::odds_of_table),
-            ("", id) if !id.is_empty() => (Name::parse("definition_id", id)?, render::odds_of_item),
-            _ => return Err(Mistake::invalid("loot_id", "or definition_id must be set, and not both").into()),
-        };
+        let subject = OddsOf::parse(&request)?;
         let _turn = caller.turn_to_read().await;
         let catalog_id = match parse::up_to("catalog_version", request.catalog_version, i64::MAX)? {
             Some(version) => self.engine.published_version(version).await?.id,
@@ -54,7 +73,7 @@ impl TransactionService for Api {
         };
         let catalog = self.engine.catalog(catalog_id).await?;
         // Only the first call for a catalog works the odds out, but no call can tell that it is not the first.
-        let odds = aside::compute(HEAVY + 1, || odds_of(&id, &catalog)).await?;
+        let odds = aside::compute(HEAVY + 1, || subject.work_out(&catalog)).await?;
         let of_past_catalog =
             if catalog.version == self.engine.latest_catalog().version { 0 } else { catalog.items.len() };
         caller.charge(Work::Read { weight: of_past_catalog + odds.encoded_len() / ODDS_BYTES_PER_WEIGHT });

@@ -119,7 +119,7 @@ impl Importer<'_, '_> {
             let problem = format!("is {count}, and one slot holds {max} of {}", item.definition);
             return Err(Mistake::invalid("count", problem).into());
         }
-        let missing = (count - 1) / max + 1 - slots.room() as i64;
+        let missing = self.draft.catalog.stacks_for(&item.definition, count) - slots.room() as i64;
         if missing > 0 {
             return blaming("count", Err(slots.too_few(missing).into()));
         }

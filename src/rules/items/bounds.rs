@@ -17,8 +17,7 @@ pub struct Work {
     new_stacks: usize,
     pub(super) piece_bytes: usize,
     pub searched: usize,
-    /// Whether only its loot is left to do.
-    is_settled: bool,
+    has_only_loot_left: bool,
 }
 
 impl Draft<'_> {
@@ -35,7 +34,7 @@ impl Draft<'_> {
 
     /// Stops a request that has changed too much already.
     pub(super) fn allow_more_changes(&self) -> Result<(), Mistake> {
-        if self.handling.work.piece_bytes > MAX_PIECE_MIB << 20 && !self.handling.work.is_settled {
+        if self.handling.work.piece_bytes > MAX_PIECE_MIB << 20 && !self.handling.work.has_only_loot_left {
             let problem =
                 format!("change items with more than {MAX_PIECE_MIB} MiB of pieces, the limit for one request");
             return Err(Mistake::invalid("operations", problem));
@@ -57,7 +56,7 @@ impl Draft<'_> {
     pub(in crate::rules) fn allow_drops(&mut self, stacks: usize, piece_bytes: usize) -> Result<(), Mistake> {
         self.handling.work.piece_bytes = self.handling.work.piece_bytes.saturating_add(piece_bytes);
         self.allow_new_stacks(stacks)?;
-        self.handling.work.is_settled = true;
+        self.handling.work.has_only_loot_left = true;
         Ok(())
     }
 

@@ -160,7 +160,7 @@ fn top_up(draft: &mut Draft, player: &Player, slots: &Slots, definition: &Defini
 }
 
 /// How new units of a definition would go into a container.
-pub struct Fit {
+pub struct GrantFit {
     /// How many would top up the stacks that are there.
     pub onto_stacks: i64,
     /// Of each new stack.
@@ -168,13 +168,13 @@ pub struct Fit {
 }
 
 /// It makes nothing and rolls nothing. The definition's stacks must be loaded.
-pub fn fit(draft: &mut Draft, player: &Player, slots: &Slots, id: &Name, units: i64) -> Ruling<Fit> {
+pub fn fit(draft: &mut Draft, player: &Player, slots: &Slots, id: &Name, units: i64) -> Ruling<GrantFit> {
     let statics = &draft.catalog.definition(id)?.pieces;
     let pieces =
         pieces::create(statics, Birth { catalog: draft.catalog, player, now_millis: draft.now_millis, dice: None })?;
     let top_ups = if statics.max_stack() > 1 { top_ups(draft, slots, id, &pieces, units, None) } else { Vec::new() };
     draft.count_searched(top_ups.len())?;
-    Ok(Fit { onto_stacks: top_ups.iter().map(|it| it.units).sum(), piece_bytes: pieces.custom_bytes() })
+    Ok(GrantFit { onto_stacks: top_ups.iter().map(|it| it.units).sum(), piece_bytes: pieces.custom_bytes() })
 }
 
 /// So many units, onto this stack.
@@ -192,7 +192,7 @@ pub(super) fn top_ups(
     mut count: i64,
     source: Option<ItemId>,
 ) -> Vec<TopUp> {
-    let max = draft.catalog.items.get(definition).map_or(1, |definition| definition.pieces.max_stack());
+    let max = draft.catalog.max_stack(definition);
     let pile =
         PileKey { owner: slots.owner.clone(), container: slots.container.clone(), definition: definition.clone() };
     let alike = draft.stacks(&pile, Stacks::WithRoom(Likeness::of(pieces, draft.now_millis)));

@@ -64,9 +64,14 @@ impl Draft<'_> {
     }
 
     /// `None` if the item is not in memory.
-    pub(in crate::rules) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
+    pub(super) fn known_item(&self, account: &AccountId, id: ItemId) -> Option<&KnownItem> {
         let drafted = self.overlay.get(account).and_then(|rows| rows.items.get(&id));
         drafted.or_else(|| self.base.accounts.get(account)?.rows.items.get(&id))
+    }
+
+    /// The item as it was last loaded or recorded. `None` if it is not in memory, or was removed.
+    pub(in crate::rules) fn present_item(&self, account: &AccountId, id: ItemId) -> Option<&Item> {
+        self.known_item(account, id)?.present()
     }
 
     pub(super) fn was_changed(&self, id: ItemId) -> bool {
@@ -151,7 +156,7 @@ impl Draft<'_> {
         )?;
         let mut definitions = Vec::new();
         for id in ids {
-            let item = self.known_item(account, *id).and_then(KnownItem::present);
+            let item = self.present_item(account, *id);
             definitions.push(item.ok_or_else(|| Mistake::unknown("item", id))?.definition.clone());
         }
         Ok(definitions)
@@ -190,24 +195,18 @@ impl Draft<'_> {
     /// No gem leaves its host unrecorded. One that lapsed in there expires before the change. One that arrives
     /// lapsed, as in a restored host, expires after it.
     fn record_item(&mut self, mut change: ItemChange) {
-        if change.item.pieces.sockets.is_empty() && !self.holds_gems(&change.item) {
-            return self.record_as_it_is(change);
-        }
         let (account, id) = (change.item.owner.account.clone(), change.item.id);
-        if self.known_item(&account, id).and_then(KnownItem::present).is_some() {
+        if self.present_item(&account, id).is_some() {
             sockets::expire_lapsed_gems(self, &account, id);
-            change.item.pieces.sockets.retain(|_, gem| !gem.is_gone(self.now_millis));
+            change.item.pieces.drop_lapsed_gems(self.now_millis);
+            self.record_as_it_is(change);
+        } else {
+            self.record_as_it_is(change);
+            sockets::expire_lapsed_gems(self, &account, id);
         }
-        self.record_as_it_is(change);
-        sockets::expire_lapsed_gems(self, &account, id);
     }
 
-    /// Whether the item, as it was last recorded, has any.
-    fn holds_gems(&self, item: &Item) -> bool {
-        let recorded = self.known_item(&item.owner.account, item.id).and_then(KnownItem::present);
-        recorded.is_some_and(|item| !item.pieces.sockets.is_empty())
-    }
-
+    /// Leaves lapsed gems where they are.
     pub(in crate::rules) fn record_as_it_is(&mut self, mut change: ItemChange) {
         change.item.version = self.next_version(&change.item);
         self.handling.work.piece_bytes += change.item.pieces.custom_bytes();
@@ -218,7 +217,7 @@ impl Draft<'_> {
 
     /// Keeps the draft's piles and slots in step with a change that is about to be made.
     pub(in crate::rules) fn follow_change(&mut self, account: &AccountId, change: &ItemChange) {
-        let known = self.known_item(account, change.item.id).and_then(KnownItem::present).cloned();
+        let known = self.present_item(account, change.item.id).cloned();
         self.follow(known.as_ref(), Some(&change.item).filter(|_| !change.removed));
     }
 

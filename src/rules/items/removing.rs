@@ -53,6 +53,6 @@ pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling {
 fn drop_what_has_lapsed(draft: &mut Draft, mut item: Item) {
     let now_millis = draft.now_millis;
     sockets::expire_lapsed_gems(draft, &item.owner.account, item.id);
-    item.pieces.sockets.retain(|_, gem| !gem.is_gone(now_millis));
+    item.pieces.drop_lapsed_gems(now_millis);
     custom::drop_where(draft, item, |_, piece| piece.has_lapsed(now_millis));
 }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::occupancy::SlotSet;
 use super::{ContainerKind, Location, Place};
 use crate::rules::draft::Recorded;
-use crate::rules::kinds::items::{ContainerKey, ItemCause, ItemChange, KnownItem, TakenSlot};
+use crate::rules::kinds::items::{ContainerKey, ItemCause, ItemChange, TakenSlot};
 use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::kinds::{Effect, Part};
 use crate::rules::{Draft, ItemId, Mistake, Name, Owner, Player, Reason, Refusal, Ruling};
@@ -139,7 +139,7 @@ impl Draft<'_> {
         let owner = player.owner(container.scope, id)?;
         self.require(&owner.account, slot_parts(&owner, id))?;
         for item in self.loaded_occupancy(&owner, id).into_iter().flat_map(|loaded| &loaded.expired) {
-            if let Some(item) = self.known_item(&owner.account, *item).and_then(KnownItem::present) {
+            if let Some(item) = self.present_item(&owner.account, *item) {
                 self.remove(item.clone(), ItemCause::Expired);
             }
         }

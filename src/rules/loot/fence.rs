@@ -10,10 +10,14 @@ use crate::rules::items::{Item, Sort};
 use crate::rules::kinds::tallies::Tally;
 use crate::rules::{AccountId, Draft, Mistake, Name, Owner, Tag, TagKey};
 
-type Passage = Result<(), Mistake>;
-
 impl Draft<'_> {
-    fn pass(&self, account: &AccountId, what: &dyn Display, may_change: impl Fn(&Promise) -> bool) -> Passage {
+    /// An error if some promise to this account `may_change` it.
+    fn must_not_be_promised(
+        &self,
+        account: &AccountId,
+        what: &dyn Display,
+        may_change: impl Fn(&Promise) -> bool,
+    ) -> Result<(), Mistake> {
         let Some(promise) = self.promises.iter().find(|it| it.player.account == *account && may_change(it)) else {
             return Ok(());
         };
@@ -25,20 +29,21 @@ impl Draft<'_> {
         Err(Mistake::invalid("operations", problem))
     }
 
-    pub(in crate::rules) fn may_touch_tally(&self, owner: &Owner, tally: &Tally) -> Passage {
+    pub(in crate::rules) fn may_touch_tally(&self, owner: &Owner, tally: &Tally) -> Result<(), Mistake> {
         let is_own = |promise: &Promise| promise.player.viewer().sees(&owner.holder);
         match tally {
-            Tally::Balance(id) => {
-                self.pass(&owner.account, id, |it| is_own(it) && it.may_give(&Thing::Currency(id.clone())))
+            Tally::Balance(id) => self
+                .must_not_be_promised(&owner.account, id, |it| is_own(it) && it.may_give(&Thing::Currency(id.clone()))),
+            Tally::Pity(id) => {
+                self.must_not_be_promised(&owner.account, id, |it| is_own(it) && it.reach.counters.contains(id))
             }
-            Tally::Pity(id) => self.pass(&owner.account, id, |it| is_own(it) && it.reach.counters.contains(id)),
             _ => Ok(()),
         }
     }
 
     /// A grant of uses writes the limit's rest bonuses too.
-    pub(in crate::rules) fn may_touch_usage(&self, owner: &Owner, tag: &TagKey) -> Passage {
-        self.pass(&owner.account, tag, |promise| {
+    pub(in crate::rules) fn may_touch_usage(&self, owner: &Owner, tag: &TagKey) -> Result<(), Mistake> {
+        self.must_not_be_promised(&owner.account, tag, |promise| {
             let followed = self.catalog.limits.get(tag).and_then(|limit| limit.follows()).map(Tag::key);
             let mut tags = followed.into_iter().chain([tag.clone()]);
             promise.player.viewer().sees(&owner.holder) && tags.any(|tag| promise.may_give(&Thing::Uses(tag)))
@@ -46,13 +51,15 @@ impl Draft<'_> {
     }
 
     /// For a rule that fills or resizes a container.
-    pub(in crate::rules) fn may_touch_slots(&self, owner: &Owner, container: &Name) -> Passage {
-        self.pass(&owner.account, &format_args!("the slots of {container}"), |it| self.may_fill(it, owner, container))
+    pub(in crate::rules) fn may_touch_slots(&self, owner: &Owner, container: &Name) -> Result<(), Mistake> {
+        self.must_not_be_promised(&owner.account, &format_args!("the slots of {container}"), |it| {
+            self.may_fill(it, owner, container)
+        })
     }
 
     /// For a rule that counts or spends what a container holds of this sort.
-    pub(in crate::rules) fn may_touch_sort(&self, owner: &Owner, container: &Name, sort: &Sort) -> Passage {
-        self.pass(&owner.account, sort, |promise| {
+    pub(in crate::rules) fn may_touch_sort(&self, owner: &Owner, container: &Name, sort: &Sort) -> Result<(), Mistake> {
+        self.must_not_be_promised(&owner.account, sort, |promise| {
             let may_give = || match sort {
                 Sort::Definition(id) => promise.may_give(&Thing::Item(id.clone())),
                 Sort::Tag(_) => promise.things().filter_map(Thing::as_item).any(|id| sort.includes(id, self.catalog)),
@@ -62,13 +69,15 @@ impl Draft<'_> {
     }
 
     /// A stack could be topped up, wherever the rule would leave it.
-    pub(in crate::rules) fn may_touch_item(&self, item: &Item) -> Passage {
+    pub(in crate::rules) fn may_touch_item(&self, item: &Item) -> Result<(), Mistake> {
         let id = &item.definition;
-        self.pass(&item.owner.account, id, |it| it.may_give(&Thing::Item(id.clone())) && self.catalog.is_stackable(id))
+        self.must_not_be_promised(&item.owner.account, id, |it| {
+            it.may_give(&Thing::Item(id.clone())) && self.catalog.is_stackable(id)
+        })
     }
 
-    pub(in crate::rules) fn may_touch_everything(&self, account: &AccountId) -> Passage {
-        self.pass(account, &"all that the player has", |_| true)
+    pub(in crate::rules) fn may_touch_everything(&self, account: &AccountId) -> Result<(), Mistake> {
+        self.must_not_be_promised(account, &"all that the player has", |_| true)
     }
 
     fn may_fill(&self, promise: &Promise, owner: &Owner, container: &Name) -> bool {

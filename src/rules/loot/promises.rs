@@ -10,7 +10,7 @@ use crate::rules::items::WhenFull;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::rewards::Reward;
-use crate::rules::{Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Tag, currency, limits};
+use crate::rules::{Draft, Mistake, Name, Player, Refusal, Ruling, Scope, Tag, currency, limits};
 
 /// Openings that an operation was allowed, and that are yet to be rolled.
 pub struct Promise<'a> {
@@ -156,10 +156,7 @@ fn parts_to_load(draft: &Draft, new: &Promise) -> Result<Vec<Part>, Mistake> {
 
 fn judge_amount(draft: &Draft, player: &Player, thing: &Thing, most: i64) -> Ruling {
     if most == i64::MAX {
-        let id = thing.id(draft.catalog);
-        return Err(Refusal::new(Reason::AmountTooLarge, format!("that is more {id} than can be counted"))
-            .about(&id)
-            .into());
+        return Err(Refusal::too_much_to_count(thing.id(draft.catalog)).into());
     }
     match thing {
         Thing::Currency(id) => currency::must_have_room(draft, player, id, most),

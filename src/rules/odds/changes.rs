@@ -36,14 +36,11 @@ fn of_drop(was: DropOdds, is: DropOdds) -> Option<String> {
     if differ(was.chance, is.chance) {
         parts.push(format!("chance {} -> {}", percent(was.chance), percent(is.chance)));
     }
+    let average = |name, was, is| differ(was, is).then(|| format!("{name} {} -> {}", figure(was, 6), figure(is, 6)));
+    parts.extend(average("average", was.average.without_pity, is.average.without_pity));
     let has_pity = [was, is].iter().any(|it| differ(it.average.without_pity, it.average.with_pity));
-    for (name, was, is, is_shown) in [
-        ("average", was.average.without_pity, is.average.without_pity, true),
-        ("with pity", was.average.with_pity, is.average.with_pity, has_pity),
-    ] {
-        if is_shown && differ(was, is) {
-            parts.push(format!("{name} {} -> {}", figure(was, 6), figure(is, 6)));
-        }
+    if has_pity {
+        parts.extend(average("with pity", was.average.with_pity, is.average.with_pity));
     }
     (!parts.is_empty()).then(|| parts.join(", "))
 }
@@ -55,6 +52,7 @@ pub fn of_pool(id: &Name, old: &Catalog, new: &Catalog) -> Vec<String> {
         return Vec::new();
     };
     let (Ok(before), Ok(after)) = (was.pool_chances(), is.pool_chances()) else { return Vec::new() };
+    // A stat may be in a pool twice. Its entries are then matched in order.
     let mut before = was.pool.iter().map(|entry| &entry.stat).zip(before).into_group_map();
     before.values_mut().for_each(|chances| chances.reverse());
     let mut changes = Vec::new();

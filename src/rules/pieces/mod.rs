@@ -199,8 +199,12 @@ impl Pieces {
 
     pub(super) fn drop_lapsed(&mut self, now_millis: i64) {
         self.custom.retain(|_, piece| !piece.has_lapsed(now_millis));
-        self.sockets.retain(|_, gem| !gem.is_gone(now_millis));
+        self.drop_lapsed_gems(now_millis);
         self.sockets.values_mut().for_each(|gem| gem.pieces.drop_lapsed(now_millis));
+    }
+
+    pub(super) fn drop_lapsed_gems(&mut self, now_millis: i64) {
+        self.sockets.retain(|_, gem| !gem.is_gone(now_millis));
     }
 
     /// The size of the custom pieces, its gems' included. No other piece can be large.

@@ -11,7 +11,7 @@ use super::custom::MAX_ITEM_BYTES;
 use super::{Act, Pieces, fees};
 use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::items::{self, ContainerKind, Item, Location, Place, Target};
-use crate::rules::kinds::items::{ItemCause, ItemChange, KnownItem};
+use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::{AccountId, Amount, Draft, ItemId, Mistake, Name, Player, Reason, Ruling};
 
 pub const MAX_SOCKETS: i32 = 16;
@@ -109,9 +109,11 @@ fn choose_socket(draft: &Draft, host: &Item, stack: &Item, wanted: Option<i32>) 
         return Ok(*empty);
     }
     let which = wanted.map_or_else(|| "socket".to_owned(), |number| format!("socket {number}"));
-    let (reason, state) =
-        if fitting.is_empty() { (Reason::NotApplicable, "") } else { (Reason::SlotOccupied, "empty ") };
-    Err(host.refusal(reason, &format!("has no {state}{which} that takes {}", stack.definition)).into())
+    let sought = format!("{which} that takes {}", stack.definition);
+    if fitting.is_empty() {
+        return Err(host.refusal(Reason::NotApplicable, &format!("has no {sought}")).into());
+    }
+    Err(host.refusal(Reason::SlotOccupied, &format!("has no empty {sought}")).into())
 }
 
 /// The stack if it is one unit, or else a unit that is split off it.
@@ -134,6 +136,7 @@ pub(in crate::rules) fn unsocket(
     gem: Target,
     payment: &Payment,
 ) -> Ruling {
+    // The bag is asked for in the same round as the host.
     let slots = draft.slots(player, &items::bag(), &[ContainerKind::Storage]).map(drop);
     draft.keep_going(slots)?;
     let (mut host, id) = (held_host(draft, player, host)?, draft.id_of(gem)?);
@@ -157,10 +160,13 @@ pub(in crate::rules) fn unsocket(
 /// Each gem that has passed its deadline in this host comes out and expires, so that the journal accounts for it.
 pub(in crate::rules) fn expire_lapsed_gems(draft: &mut Draft, account: &AccountId, host: ItemId) {
     let now_millis = draft.now_millis;
-    let stored = draft.known_item(account, host).and_then(KnownItem::present);
     let has_any = |host: &&Item| host.pieces.sockets.values().any(|gem| gem.is_gone(now_millis));
-    let Some(mut host) = stored.filter(has_any).cloned() else { return };
-    while let Some((_, gem)) = { host.pieces.sockets.extract_if(.., |_, gem| gem.is_gone(now_millis)).next() } {
+    let Some(mut host) = draft.present_item(account, host).filter(has_any).cloned() else { return };
+    for (socket, gem) in host.pieces.sockets.clone() {
+        if !gem.is_gone(now_millis) {
+            continue;
+        }
+        host.pieces.sockets.remove(&socket);
         let (cause, related) = (ItemCause::Unsocketed, Some(gem.id));
         draft.record_as_it_is(ItemChange {
             item: host.clone(),
@@ -177,14 +183,18 @@ pub(in crate::rules) fn expire_lapsed_gems(draft: &mut Draft, account: &AccountI
 
 /// What is wrong with how a change leaves the gems of an item that had `before`.
 pub(in crate::rules) fn unexplained(before: &Gems, change: &ItemChange) -> Option<String> {
-    let after = &change.item.pieces.sockets;
-    for (these, those, cause, verb) in
-        [(after, before, ItemCause::Socketed, "enters"), (before, after, ItemCause::Unsocketed, "leaves")]
-    {
-        let mut moved = these.values().map(|gem| gem.id).filter(|id| those.values().all(|other| other.id != *id));
-        if let Some(id) = moved.find(|id| change.cause != cause || change.related != Some(*id)) {
-            return Some(format!("gem {id} {verb} item {} with no record of that", change.item.id));
-        }
+    let (host, after) = (change.item.id, &change.item.pieces.sockets);
+    let is_recorded = |gem: ItemId, cause| change.cause == cause && change.related == Some(gem);
+    if let Some(gem) = only_in(after, before).find(|gem| !is_recorded(*gem, ItemCause::Socketed)) {
+        return Some(format!("gem {gem} enters item {host} with no record of that"));
+    }
+    if let Some(gem) = only_in(before, after).find(|gem| !is_recorded(*gem, ItemCause::Unsocketed)) {
+        return Some(format!("gem {gem} leaves item {host} with no record of that"));
     }
     None
+}
+
+/// The ids of the gems that `others` lacks.
+fn only_in(gems: &Gems, others: &Gems) -> impl Iterator<Item = ItemId> {
+    gems.values().map(|gem| gem.id).filter(|id| others.values().all(|other| other.id != *id))
 }

@@ -5,21 +5,18 @@
 use super::Findings;
 use super::model::Situation;
 use super::timeline::Timeline;
-use crate::game::{self, Catalog, Limit};
+use crate::game::{self, Limit};
 use crate::history::Operation;
 use crate::journal::Step;
 use crate::support::*;
 
 pub fn judge(timeline: &Timeline, findings: &mut Findings) {
-    for (entry, stage) in timeline.account.journal.iter().zip(&timeline.stages) {
+    for (entry, before) in timeline.entries_with_situations() {
         let (Some(call), Some(step)) = (timeline.call_of(&entry.request_id), entry.steps.first()) else { continue };
         let Some(operation) = call.operations.get(step.operation_index).filter(|_| !entry.voided && !step.skipped)
         else {
             continue;
         };
-        // No catalog of the run changes what is judged here.
-        let (state, catalog) = (&stage.state, Catalog::FIRST);
-        let before = Situation { sequence: entry.sequence - 1, state, now_millis: entry.time_millis, catalog };
         if let Some(verdict) = verdict(operation, step, &before) {
             findings.judged.conditions += 1;
             if let Err(problem) = verdict {

@@ -5,15 +5,13 @@
 use super::Findings;
 use super::model::Situation;
 use super::timeline::Timeline;
-use crate::game::{CHEST_GOLD, Catalog, POUCH_GOLD, SWORD_CERTAIN_BY};
+use crate::game::{CHEST_GOLD, POUCH_GOLD, SWORD_CERTAIN_BY};
 use crate::history::Operation;
 use crate::journal::Step;
 
 pub fn judge(timeline: &Timeline, findings: &mut Findings) {
-    for (entry, stage) in timeline.account.journal.iter().zip(&timeline.stages) {
+    for (entry, before) in timeline.entries_with_situations() {
         let Some(call) = timeline.call_of(&entry.request_id).filter(|_| !entry.voided) else { continue };
-        let (state, catalog) = (&stage.state, Catalog::FIRST);
-        let before = Situation { sequence: entry.sequence - 1, state, now_millis: entry.time_millis, catalog };
         for step in entry.steps.iter().filter(|step| !step.skipped) {
             if let Some(operation) = call.operations.get(step.operation_index).filter(|it| it.chests() > 0) {
                 findings.judged.draws += operation.chests();

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::model::{Situation, State};
+use crate::game::Catalog;
 use crate::history::{Call, History};
 use crate::journal::{Account, Entry};
 use crate::time::{Moment, Span, possibly_in_force};
@@ -67,6 +68,15 @@ impl<'a> Timeline<'a> {
 
     pub fn call_of(&self, request_id: &str) -> Option<&'a Call> {
         self.calls.get(request_id).copied()
+    }
+
+    /// Each entry, with the situation that it was decided in. That has the first catalog, so it suits only
+    /// judgements that no catalog of the run changes.
+    pub fn entries_with_situations(&self) -> impl Iterator<Item = (&'a Entry, Situation<'_>)> {
+        self.account.journal.iter().zip(&self.stages).map(|(entry, stage)| {
+            let (state, catalog) = (&stage.state, Catalog::FIRST);
+            (entry, Situation { sequence: entry.sequence - 1, state, now_millis: entry.time_millis, catalog })
+        })
     }
 
     pub fn was_reversed_by(&self, request_id: &str, sequence: i64) -> bool {
