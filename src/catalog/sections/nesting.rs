@@ -45,7 +45,8 @@ pub fn check(nodes: &BTreeMap<Name, Node>, catalog: &Catalog) -> bool {
     }
     for (id, table) in &catalog.loot {
         check_prizes(table, &nodes[id], catalog);
-        warn_of_excess(id, &nodes[id], catalog);
+        check_caps(table, &nodes[id], catalog);
+        check_room(id, &nodes[id], catalog);
     }
     true
 }
@@ -129,15 +130,18 @@ fn check_prizes(table: &Table, node: &Node, catalog: &Catalog) {
     }
 }
 
-/// Of a worst case that no player could take.
-fn warn_of_excess(id: &Name, node: &Node, catalog: &Catalog) {
-    for (thing, most) in &catalog.loot[id].reach(catalog).most {
+fn check_caps(table: &Table, node: &Node, catalog: &Catalog) {
+    for (thing, most) in &table.reach(catalog).most {
         if let Thing::Currency(id) = thing
             && *most > catalog.currencies[id].cap
         {
             node.warn(format!("could grant more {id} than its cap, so every draw would be refused"));
         }
     }
+}
+
+/// Warns if the worst case would not fit into an empty bag and its overflow.
+fn check_room(id: &Name, node: &Node, catalog: &Catalog) {
     let takes_drops = catalog.containers.iter().filter(|(id, it)| **id == bag() || it.kind == ContainerKind::Overflow);
     let slots: i64 = takes_drops.map(|(_, container)| i64::from(container.capacity)).sum();
     let stacks = most_stacks_of(id, 1, catalog);

@@ -51,11 +51,9 @@ impl<'c> Resale<'c> {
             grants.goods.currencies.clear();
         }
         let worth = self.of_reward(&grants, &mut BTreeMap::new());
-        let brings = |id| worth.get(id).copied().unwrap_or(0.0);
         let price = price_in_currency(&offer.cost, &worth)?;
-        let costs = |id| price.get(id).copied().unwrap_or(0.0);
-        let loses_nothing = price.keys().all(|id| brings(id) >= costs(id) * (1.0 - TOLERANCE));
-        let gains = worth.keys().any(|id| brings(id) > costs(id) * (1.0 + TOLERANCE));
+        let loses_nothing = price.keys().all(|id| amount_of(&worth, id) >= amount_of(&price, id) * (1.0 - TOLERANCE));
+        let gains = worth.keys().any(|id| amount_of(&worth, id) > amount_of(&price, id) * (1.0 + TOLERANCE));
         (loses_nothing && gains).then_some(worth)
     }
 
@@ -103,15 +101,19 @@ impl<'c> Resale<'c> {
     }
 }
 
+fn amount_of(worth: &Worth, currency: &Name) -> f64 {
+    worth.get(currency).copied().unwrap_or(0.0)
+}
+
 /// Each choice is paid in the currency of which the offer brings most. `None` if items must be paid.
 fn price_in_currency(cost: &Cost, worth: &Worth) -> Option<Worth> {
     if !cost.fixed.items.is_empty() {
         return None;
     }
     let mut price = Worth::from_iter(cost.fixed.currencies.iter().map(|(id, amount)| (id.clone(), *amount as f64)));
-    let brings = |id: &Name| worth.get(id).copied().unwrap_or(0.0);
     for choice in cost.choices.values() {
-        let currency = choice.currencies().max_by(|one, other| brings(one).total_cmp(&brings(other)))?;
+        let currency =
+            choice.currencies().max_by(|one, other| amount_of(worth, one).total_cmp(&amount_of(worth, other)))?;
         *price.entry(currency.clone()).or_default() += choice.amount as f64;
     }
     Some(price)

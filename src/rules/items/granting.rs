@@ -96,7 +96,7 @@ impl<'a> Draft<'a> {
     }
 
     /// A deadline of the item's own takes the place of its definition's date.
-    fn must_be_makeable_until(&self, id: &Name, own_deadline_millis: Option<i64>) -> Ruling {
+    fn must_be_makeable_with_deadline(&self, id: &Name, own_deadline_millis: Option<i64>) -> Ruling {
         if own_deadline_millis.is_some() { self.must_not_be_retired(id) } else { self.must_be_makeable(id) }
     }
 
@@ -112,9 +112,9 @@ impl<'a> Draft<'a> {
 fn fill(draft: &mut Draft, player: &Player, definition: &Definition, grant: &Grant) -> Ruling<i64> {
     let overflow = draft.overflow_for(grant.when_full)?;
     let own_deadline_millis = grant.expires_millis.or(grant.pieces.and_then(|given| given.deadline_millis));
-    draft.must_be_makeable_until(grant.definition, own_deadline_millis)?;
+    draft.must_be_makeable_with_deadline(grant.definition, own_deadline_millis)?;
     for gem in grant.pieces.iter().flat_map(|given| given.gems.values()) {
-        draft.must_be_makeable_until(&gem.definition, gem.pieces.deadline_millis)?;
+        draft.must_be_makeable_with_deadline(&gem.definition, gem.pieces.deadline_millis)?;
     }
     let owner = draft.container_owner(player, grant.container)?;
     let stacks = definition.pieces.stackable.as_ref().map(|_| Part::Stacks(grant.definition.clone()));
