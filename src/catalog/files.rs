@@ -35,6 +35,7 @@ pub fn sample() -> Vec<Source> {
         "limits.toml",
         "loops.toml",
         "loot.toml",
+        "support.toml",
         "items-armory.csv"
     )
 }

@@ -37,6 +37,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let state = match (all.erased, all.sequence) {
         (true, _) => "was erased".to_owned(),
         (false, 0) => "has never been written to".to_owned(),
+        (false, sequence) if all.frozen => format!("is at sequence {sequence}, and is frozen"),
         (false, sequence) => format!("is at sequence {sequence}"),
     };
     say(format!("Account {} {state}.\n\n", args.account))?;
@@ -91,6 +92,7 @@ fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
     )?;
     let rows = all.pity.iter().map(|it| [it.pity_id.clone(), owner(&it.owner), it.misses.to_string()]);
     table(["pity", "character", "misses"], rows)?;
+    table(["mail", "character", "kind", "with", "subject", "holds", "until"], all.mail.iter().map(letter))?;
     let rows = all.transactions.iter().map(|it| {
         let mut operations: Vec<_> = it.results.iter().map(operation).collect();
         operations.dedup();
@@ -107,6 +109,26 @@ fn print(mut all: v1::ExportAccountResponse) -> std::io::Result<()> {
         ]
     });
     table(["sequence", "time", "request", "caller", "operations", "movements", "with", "reason"], rows)
+}
+
+fn letter(mail: &v1::Mail) -> [String; 7] {
+    let quantity = |it: &v1::Quantity| format!("{} {}{}", it.amount, it.currency_id, it.definition_id);
+    let mut contents = Vec::from_iter(mail.items.iter().map(|it| format!("{} {}", it.count, it.definition_id)));
+    contents.extend(mail.currencies.iter().chain(&mail.grants).map(quantity));
+    contents.extend(mail.granted_uses.iter().map(|it| format!("{} {}", it.amount, it.action_tag)));
+    if !mail.loot_id.is_empty() {
+        contents.push(format!("loot {}", mail.loot_id));
+    }
+    contents.extend(mail.price.iter().map(|it| format!("costs {}", quantity(it))));
+    [
+        mail.mail_id.clone(),
+        owner(&mail.owner),
+        mail.kind().as_str_name().replace("MAIL_KIND_", "").replace('_', " ").to_lowercase(),
+        mail.other_player.as_ref().map(|it| it.account_id.clone()).unwrap_or_default(),
+        mail.subject.clone(),
+        first_few(contents.into_iter(), 12),
+        if mail.expires_unix_millis == 0 { String::new() } else { show_time(mail.expires_unix_millis) },
+    ]
 }
 
 fn first_few(all: impl ExactSizeIterator<Item = impl ToString>, most: usize) -> String {

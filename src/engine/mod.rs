@@ -3,6 +3,7 @@
 pub mod aside;
 pub mod audit;
 mod batch;
+pub mod broadcasts;
 mod catalog_cache;
 pub mod history;
 mod job;
@@ -99,7 +100,7 @@ pub struct Engine {
     /// Watches have readers of their own, so that no crowd of them can hold up calls.
     watches: Readers,
     comparisons: Comparisons,
-    /// For history, exports, publishing, past catalogs and purges.
+    /// For history, exports, publishing, broadcasts, past catalogs and purges.
     pool: Pool,
     /// Searches of the journal leave one of the pool's connections to the rest.
     searches: Semaphore,
@@ -207,6 +208,11 @@ impl Engine {
     /// Returns the time that results.
     pub async fn set_clock(&self, clock: TestClock) -> Result<i64> {
         self.pool.get().await?.set_clock(clock).await?;
+        self.now_millis().await
+    }
+
+    /// The game's time.
+    pub async fn now_millis(&self) -> Result<i64> {
         self.read(|state, _| Ok(state.now_millis)).await
     }
 }

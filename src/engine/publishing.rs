@@ -170,7 +170,7 @@ impl Engine {
         let make_the_live_one = made.is_ok_and(|made| made == *live_catalog);
         let mut transaction = connection.begin(None).await?;
         let adopted = async {
-            transaction.lock_catalogs().await?;
+            transaction.lock_service().await?;
             if make_the_live_one && transaction.catalog_files(live.version).await?.is_empty() {
                 transaction.save_catalog_files(live.version, &proposal.files).await?;
             }
@@ -189,7 +189,7 @@ impl Engine {
         planned_on: Live,
         Plan { changes, next }: Plan,
     ) -> Result<Option<Published>> {
-        transaction.lock_catalogs().await?;
+        transaction.lock_service().await?;
         if live(transaction).await? != planned_on {
             return Ok(None);
         }

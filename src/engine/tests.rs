@@ -1,4 +1,4 @@
-//! What the write path offers to rules that no RPC has yet, on real Postgres.
+//! What the write path offers to any rule, on real Postgres.
 
 use futures_util::future::join_all;
 use rand::RngExt;
@@ -8,6 +8,7 @@ use super::*;
 use crate::rules::journal::Entry;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::tallies::{Tally, TallyKey};
+use crate::rules::state::Need;
 use crate::rules::succession::IfMissing;
 use crate::rules::testing::{Game, name, pay, player, request};
 use crate::rules::verb::Verb;
@@ -130,7 +131,7 @@ async fn a_discovered_entry_is_stored_replayed_and_found_from_both_sides() {
 }
 
 #[tokio::test]
-async fn a_rule_may_discover_accounts_one_by_one_up_to_the_limit_of_a_request() {
+async fn a_rule_may_discover_accounts_one_by_one_and_none_past_the_limit_of_a_request() {
     fn pay_many<const PAYEES: usize>(draft: &mut Draft, payer: &Player) -> Ruling {
         (0..PAYEES).try_for_each(|number| pay(draft, payer, &player(&number.to_string(), "main")))
     }
@@ -138,8 +139,12 @@ async fn a_rule_may_discover_accounts_one_by_one_up_to_the_limit_of_a_request() 
     let replica = Replica::start(&database).await;
     replica.earn("ada", 1000).await;
     assert_eq!(replica.must("many", "ada", Verb::Test(pay_many::<99>)).await.len(), 100);
-    let too_many = replica.engine.write(request("too many", &player("ada", "main"), [Verb::Test(pay_many::<100>)]));
-    assert_eq!(too_many.await.unwrap_err().to_string(), "operations name 101 accounts; the limit is 100");
+    let crowd = Verb::Test(|_, _| {
+        let need = |number: usize| Need::new(&AccountId::trusted(&number.to_string()), Part::Head);
+        Err(Stop::Needs((0..1100).map(need).collect()))
+    });
+    let too_many = replica.engine.write(request("too many", &player("ada", "main"), [crowd])).await;
+    assert!(too_many.unwrap_err().to_string().starts_with("operations concern 1101 accounts"));
     assert_eq!(replica.gold("ada").await, 901);
 }
 

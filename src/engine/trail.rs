@@ -128,12 +128,18 @@ impl Engine {
                 continue;
             }
             let item = change.related.filter(|_| change.item.id == lead.item).unwrap_or(lead.item);
+            // The other end of a letter has no change to the item in this request, but in a later or an earlier one.
+            let is_by_mail = matches!(change.cause, ItemCause::Mailed | ItemCause::Claimed);
             let parts = match change.cause {
-                ItemCause::Transferred => self.transaction(&entry.account, &entry.request_id).await?,
+                ItemCause::Transferred | ItemCause::Mailed | ItemCause::Claimed => {
+                    self.transaction(&entry.account, &entry.request_id).await?
+                }
                 _ if change.related.is_some() => vec![Arc::clone(entry)],
                 _ => continue,
             };
-            for part in parts.iter().filter(|part| changes_of(part, item).next().is_some()) {
+            for part in
+                parts.iter().filter(|part| changes_of(part, item).next().is_some() || (is_by_mail && has_mail(part)))
+            {
                 let way = if item == asked { Way::Both } else { way(part.position.sequence) };
                 leads.push(Lead { account: part.account.clone(), item, way });
             }
@@ -144,4 +150,8 @@ impl Engine {
 
 fn changes_of(entry: &Entry, item: ItemId) -> impl Iterator<Item = &ItemChange> {
     entry.changes().filter_map(|change| change.item()).filter(move |change| change.concerns(item))
+}
+
+fn has_mail(entry: &Entry) -> bool {
+    entry.changes().any(|change| change.mail().is_some())
 }

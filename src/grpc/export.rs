@@ -13,6 +13,7 @@ use crate::engine::{Engine, aside};
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::{Kind, Part};
+use crate::rules::mail::broadcasts;
 use crate::rules::state::State;
 use crate::rules::view::{Context, View};
 use crate::rules::{AccountId, Draft, Player, Stop, Viewer};
@@ -44,10 +45,12 @@ struct Snapshot {
 }
 
 fn snapshot(id: &AccountId, state: &State, catalog: &Catalog) -> Result<Snapshot, Stop> {
-    let account = Draft::new(state, catalog, None).require(id, Part::all_seen_by(Viewer::WholeAccount))?;
+    let account = Draft::new(state, catalog, None)
+        .require(id, Part::all_seen_by(Viewer::WholeAccount).chain([Part::Broadcasts]))?;
     let mut view = View::default();
     let context = Context { account: id, catalog, time_millis: state.now_millis };
     view.add_all(Kind::all(), &account.rows, &Viewer::WholeAccount, &context);
+    view.mail.extend(broadcasts::waiting_for(account, state).into_iter().map(|letter| context.held(letter)));
     let (sequence, erased) = (account.head.sequence, account.erased);
     Ok(Snapshot {
         view,
@@ -91,7 +94,8 @@ impl Export {
         let Some((view, catalog)) = &self.state else { return };
         let mut room = Room::of_page().resuming_at(self.shown);
         let presenter = Presenter { catalog, audience: self.audience };
-        aside::compute(view.items.len(), || render::fill_export(presenter, view, message, &mut room)).await;
+        aside::compute(view.items.len() + view.mail.len(), || render::fill_export(presenter, view, message, &mut room))
+            .await;
         self.shown = room.reached;
         if room.left_out == 0 {
             (self.state, self.shown) = (None, 0);

@@ -18,18 +18,19 @@ pub use super::layers::Options;
 pub use super::listener::Listener;
 use super::proto::generated::{
     action_limit_service_server, admin_service_server, auth_service_server, import_service_server,
-    inventory_service_server, support_service_server, transaction_service_server,
+    inventory_service_server, mail_service_server, support_service_server, transaction_service_server,
 };
 use super::proto::{DESCRIPTORS, MAX_OPEN_REQUEST_BYTES};
 pub use super::tls::Tls;
 
 pub const METRICS_CONNECTIONS: usize = 16;
 /// The names that health answers for. Empty is the server as a whole.
-const SERVICES: [&str; 8] = [
+const SERVICES: [&str; 9] = [
     "",
     action_limit_service_server::SERVICE_NAME,
     inventory_service_server::SERVICE_NAME,
     transaction_service_server::SERVICE_NAME,
+    mail_service_server::SERVICE_NAME,
     support_service_server::SERVICE_NAME,
     import_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
@@ -54,6 +55,7 @@ pub fn serve(api: Api, listener: Listener, options: Options) -> Result<impl Futu
         .add_service(action_limit_service_server::ActionLimitServiceServer::new(api.clone()))
         .add_service(inventory_service_server::InventoryServiceServer::new(api.clone()))
         .add_service(transaction_service_server::TransactionServiceServer::new(api.clone()))
+        .add_service(mail_service_server::MailServiceServer::new(api.clone()))
         .add_service(support_service_server::SupportServiceServer::new(api.clone()))
         .add_service(import_service_server::ImportServiceServer::new(api.clone()))
         .add_service(auth_service_server::AuthServiceServer::new(api.clone()))

@@ -89,6 +89,7 @@ impl Api {
         let Envelope { request_id, validate_only, reason } = envelope;
         let id = parse::optional("request_id", &request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
         let request = request::Request::new(id.clone(), purpose, caller.name.clone(), reason, operations, groups)?;
+        let request = request::Request { authority: caller.authority(), ..request };
         let outcome = self.outcome(request, validate_only).await;
         log(&outcome, id.as_str(), caller.name.as_str());
         match outcome {
@@ -162,7 +163,7 @@ impl Decided {
             response.omitted = room.omitted("nothing was written; validate fewer operations at once to see the rest");
         } else {
             response.omitted = room.omitted(render::ASK_FOR_THE_REST);
-            response.sequences = render::sequences(&entries);
+            response.sequences = render::sequences(entries.iter().filter(|entry| entry.request_id == self.id));
         }
         response
     }

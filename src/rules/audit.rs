@@ -12,15 +12,18 @@ use super::state::Account;
 /// Replays an account's entries, oldest first.
 pub struct Audit {
     position: Position,
+    /// Whether the first entry is still there, before which every number was 0.
+    starts_from_nothing: bool,
     replayed: Rows,
     comparison: Comparison,
 }
 
 impl Audit {
     pub fn new(stored: &Account) -> Self {
-        let journal_is_whole = stored.pruned.sequence == 0 || stored.erased;
+        let starts_from_nothing = stored.pruned.sequence == 0;
+        let journal_is_whole = starts_from_nothing || stored.erased;
         let comparison = Comparison { journal_is_whole, findings: Vec::new() };
-        Self { position: stored.pruned, replayed: Rows::default(), comparison }
+        Self { position: stored.pruned, starts_from_nothing, replayed: Rows::default(), comparison }
     }
 
     /// One that takes the account as it stands for right, and judges only the entries that follow.
@@ -53,7 +56,7 @@ impl Audit {
         let Some(CountChange { subject, before, delta, after }) = counted else { return };
         let before = match before {
             Some(before) => before,
-            None if self.comparison.journal_is_whole => 0,
+            None if self.starts_from_nothing => 0,
             None => return,
         };
         if before.checked_add(delta) != Some(after) {

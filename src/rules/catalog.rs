@@ -9,13 +9,15 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::allowance::Allowance;
 use super::currency::Currency;
 use super::items::{Container, Definition};
 use super::limits::Limit;
 use super::loot::{self, pity};
 use super::offers::Offer;
 use super::pieces::{custom, equipment, fees, vendor};
-use super::{Mistake, Name, Tag, TagKey};
+use super::stops::Switch;
+use super::{Mistake, Name, Tag, TagKey, mail};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,6 +38,12 @@ pub struct Catalog {
     pub loot: BTreeMap<Name, loot::Table>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pity: BTreeMap<Name, pity::Counter>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mail: mail::Settings,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub switched_off: BTreeSet<Switch>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allowance: Allowance,
     /// What was carried over from an earlier version, like "item lantern". Later files need not declare it.
     pub kept: BTreeSet<String>,
     #[serde(skip)]

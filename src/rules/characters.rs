@@ -2,7 +2,7 @@
 
 use super::items::Item;
 use super::kinds::tallies::Tally;
-use super::kinds::{Kind, Part};
+use super::kinds::{Kind, Part, Rows};
 use super::pieces::custom;
 use super::{Draft, Name, Owner, Player, Reason, Refusal, Ruling, Scope};
 
@@ -36,16 +36,22 @@ pub(super) fn claim(draft: &mut Draft, player: &Player) -> Ruling {
     Ok(())
 }
 
-/// Removes all that the character owns. Its claim rises, which fences off whoever still hosts it.
-pub(super) fn delete(draft: &mut Draft, player: &Player) -> Ruling {
-    let owner = player.owner(Scope::Character, &"deleting a character")?;
-    let mut rows =
-        draft.require(&owner.account, Part::all_seen_by(player.viewer()))?.rows.held_by(|it| *it == owner.holder);
+/// All that a character has, as the request has left it so far.
+pub(super) fn rows_of(draft: &Draft, character: &Owner) -> Ruling<Rows> {
+    let account = draft.require(&character.account, Part::all_seen_by(character.as_player().viewer()))?;
+    let mut rows = account.rows.held_by(|it| *it == character.holder);
     for recorded in &draft.changes {
-        if recorded.account == owner.account && recorded.change.holder == owner.holder {
+        if recorded.account == character.account && recorded.change.holder == character.holder {
             rows.apply(&recorded.change);
         }
     }
+    Ok(rows)
+}
+
+/// Removes all that the character owns. Its claim rises, which fences off whoever still hosts it.
+pub(super) fn delete(draft: &mut Draft, player: &Player) -> Ruling {
+    let owner = player.owner(Scope::Character, &"deleting a character")?;
+    let rows = rows_of(draft, &owner)?;
     for kind in Kind::all() {
         kind.rules().delete_character(draft, &rows, &owner)?;
     }

@@ -9,7 +9,7 @@ use super::kinds::tallies::{Tally, TallyKey};
 use super::kinds::{Part, Rows};
 use super::limits::{self, AtCap};
 use super::view::Numbers;
-use super::{Amount, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Tag, Viewer};
+use super::{Amount, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Scope, Tag, Viewer, stops};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Currency {
@@ -115,6 +115,7 @@ pub(super) fn transfer(draft: &mut Draft, player: &Player, id: &Name, amount: Am
     if player.owner(scope, id)? == recipient.owner(scope, id)? {
         return Err(Mistake::invalid("recipient", format!("shares the player's {id} balance")).into());
     }
+    stops::check_trade(draft, player, recipient)?;
     let paid = adjust(draft, player, id, -amount.get());
     draft.keep_going(paid)?;
     adjust(draft, recipient, id, amount.get())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::groups::{self, Group};
 use super::journal::{Entry, Note};
-use super::request::{Operation, Request};
+use super::request::{Authority, Operation, Request};
 use super::state::{Need, State};
 use super::{Draft, Mistake, Refusal, Seed, characters, entries, items, loot, replay};
 
@@ -24,6 +24,7 @@ pub enum Verdict {
 /// Decides `request`, or names what must be loaded first. With no seed it is a preview, which rolls nothing.
 pub fn decide(request: &Request, state: &State, catalog: &Catalog, seed: Option<&Seed>) -> Result<Verdict, Vec<Need>> {
     let mut draft = Draft::new(state, catalog, seed);
+    draft.support_request = Some(request).filter(|it| it.authority == Authority::WithinAllowance);
     match replay::earlier_verdict(request, state) {
         Ok(Some(verdict)) => return Ok(verdict),
         Ok(None) => {}

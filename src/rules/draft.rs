@@ -9,6 +9,7 @@ use super::items::Handling;
 use super::journal::{Change, Entry};
 use super::kinds::{Effect, Part, Rows};
 use super::loot::Promise;
+use super::request::Request;
 use super::state::{Account, Need, State};
 use super::{AccountId, Dice, Mistake, Owner, Player, Refusal, RequestId, Seed};
 
@@ -74,6 +75,8 @@ pub struct Draft<'a> {
     pub(super) overlay: HashMap<AccountId, Rows>,
     /// `None` in a preview or a read, which therefore cannot reveal a roll.
     pub(super) seed: Option<&'a Seed>,
+    /// The request, if its grants count against an allowance.
+    pub(super) support_request: Option<&'a Request>,
     /// The current operation's dice, once it has asked for them.
     dice: Option<Dice>,
     operation_index: usize,
@@ -97,6 +100,7 @@ impl<'a> Draft<'a> {
             base,
             overlay: HashMap::default(),
             seed,
+            support_request: None,
             dice: None,
             operation_index: 0,
             parties: Vec::new(),

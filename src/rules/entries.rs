@@ -72,6 +72,8 @@ fn derived_id(request: &Request, stamp: i32) -> RequestId {
 
 fn empty_entry(request: &Request, draft: &Draft, own: &Link, links: &[Link], stamp: i32) -> Entry {
     let newest = draft.base.accounts.get(&own.account).map_or(0, |account| account.head.sequence);
+    // Discovered accounts may be many, and have no business with one another.
+    let is_linked = |link: &&Link| own.request_id == request.id || link.request_id == request.id;
     Entry {
         account: own.account.clone(),
         position: Position { sequence: newest + 1, stamp },
@@ -81,7 +83,7 @@ fn empty_entry(request: &Request, draft: &Draft, own: &Link, links: &[Link], sta
         catalog: draft.base.catalog,
         caller: request.caller.clone(),
         reason: request.reason.clone(),
-        others: links.iter().filter(|link| link.account != own.account).cloned().collect(),
+        others: links.iter().filter(|link| link.account != own.account).filter(is_linked).cloned().collect(),
         steps: Vec::with_capacity(1),
     }
 }

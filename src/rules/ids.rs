@@ -83,6 +83,20 @@ text_id!(
     TagKey
 );
 
+/// No id that a caller gives can begin with this.
+const STAFF_PREFIX: char = '\u{1}';
+
+impl AccountId {
+    /// The account that counts what the holder of a key has granted. No call can name it.
+    pub fn of_staff(key: &Name) -> Self {
+        Self::trusted(&format!("{STAFF_PREFIX}{key}"))
+    }
+
+    pub fn is_of_staff(&self) -> bool {
+        self.0.starts_with(STAFF_PREFIX)
+    }
+}
+
 impl Tag {
     pub fn key(&self) -> TagKey {
         TagKey(self.0.to_lowercase_smolstr())

@@ -4,9 +4,11 @@
 use super::catalog::CatalogId;
 use super::kinds::Effect;
 use super::kinds::items::ItemChange;
+use super::kinds::mail::MailChange;
 use super::loot::Opened;
 use super::pieces::enhance;
 use super::request::Purpose;
+use super::rewards::Reward;
 use super::{AccountId, CharacterId, Holder, ItemId, Name, Reason, Refusal, RequestId, TagKey};
 
 /// Names one entry of an account's journal. The default is the place before the first.
@@ -30,7 +32,7 @@ pub struct Entry {
     pub catalog: CatalogId,
     pub caller: Name,
     pub reason: String,
-    /// The request's entries in other accounts.
+    /// The request's entries in other accounts. That of a discovered account has only those of the named ones.
     pub others: Vec<Link>,
     pub steps: Vec<Step>,
 }
@@ -94,8 +96,10 @@ pub struct Note {
     pub enhance_chance_ppm: u32,
     /// The loot table that was opened. Nothing of such an operation is ever refunded.
     pub opened: Option<Opened>,
-    /// What a refund was asked for, and did not give back.
+    /// What a refund or a reversal was asked for, and did not give back.
     pub unreturned: Vec<Unreturned>,
+    /// What a chargeback found gone.
+    pub shortfall: Option<Reward>,
     /// Whether its optional group fell, so that it did nothing.
     pub skipped: bool,
     /// Why, if this operation is to blame.
@@ -131,6 +135,13 @@ impl Change {
     pub fn item(&self) -> Option<&ItemChange> {
         match &self.effect {
             Effect::Item(change) => Some(change),
+            _ => None,
+        }
+    }
+
+    pub fn mail(&self) -> Option<&MailChange> {
+        match &self.effect {
+            Effect::Mail(change) => Some(change),
             _ => None,
         }
     }

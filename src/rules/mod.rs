@@ -3,6 +3,8 @@
 //!
 //! Start at [`decide`](decide::decide), which runs a request's operations on a [`Draft`].
 
+mod accounts;
+pub mod allowance;
 pub mod audit;
 pub mod catalog;
 pub mod catalog_change;
@@ -25,6 +27,7 @@ pub mod journal;
 pub mod kinds;
 pub mod limits;
 pub mod loot;
+pub mod mail;
 mod mistake;
 mod novelties;
 pub mod odds;
@@ -34,10 +37,11 @@ mod player;
 mod refusal;
 mod replay;
 pub mod request;
-mod reversals;
+pub mod reversals;
 pub mod rewards;
 pub mod snapshot;
 pub mod state;
+pub mod stops;
 pub mod succession;
 #[cfg(test)]
 pub mod testing;

@@ -25,6 +25,12 @@ fn of_verb(verb: &Verb) -> Option<&'static str> {
         Verb::GrantUses { .. } => "GrantUses",
         Verb::Require(_) => "Require",
         Verb::DrawLoot { .. } => "DrawLoot",
+        Verb::SendMail(_) | Verb::GrantByMail(_) | Verb::ClaimMail { .. } => "mail",
+        Verb::ReadMail(_) | Verb::ReturnMail(_) | Verb::DeleteMail(_) => "mail",
+        Verb::ReversePurchase { .. } => "ReversePurchase",
+        Verb::RestoreCharacter { .. } => "RestoreCharacter",
+        Verb::RestoreItem(lost) if lost.as_grant => "RestoreItem's as_grant",
+        Verb::Freeze | Verb::Unfreeze => "freezing",
         Verb::Socket { .. } => "SocketGem",
         Verb::Unsocket { .. } => "UnsocketGem",
         Verb::Enhance { aids, .. } if *aids != enhance::Aids::default() => "EnhanceItem's boosters and protect",
@@ -61,10 +67,15 @@ impl Catalog {
         let items = self.items.iter().filter_map(|(id, it)| Some(format!("items.{id}.{}", of_item(it)?)));
         let limits = self.limits.values().filter_map(|it| Some(format!("limits.{}.{}", it.tag, of_limit(it)?)));
         let offers = self.offers.iter().filter_map(|(id, it)| Some(format!("offers.{id}.{}", of_offer(it)?)));
-        let fees = of_fees(&self.fees).map(str::to_owned);
+        let settings = first_used([
+            (!is_default(&self.mail), "[mail]"),
+            (!self.switched_off.is_empty(), "[switches]"),
+            (!is_default(&self.allowance), "support.daily_allowance"),
+        ]);
+        let others = of_fees(&self.fees).or(settings).map(str::to_owned);
         let loot = self.loot.keys().map(|id| format!("loot.{id}"));
         let pity = self.pity.keys().map(|id| format!("pity.{id}"));
-        items.chain(limits).chain(offers).chain(fees).chain(loot).chain(pity).next()
+        items.chain(limits).chain(offers).chain(others).chain(loot).chain(pity).next()
     }
 }
 

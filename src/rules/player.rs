@@ -26,7 +26,7 @@ impl fmt::Display for Scope {
 }
 
 /// Whom a call is about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Player {
     pub account: AccountId,
     pub character: Option<CharacterId>,

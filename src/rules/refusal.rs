@@ -42,6 +42,12 @@ pub enum Reason {
     NotOpen,
     OverfillExceeded,
     DefinitionExpired,
+    MailNotHeld,
+    MailboxFull,
+    HasAttachments,
+    AccountFrozen,
+    SwitchedOff,
+    AllowanceExceeded,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,11 +2,14 @@
 
 use super::groups::{self, Group};
 use super::ids::check_text;
+use super::mail::MAX_LETTERS;
 use super::verb::Verb;
 use super::{AccountId, Mistake, Name, Player, RequestId};
 
 pub const MAX_OPERATIONS: usize = 500;
-const MAX_ACCOUNTS: usize = 100;
+const MAX_NAMED_ACCOUNTS: usize = 100;
+/// Enough to send back all the letters that an account can have.
+const MAX_ACCOUNTS: usize = MAX_NAMED_ACCOUNTS + MAX_LETTERS;
 /// Each is a change in the journal that holds the whole item, from a few bytes of request.
 const MAX_WORN: usize = 2000;
 const MAX_REASON_BYTES: usize = 256;
@@ -23,11 +26,19 @@ pub enum Purpose {
     Void,
 }
 
+/// How much a caller may grant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Authority {
+    Full,
+    WithinAllowance,
+}
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub id: RequestId,
     pub purpose: Purpose,
     pub caller: Name,
+    pub authority: Authority,
     pub reason: String,
     pub operations: Vec<Operation>,
     /// The optional ones, in order.
@@ -49,7 +60,8 @@ pub fn check_count(operations: usize) -> Result<(), Mistake> {
 /// `accounts` counts those that the request names and those that its rules discover.
 pub fn check_accounts(accounts: usize) -> Result<(), Mistake> {
     if accounts > MAX_ACCOUNTS {
-        return Err(Mistake::invalid("operations", format!("name {accounts} accounts; the limit is {MAX_ACCOUNTS}")));
+        let problem = format!("concern {accounts} accounts, with the senders of letters; the limit is {MAX_ACCOUNTS}");
+        return Err(Mistake::invalid("operations", problem));
     }
     Ok(())
 }
@@ -79,8 +91,11 @@ impl Request {
         let mut accounts = Vec::from_iter(operations.iter().flat_map(Operation::named_accounts).cloned());
         accounts.sort_unstable();
         accounts.dedup();
-        check_accounts(accounts.len())?;
-        Ok(Self { id, purpose, caller, reason, operations, groups, accounts })
+        if accounts.len() > MAX_NAMED_ACCOUNTS {
+            let problem = format!("name {} accounts; the limit is {MAX_NAMED_ACCOUNTS}", accounts.len());
+            return Err(Mistake::invalid("operations", problem));
+        }
+        Ok(Self { id, purpose, caller, authority: Authority::Full, reason, operations, groups, accounts })
     }
 
     /// Whether an operation outside the optional groups names the account.

@@ -5,12 +5,14 @@
 
 use super::Viewer;
 use super::kinds::{Kind, Rows};
+use super::mail::Letter;
 use super::view::{Context, View};
 
 pub struct Snapshot {
     kinds: Vec<Kind>,
     /// What has not been shown yet.
     rows: Rows,
+    broadcasts: Vec<Letter>,
     /// The last is next.
     viewers: Vec<Viewer>,
     has_shown_what_is_shared: bool,
@@ -18,10 +20,10 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// `viewers` are sorted, and there is at least one.
-    pub fn new(kinds: impl Iterator<Item = Kind>, rows: &Rows, viewers: &[Viewer]) -> Self {
+    pub fn new(kinds: impl Iterator<Item = Kind>, rows: &Rows, broadcasts: Vec<Letter>, viewers: &[Viewer]) -> Self {
         let rows = rows.held_by(|holder| Viewer::any_sees(viewers, holder));
         // The whole account sorts first, and so goes last: it is shown what no character was.
-        Self { kinds: kinds.collect(), rows, viewers: viewers.to_vec(), has_shown_what_is_shared: false }
+        Self { kinds: kinds.collect(), rows, broadcasts, viewers: viewers.to_vec(), has_shown_what_is_shared: false }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -33,6 +35,7 @@ impl Snapshot {
         let mut view = View::default();
         let Some(viewer) = self.viewers.pop() else { return view };
         view.add_all(self.kinds.iter().copied(), &self.rows, &viewer, context);
+        view.mail.extend(self.broadcasts.drain(..).map(|letter| context.held(letter)));
         if std::mem::replace(&mut self.has_shown_what_is_shared, true) {
             view.drop_what_is_shared();
         }

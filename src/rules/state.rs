@@ -9,6 +9,8 @@ use super::catalog::CatalogId;
 use super::items::{Occupancies, Piles};
 use super::journal::{Entry, Link, Position};
 use super::kinds::{Effect, Part, Rows};
+use super::mail::MailId;
+use super::mail::broadcasts::{Broadcast, BroadcastsStamp};
 use super::{AccountId, Mistake, RequestId, Viewer};
 
 /// Something that must be loaded before a rule can answer.
@@ -37,6 +39,8 @@ pub struct Account {
     /// The newest entry that has left the journal.
     pub pruned: Position,
     pub erased: bool,
+    /// When its first entry was written. 0 if the first release did that.
+    pub created_millis: i64,
     pub rows: Rows,
     /// By sequence.
     pub entries: BTreeMap<i64, Arc<Entry>>,
@@ -56,7 +60,8 @@ impl Account {
         if *part == Part::Head || self.loaded.contains(part) {
             return true;
         }
-        part.kind().is_some_and(|kind| self.loaded.contains(&Part::All(kind, Viewer::WholeAccount)))
+        *part != Part::Broadcasts
+            && part.kind().is_some_and(|kind| self.loaded.contains(&Part::All(kind, Viewer::WholeAccount)))
     }
 
     pub fn entry(&self, request: &RequestId) -> Option<&Arc<Entry>> {
@@ -71,6 +76,9 @@ pub struct State {
     pub catalog: CatalogId,
     /// Whether older releases are locked out, so that what they would get wrong may be used.
     pub upgrade_is_finished: bool,
+    pub broadcasts_stamp: BroadcastsStamp,
+    /// Those that are not closed, once some account has had [`Part::Broadcasts`] loaded.
+    pub broadcasts: BTreeMap<MailId, Broadcast>,
     pub accounts: HashMap<AccountId, Account>,
 }
 
@@ -113,6 +121,9 @@ impl State {
         for change in entry.changes() {
             account.rows.apply(change);
             account.erased |= matches!(change.effect, Effect::Erased);
+        }
+        if entry.position.sequence == 1 {
+            account.created_millis = entry.time_millis;
         }
         account.head = entry.position;
         account.entries.insert(entry.position.sequence, Arc::clone(entry));

@@ -5,16 +5,17 @@ use super::costs::Payment;
 use super::import::Import;
 use super::items::{Destination, Label, Stacking, Target, WhenFull};
 use super::journal::Note;
-use super::kinds::Effect;
 use super::limits::AtCap;
+use super::mail::{self, Gift, MailId, Outgoing};
 use super::offers::Price;
 use super::pieces::given::GivenPieces;
 use super::pieces::{
     Qualities, custom, durability, enhance, equipment, equipping, expiring, sockets, stackable, usable, vendor,
 };
+use super::reversals::{self, IfGoodsAreGone, LostItem};
 use super::rewards::{self, Reward};
-use super::{Amount, Draft, ItemId, Name, Player, RequestId, Ruling, Tag};
-use super::{characters, currency, import, items, limits, offers, reversals};
+use super::{Amount, Draft, Name, Player, RequestId, Ruling, Tag};
+use super::{accounts, characters, currency, import, items, limits, offers, stops};
 
 /// The protos describe each verb, under the RPC of about the same name.
 #[derive(Clone, Debug)]
@@ -183,13 +184,27 @@ pub enum Verb {
         indexes: Vec<usize>,
         include_costs: bool,
     },
-    Restore {
+    RestoreItem(LostItem),
+    ReversePurchase {
         request: RequestId,
-        item: ItemId,
-        container: Name,
-        expires_millis: Option<i64>,
+        indexes: Vec<usize>,
+        if_gone: IfGoodsAreGone,
     },
     DeleteCharacter,
+    RestoreCharacter {
+        request: RequestId,
+    },
+    Freeze,
+    Unfreeze,
+    SendMail(Box<Outgoing>),
+    GrantByMail(Box<Gift>),
+    ReadMail(MailId),
+    ClaimMail {
+        id: MailId,
+        when_full: WhenFull,
+    },
+    ReturnMail(MailId),
+    DeleteMail(MailId),
     Import(Box<Import>),
     /// Removes what has passed its deadline, so that watchers hear of it.
     Sweep,
@@ -209,6 +224,7 @@ impl Verb {
             Self::Transfer { recipient, .. } | Self::TransferCurrency { recipient, .. } => {
                 std::slice::from_ref(recipient)
             }
+            Self::SendMail(outgoing) => std::slice::from_ref(&outgoing.recipient),
             _ => &[],
         }
     }
@@ -293,17 +309,26 @@ impl Verb {
             Self::Refund { request, indexes, include_costs } => {
                 reversals::refund(draft, player, request, indexes, *include_costs, &mut note.unreturned)
             }
-            Self::Restore { request, item, container, expires_millis } => {
-                reversals::restore(draft, player, request, *item, container, *expires_millis)
+            Self::RestoreItem(lost) => reversals::restore_item(draft, player, lost),
+            Self::ReversePurchase { request, indexes, if_gone } => {
+                reversals::reverse_purchase(draft, player, request, indexes, *if_gone, note)
             }
             Self::DeleteCharacter => characters::delete(draft, player),
-            Self::Import(import) => import::run(draft, &player.account, import).map(|imported| *note = imported),
-            Self::Sweep => items::sweep(draft, &player.account),
-            Self::Void => Ok(()),
-            Self::Erase => {
-                draft.record(&player.as_owner(), Effect::Erased);
-                Ok(())
+            Self::RestoreCharacter { request } => reversals::restore_character(draft, player, request, note),
+            Self::Freeze => stops::set_frozen(draft, &player.account, true),
+            Self::Unfreeze => stops::set_frozen(draft, &player.account, false),
+            Self::SendMail(outgoing) => mail::send(draft, player, outgoing),
+            Self::GrantByMail(gift) => mail::grant(draft, player, gift),
+            Self::ReadMail(id) => mail::read(draft, player, *id),
+            Self::ClaimMail { id, when_full } => {
+                mail::claim(draft, player, *id, *when_full).map(|opened| note.opened = opened)
             }
+            Self::ReturnMail(id) => mail::return_to_sender(draft, player, *id),
+            Self::DeleteMail(id) => mail::delete(draft, player, *id),
+            Self::Import(import) => import::run(draft, &player.account, import).map(|imported| *note = imported),
+            Self::Sweep => accounts::sweep(draft, player),
+            Self::Void => Ok(()),
+            Self::Erase => accounts::erase(draft, player),
             #[cfg(test)]
             Self::Test(rule) => rule(draft, player),
         }

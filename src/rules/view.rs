@@ -11,8 +11,10 @@ use super::catalog::Catalog;
 use super::items::Item;
 use super::journal::Change;
 use super::kinds::items::ItemCause;
+use super::kinds::mail::MailCause;
 use super::kinds::{Kind, Rows};
 use super::limits::Standing;
+use super::mail::{Letter, MailId};
 use super::{AccountId, Holder, Name, Owner, Viewer};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,16 +28,34 @@ pub struct View {
     pub capacities: Vec<OwnedNumber>,
     pub pity: Vec<OwnedNumber>,
     pub claim: Option<i64>,
+    pub mail: Vec<HeldLetter>,
+    pub removed_mail: Vec<RemovedLetter>,
+    /// This and the next are only for exports, so no changes show in them.
+    pub sent_mail: Vec<HeldLetter>,
+    pub is_frozen: bool,
 }
 
 impl View {
     /// Whether a watch has anything to send of it.
     #[deny(unused_variables)]
     pub fn shows_in_frames(&self) -> bool {
-        let Self { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, pity, claim: _ } =
-            self;
+        let Self {
+            usages,
+            items,
+            removed_items,
+            sold_items: _,
+            balances,
+            cooldowns,
+            capacities,
+            pity,
+            claim: _,
+            mail,
+            removed_mail,
+            sent_mail: _,
+            is_frozen: _,
+        } = self;
         let numbers = balances.len() + cooldowns.len() + capacities.len() + pity.len();
-        usages.len() + items.len() + removed_items.len() + numbers > 0
+        usages.len() + items.len() + removed_items.len() + mail.len() + removed_mail.len() + numbers > 0
     }
 
     /// Adds where `changes` left things.
@@ -55,11 +75,29 @@ impl View {
     /// Leaves only what belongs to characters.
     #[deny(unused_variables)]
     pub fn drop_what_is_shared(&mut self) {
-        let Self { usages, items, removed_items, sold_items, balances, cooldowns, capacities, pity, claim: _ } = self;
+        let Self {
+            usages,
+            items,
+            removed_items,
+            sold_items,
+            balances,
+            cooldowns,
+            capacities,
+            pity,
+            claim: _,
+            mail,
+            removed_mail,
+            sent_mail,
+            is_frozen: _,
+        } = self;
         usages.retain(|it| it.owner.holder != Holder::Account);
         removed_items.retain(|it| it.item.owner.holder != Holder::Account);
         for items in [items, sold_items] {
             items.retain(|it| it.owner.holder != Holder::Account);
+        }
+        removed_mail.retain(|it| it.owner.holder != Holder::Account);
+        for letters in [mail, sent_mail] {
+            letters.retain(|it| it.letter.holder != Holder::Account);
         }
         for numbers in [balances, cooldowns, capacities, pity] {
             numbers.retain(|it| it.owner.holder != Holder::Account);
@@ -78,6 +116,23 @@ impl Context<'_> {
     pub fn owner(&self, holder: &Holder) -> Owner {
         Owner::new(self.account, holder)
     }
+
+    pub fn held(&self, letter: Letter) -> HeldLetter {
+        HeldLetter { account: self.account.clone(), letter }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HeldLetter {
+    pub account: AccountId,
+    pub letter: Letter,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RemovedLetter {
+    pub owner: Owner,
+    pub id: MailId,
+    pub cause: MailCause,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,8 +6,10 @@ use super::catalog::Catalog;
 use super::import::Import;
 use super::items::Item;
 use super::journal::{Change, Entry};
-use super::kinds::Part;
 use super::kinds::items::ItemCause;
+use super::kinds::mail::KnownLetter;
+use super::kinds::{Effect, Part};
+use super::mail::Letter;
 use super::request::Request;
 use super::state::Account;
 use super::verb::Verb;
@@ -26,6 +28,13 @@ const OPERATION: usize = 4;
 impl Item {
     pub fn weight(&self) -> usize {
         1 + self.pieces.sockets.len() + self.pieces.custom_bytes() / BYTES_PER_UNIT
+    }
+}
+
+impl Letter {
+    pub fn weight(&self) -> usize {
+        let items = self.items.iter().map(|it| 1 + it.pieces.sockets.len() + it.pieces.custom_bytes() / BYTES_PER_UNIT);
+        1 + self.text.len() / BYTES_PER_UNIT + self.reward.parts() / SLOTS_PER_UNIT + items.sum::<usize>()
     }
 }
 
@@ -52,7 +61,11 @@ impl Entry {
 
 impl Change {
     fn weight(&self) -> usize {
-        self.item().map_or(1, |change| change.item.weight())
+        match &self.effect {
+            Effect::Item(change) => change.item.weight(),
+            Effect::Mail(change) => change.letter.weight(),
+            Effect::Usage(_) | Effect::Tally(_) | Effect::Erased => 1,
+        }
     }
 }
 
@@ -61,9 +74,11 @@ impl Account {
     pub fn weight(&self) -> usize {
         let items: usize = self.rows.items.values().map(|known| known.present().map_or(1, Item::weight)).sum();
         let slots: usize = self.rows.slots.values().map(Vec::len).sum();
+        let letters: usize = self.rows.letters.values().filter_map(KnownLetter::present).map(Letter::weight).sum();
+        let small_rows = slots + self.rows.outlines.len();
         // Many small entries are a busy account, not a large one.
         let entries = self.entries.values().map(|entry| entry.weight()).max().unwrap_or(0);
-        self.rows.usages.len() + self.rows.tallies.len() + items + slots / SLOTS_PER_UNIT + entries
+        self.rows.usages.len() + self.rows.tallies.len() + items + letters + small_rows / SLOTS_PER_UNIT + entries
     }
 }
 
@@ -79,7 +94,8 @@ impl Part {
     pub fn is_bulk(&self) -> bool {
         match self {
             Self::Head | Self::Entry(_) | Self::EntriesFrom(_) => false,
-            Self::Usage(_) | Self::Tally(_) | Self::Item(_) => false,
+            Self::Usage(_) | Self::Tally(_) | Self::Item(_) | Self::Letter(_) | Self::Broadcasts => false,
+            Self::Outlines | Self::DueLetters => true,
             Self::All(..) | Self::Stacks(_) | Self::Slots(_) | Self::DueItems | Self::ItemPage(_) => true,
         }
     }
@@ -107,7 +123,9 @@ fn beyond_any_operation(verb: &Verb, catalog: &Catalog) -> usize {
         | Verb::Reforge { payment, .. }
         | Verb::Enhance { payment, .. }
         | Verb::Unsocket { payment, .. } => payment.items.len(),
-        // It deletes every row, and loads none to weigh.
+        Verb::SendMail(outgoing) => (outgoing.items.len() + outgoing.currencies.len()) * OPERATION,
+        Verb::GrantByMail(gift) => gift.reward.parts(),
+        // It deletes every row, and loads few of them to weigh.
         Verb::Erase => HEAVY,
         _ => 0,
     }

@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use sqlx::error::BoxDynError;
+use sqlx::postgres::types::PgRecordDecoder;
+use sqlx::postgres::{PgTypeInfo, PgValueRef};
+use sqlx::{Decode, Postgres, Type};
+
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::statement::Statement;
-use super::table::{Load, LoadedRow, Write};
+use super::table::{Load, LoadedRow, Write, has_columns_beyond};
 use crate::rules::AccountId;
 use crate::rules::journal::{Entry, Position};
 use crate::rules::kinds::Part;
@@ -56,7 +61,8 @@ pub fn ids(rows: Vec<(String,)>) -> Vec<AccountId> {
     rows.iter().map(|(id,)| AccountId::trusted(id)).collect()
 }
 
-#[derive(sqlx::Type)]
+const COLUMNS_OF_THE_FIRST_RELEASE: u32 = 6;
+
 struct AccountRow {
     sequence: i64,
     pruned_sequence: i64,
@@ -64,6 +70,30 @@ struct AccountRow {
     pruned_stamp: i32,
     erased: bool,
     account_id: String,
+    created_millis: i64,
+}
+
+impl Type<Postgres> for AccountRow {
+    fn type_info() -> PgTypeInfo {
+        PgTypeInfo::with_name("accounts")
+    }
+}
+
+impl<'r> Decode<'r, Postgres> for AccountRow {
+    /// Takes the columns in the table's order.
+    fn decode(value: PgValueRef<'r>) -> std::result::Result<Self, BoxDynError> {
+        let has_created = has_columns_beyond(&value, COLUMNS_OF_THE_FIRST_RELEASE)?;
+        let mut row = PgRecordDecoder::new(value)?;
+        Ok(Self {
+            sequence: row.try_decode()?,
+            pruned_sequence: row.try_decode()?,
+            stamp: row.try_decode()?,
+            pruned_stamp: row.try_decode()?,
+            erased: row.try_decode()?,
+            account_id: row.try_decode()?,
+            created_millis: if has_created { row.try_decode()? } else { 0 },
+        })
+    }
 }
 
 impl LoadedRow for AccountRow {
@@ -72,6 +102,7 @@ impl LoadedRow for AccountRow {
         account.head = Position { sequence: self.sequence, stamp: self.stamp };
         account.pruned = Position { sequence: self.pruned_sequence, stamp: self.pruned_stamp };
         account.erased = self.erased;
+        account.created_millis = self.created_millis;
         Ok(())
     }
 }
@@ -96,10 +127,15 @@ pub fn save_heads(entries: &[Arc<Entry>], write: &mut Write) {
     write
         .query(
             "saved_heads",
-            "insert into accounts (account_id, sequence, stamp)
-             select * from unnest(?::text[], ?::bigint[], ?::integer[])
-             on conflict (account_id) do update set sequence = excluded.sequence, stamp = excluded.stamp",
+            "insert into accounts (account_id, sequence, stamp, created_millis)
+             select *, ? from unnest(?::text[], ?::bigint[], ?::integer[])
+             on conflict (account_id) do update
+             set sequence = excluded.sequence, stamp = excluded.stamp,
+                 created_millis = case accounts.sequence when 0 then excluded.created_millis
+                                                         else accounts.created_millis end",
         )
+        // A batch's entries are all of one instant.
+        .bind(entries.first().map_or(0, |entry| entry.time_millis))
         .column(&newest, |entry| entry.account.as_str())
         .column(&newest, |entry| entry.position.sequence)
         .column(&newest, |entry| entry.position.stamp);

@@ -69,11 +69,6 @@ impl Connection {
         Ok(self.catalog_versions(i64::MAX, 1).await?.pop())
     }
 
-    /// Makes other publishers wait for this transaction. Players' writes do not.
-    pub async fn lock_catalogs(&mut self) -> Result<()> {
-        Statement::new("select from service for no key update").execute(self).await
-    }
-
     pub async fn publish(&mut self, publication: Publication<'_>) -> Result<()> {
         service::clock(self)
             .sql(

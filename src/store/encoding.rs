@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::codes::{case_of, code_of};
 use super::error::{Error, Result};
+use super::json;
 use super::refusals::{self, StoredRefusal};
 use super::tables::{StoredChange, decode_change, encode_change};
 use crate::rules::catalog::CatalogId;
@@ -86,6 +87,9 @@ struct StoredStep {
     loot_table: Option<String>,
     #[prost(int64, tag = 17)]
     loot_times: i64,
+    /// The JSON of a reward.
+    #[prost(string, optional, tag = 18)]
+    shortfall: Option<String>,
 }
 
 #[derive(Message)]
@@ -142,6 +146,7 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
         loot_table: step.note.opened.as_ref().map(|opened| opened.table.to_string()),
         loot_times: step.note.opened.as_ref().map_or(0, |opened| opened.times),
         unreturned: step.note.unreturned.iter().map(encode_unreturned).collect::<Result<_>>()?,
+        shortfall: step.note.shortfall.as_ref().map(json::to_json).transpose()?,
         skipped: step.note.skipped,
         refusals: step.note.refusals.iter().map(refusals::encode).collect::<Result<_>>()?,
     })
@@ -222,6 +227,7 @@ fn decode_step(account: &AccountId, step: StoredStep) -> Result<Step> {
             enhance_chance_ppm: step.enhance_chance_ppm,
             opened: step.loot_table.map(|table| Opened { table: Name::trusted(&table), times: step.loot_times }),
             unreturned: step.unreturned.into_iter().map(decode_unreturned).collect(),
+            shortfall: step.shortfall.map(|it| json::from_json(&it, &"a shortfall")).transpose()?,
             skipped: step.skipped,
             refusals: step.refusals.into_iter().map(|stored| refusals::decode(stored, index)).collect(),
         },

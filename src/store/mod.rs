@@ -5,6 +5,7 @@
 //! whatever it holds.
 
 mod accounts;
+pub mod broadcasts;
 pub mod catalog_files;
 pub mod catalogs;
 mod codes;

@@ -8,14 +8,15 @@ use super::error::Result;
 use crate::rules::{AccountId, Holder, ItemId, Owner, Reason, Refusal};
 
 #[rustfmt::skip]
-const REASONS: [Reason; 34] = {
+const REASONS: [Reason; 40] = {
     use Reason::*;
     [
         NotApplicable, LimitReached, InsufficientBalance, BalanceCapExceeded, InsufficientItems, AmountTooLarge, ItemNotHeld,
         VersionMismatch, ContainerFull, SlotOccupied, WrongContainer, StacksDiffer, StackFull, ItemBroken, ItemEquipped,
         ItemBound, ClassNotAllowed, OnCooldown, MaxLevel, DefinitionRetired, PriceChanged, StaleClaim, NothingToDo,
         AlreadyReversed, CountEnded, NotReversible, RequestVoided, AccountErased, RequirementNotMet, AlreadyImported, HasState,
-        NotOpen, OverfillExceeded, DefinitionExpired,
+        NotOpen, OverfillExceeded, DefinitionExpired, MailNotHeld, MailboxFull, HasAttachments, AccountFrozen, SwitchedOff,
+        AllowanceExceeded,
     ]
 };
 

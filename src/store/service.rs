@@ -5,8 +5,8 @@ use super::error::Result;
 use super::session::Usage;
 use super::statement::Statement;
 
-/// Starts a statement with the table `clock (now_millis, catalog_id, finished_release)`. It reads
-/// `clock_timestamp()`, because `now()` would be the time before the wait for locks.
+/// Starts a statement with the table `clock (now_millis, catalog_id, broadcasts_stamp, finished_release)`.
+/// It reads `clock_timestamp()`, because `now()` would be the time before the wait for locks.
 pub(super) fn clock(connection: &Connection) -> Statement {
     let options = connection.store.options();
     let mut statement = Statement::new(
@@ -16,9 +16,9 @@ pub(super) fn clock(connection: &Connection) -> Statement {
                     catalog_id, ",
     );
     statement.sql(match options.usage {
-        Usage::Serving => "finished_release",
-        // A database that only the first release has used lacks the column.
-        Usage::Auditing => "coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release",
+        Usage::Serving => "broadcasts_stamp, finished_release",
+        // A database that only the first release has used lacks the columns.
+        Usage::Auditing => "0::bigint as broadcasts_stamp, coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release",
     });
     statement.sql(
         "    from service, cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint) real_millis
@@ -37,6 +37,11 @@ pub enum TestClock {
 }
 
 impl Connection {
+    /// Makes others who publish or broadcast wait for this transaction. Players' writes do not.
+    pub async fn lock_service(&mut self) -> Result<()> {
+        Statement::new("select from service for no key update").execute(self).await
+    }
+
     pub async fn set_clock(&mut self, clock: TestClock) -> Result<()> {
         let (frozen_millis, now_millis) = match clock {
             TestClock::RealTime => (None, None),

@@ -1,6 +1,7 @@
 //! What the store needs of each kind of state, and the two statements that its queries go into.
 
-use sqlx::postgres::PgRow;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::{PgRow, PgValueRef};
 use sqlx::{Column, Decode, Postgres, Row, Type, TypeInfo};
 
 use super::connection::Connection;
@@ -10,6 +11,7 @@ use super::upgrade::{self, RELEASE};
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Change;
 use crate::rules::kinds::{Kind, Part};
+use crate::rules::mail::broadcasts::BroadcastsStamp;
 use crate::rules::state::{Need, State};
 use crate::rules::{AccountId, CharacterId};
 
@@ -45,6 +47,12 @@ pub trait LoadedRow: for<'r> Decode<'r, Postgres> + Type<Postgres> {
     fn put_into(self, state: &mut State) -> Result<()>;
 }
 
+/// Whether a table's row has more than so many columns. `audit` also reads a database that only the
+/// first release has used, whose rows end early.
+pub fn has_columns_beyond(row: &PgValueRef, columns: u32) -> std::result::Result<bool, BoxDynError> {
+    Ok(row.as_bytes()?.first_chunk().is_some_and(|count| u32::from_be_bytes(*count) > columns))
+}
+
 /// A need that a query answers.
 pub struct Wanted<'a, T> {
     pub account: &'a str,
@@ -65,7 +73,7 @@ pub struct Load<'a> {
 impl<'a> Load<'a> {
     /// `clock` must define the table `clock`, whose `now_millis` the queries may use. `needs` are sorted.
     pub fn new(mut clock: Statement, needs: &'a [Need]) -> Self {
-        clock.sql("select now_millis, catalog_id, finished_release");
+        clock.sql("select now_millis, catalog_id, broadcasts_stamp, finished_release");
         Self { statement: clock, readers: Vec::new(), needs, needs_taken: 0 }
     }
 
@@ -119,6 +127,7 @@ impl<'a> Load<'a> {
             state.upgrade_is_finished = finished_release == RELEASE;
             state.now_millis = row.try_get("now_millis")?;
             state.catalog = CatalogId(row.try_get("catalog_id")?);
+            state.broadcasts_stamp = BroadcastsStamp(row.try_get("broadcasts_stamp")?);
         }
         let first_array = row.len() - self.readers.len();
         for (column, read) in (first_array..).zip(self.readers) {

@@ -8,6 +8,8 @@ use crate::rules::kinds::items::{ContainerKey, ItemPage, Whereabouts};
 use crate::rules::kinds::tallies::{Tally, TallyKey};
 use crate::rules::kinds::usages::UsageKey;
 use crate::rules::kinds::{Kind, Part};
+use crate::rules::mail::{Cover, Gift};
+use crate::rules::rewards::Reward;
 use crate::rules::state::{Need, State};
 use crate::rules::testing::{Game, amount, name, request};
 use crate::rules::verb::Verb;
@@ -36,7 +38,11 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
         Part::Slots(ContainerKey { holder: Holder::Account, container: bag() }),
         Part::ItemPage(page.into()),
     ];
-    parts.extend(Part::all_seen_by(Viewer::WholeAccount).take(3));
+    parts.extend([
+        Part::All(Kind::Usages, Viewer::WholeAccount),
+        Part::All(Kind::Mail, Viewer::WholeAccount),
+        Part::Broadcasts,
+    ]);
     for parts in subsets(&parts) {
         let needs = parts.into_iter().map(|part| Need::new(&game.player.account, part)).collect();
         connection.load(&mut State::default(), needs).await.unwrap();
@@ -56,6 +62,7 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
             pieces: None,
             label: None,
         },
+        Verb::GrantByMail(Gift { cover: Cover::default(), reward: Reward::default() }.into()),
         Verb::Take { definition, count: amount(1), container: bag() },
     ];
     for (number, verbs) in subsets(&verbs).enumerate() {

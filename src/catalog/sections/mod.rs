@@ -11,6 +11,7 @@ mod loot;
 mod nesting;
 mod node;
 mod offers;
+mod operating;
 mod refills;
 mod resale;
 mod scalars;
@@ -43,7 +44,7 @@ pub const SECTIONS_WITH_IDS: [&str; 11] = [
     "pity",
     "templates",
 ];
-const FEES: &str = "fees";
+const SECTIONS_WITHOUT_IDS: [&str; 4] = ["fees", "mail", "support", "switches"];
 const SHEETS: &str = "sheets";
 /// With this many findings, the rest of a section is not read.
 const MAX_FINDINGS: usize = 500_000;
@@ -107,11 +108,10 @@ pub(super) fn read<'a>(
     catalog.loot.extend(read_tables);
     loot::add_undeclared_counters(&catalog.loot, &mut catalog.pity);
     let is_loot_sound = nesting::check(&tables, &catalog);
-    let mut fees = sections.top_level.all(FEES);
-    if let Some(first) = fees.next() {
-        catalog.fees = economy::fees(first, &catalog);
-        fees.for_each(|again| again.repeats(first));
-    }
+    catalog.fees = sections.single("fees", |node| economy::fees(node, &catalog));
+    catalog.mail = sections.single("mail", operating::mail);
+    catalog.allowance = sections.single("support", |node| operating::support(node, &catalog));
+    catalog.switched_off = sections.single("switches", operating::switches);
     let resale = Resale::new(&catalog, is_loot_sound);
     catalog.offers = sections.each("offers", |_, node| offers::offer(node, &catalog, &resale));
     if !findings.has_errors() {
@@ -128,7 +128,7 @@ impl<'a> TopLevel<'a> {
         let mut found = Vec::new();
         for Document { file, tree } in documents {
             Node::root(file, tree, faulty).fields(|root| {
-                for key in SECTIONS_WITH_IDS.into_iter().chain([FEES, SHEETS]) {
+                for key in SECTIONS_WITH_IDS.into_iter().chain(SECTIONS_WITHOUT_IDS).chain([SHEETS]) {
                     found.extend(root.get(key).map(|node| (key, node)));
                 }
             });
@@ -169,6 +169,15 @@ impl<'a> Sections<'a> {
 
     fn each<T>(&self, section: &'static str, read: impl Fn(&Name, &Node) -> T) -> BTreeMap<Name, T> {
         self.read_all(&self.declared(section), read)
+    }
+
+    /// A section with no ids, which only one file may have.
+    fn single<T: Default>(&self, section: &'static str, read: impl FnOnce(&Node) -> T) -> T {
+        let mut nodes = self.top_level.all(section);
+        let Some(first) = nodes.next() else { return T::default() };
+        let value = read(first);
+        nodes.for_each(|again| again.repeats(first));
+        value
     }
 
     fn read_all<T>(&self, declared: &BTreeMap<Name, Node>, read: impl Fn(&Name, &Node) -> T) -> BTreeMap<Name, T> {

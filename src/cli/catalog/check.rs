@@ -107,7 +107,8 @@ fn summarize(catalog: &Catalog) -> std::io::Result<()> {
     let rows = offers
         .iter()
         .map(|(id, it)| [id.to_string(), it.price().to_string(), it.grants.to_string(), joined(&it.limits)]);
-    table(["offer", "costs", "grants", "limits"], rows)
+    table(["offer", "costs", "grants", "limits"], rows)?;
+    table(["switched off"], catalog.switched_off.iter().map(|switch| [switch.key().to_owned()]))
 }
 
 fn duration(millis: i64) -> String {

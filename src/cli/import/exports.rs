@@ -68,11 +68,16 @@ impl Exports {
         line: usize,
         problems: &mut Problems,
     ) -> Vec<Line> {
-        let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, pity, .. } = export;
+        let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, pity, mail, frozen, .. } =
+            export;
         let (held, sold): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| !item.container_id.is_empty());
-        if !sold.is_empty() {
-            let message = format!("{} stack(s) that vendors hold for buyback are left out", sold.len());
-            problems.note(Severity::Notice, InputPlace::line(&self.name, line), Cause::like("sold"), message);
+        let left_out = [
+            (!sold.is_empty(), "sold", format!("{} stack(s) that vendors hold for buyback are left out", sold.len())),
+            (!mail.is_empty(), "mail", format!("{} letter(s) are left out, with all that they hold", mail.len())),
+            (frozen, "frozen", "the account is frozen, and its copy will not be".to_owned()),
+        ];
+        for (_, cause, message) in left_out.into_iter().filter(|(applies, ..)| *applies) {
+            problems.note(Severity::Notice, InputPlace::line(&self.name, line), Cause::like(cause), message);
         }
         let mut contents: Vec<(SmolStr, Content)> = Vec::new();
         let enlargeable = containers.into_iter().filter(|it| it.kind() != v1::ContainerKind::Equipment);

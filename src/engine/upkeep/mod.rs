@@ -23,6 +23,7 @@ pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
     tasks.spawn(hints::hear(Arc::clone(engine), replica));
     if let Some(interval) = engine.shared.options.sweep_interval {
         tasks.spawn(sweeper::run(Arc::clone(engine), interval));
+        tasks.spawn(sweeper::close_broadcasts(Arc::clone(engine), interval));
     }
     if let Some(retention) = engine.shared.options.journal_retention {
         tasks.spawn(retention::run(Arc::clone(engine), retention));

@@ -1,4 +1,4 @@
-//! Removes items and pieces whose deadlines have passed, so that watchers hear of it.
+//! Clears out items, pieces, letters and broadcasts whose deadlines have passed, so that watchers hear of it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use tokio::time::sleep;
 
 use crate::engine::{Engine, new_request_id};
 use crate::rules::decide::Verdict;
-use crate::rules::request::{Fingerprint, Operation, Purpose, Request};
+use crate::rules::request::{Authority, Fingerprint, Operation, Purpose, Request};
 use crate::rules::verb::Verb;
 use crate::rules::{AccountId, Name, Player};
 use crate::store::{self, Connection};
 
-/// How many of the items that are due choose the accounts of one pass.
+/// How many of the items that are due, and of the letters, choose the accounts of one pass.
 const ITEMS_PER_PASS: i64 = 256;
 /// How many accounts may be waiting for their sweep.
 const MAX_UNDER_WAY: usize = 1024;
@@ -49,12 +49,27 @@ pub async fn run(engine: Arc<Engine>, interval: Duration) {
     }
 }
 
-async fn accounts_due(connection: &mut Connection, under_way: &BTreeSet<AccountId>) -> store::Result<Vec<AccountId>> {
+async fn accounts_due(
+    connection: &mut Connection,
+    under_way: &BTreeSet<AccountId>,
+) -> store::Result<BTreeSet<AccountId>> {
     if under_way.len() >= MAX_UNDER_WAY {
-        return Ok(Vec::new());
+        return Ok(BTreeSet::new());
     }
     let now_millis = connection.now_millis().await?;
-    connection.accounts_due(now_millis, &Vec::from_iter(under_way), ITEMS_PER_PASS).await
+    let except = Vec::from_iter(under_way);
+    let mut accounts = BTreeSet::from_iter(connection.accounts_due(now_millis, &except, ITEMS_PER_PASS).await?);
+    accounts.extend(connection.mailboxes_due(now_millis, &except, ITEMS_PER_PASS).await?);
+    Ok(accounts)
+}
+
+pub async fn close_broadcasts(engine: Arc<Engine>, interval: Duration) {
+    loop {
+        sleep(interval).await;
+        if let Err(error) = engine.close_ended_broadcasts().await {
+            tracing::debug!(%error, "the sweeper could not look at the broadcasts");
+        }
+    }
 }
 
 /// Sweeps through the write path, and gives the account back.
@@ -74,6 +89,7 @@ fn sweep_of(account: AccountId) -> Request {
         id: new_request_id(),
         purpose: Purpose::Write(Fingerprint::default()),
         caller: Name::trusted("sweeper"),
+        authority: Authority::Full,
         reason: String::new(),
         operations: vec![Operation { name: "sweep", player, claim: None, verb: Verb::Sweep }],
         groups: Vec::new(),

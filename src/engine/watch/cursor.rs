@@ -6,12 +6,14 @@ use prost::Message;
 
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Position;
+use crate::rules::mail::broadcasts::BroadcastsStamp;
 
 /// How far a watcher has been brought with one account.
 #[derive(Clone, Copy)]
 pub(super) struct Bookmark {
     pub position: Position,
     pub catalog: CatalogId,
+    pub broadcasts: BroadcastsStamp,
     pub shown: ShownTimes,
 }
 
@@ -56,6 +58,8 @@ struct Cursor {
     sequences: Vec<i64>,
     #[prost(sfixed32, repeated, tag = 5)]
     stamps: Vec<i32>,
+    #[prost(sfixed64, tag = 7)]
+    broadcasts: i64,
 }
 
 /// Accounts that have not yet been brought up to `catalog` will resume with a snapshot.
@@ -71,6 +75,9 @@ pub(super) fn encode(subject: &[u8], bookmarks: &[Option<Bookmark>], catalog: Ca
     let shown = shown.into_iter().reduce(ShownTimes::and).unwrap_or_default();
     cursor.earliest_millis = shown.earliest_millis;
     cursor.latest_millis = shown.latest_millis;
+    // Where the accounts differ, all of them are sent their broadcasts again.
+    let stamps = bookmarks.iter().flatten().map(|bookmark| bookmark.broadcasts);
+    cursor.broadcasts = stamps.reduce(|a, b| if a == b { a } else { BroadcastsStamp::OUTDATED }).unwrap_or_default().0;
     BASE64_URL_SAFE_NO_PAD.encode(cursor.encode_to_vec())
 }
 
@@ -80,9 +87,10 @@ pub(super) fn decode(subject: &[u8], text: &str) -> Vec<Option<Bookmark>> {
     let Some(cursor) = cursor.filter(|cursor| cursor.subject == subject) else { return Vec::new() };
     let catalog = CatalogId(cursor.catalog);
     let shown = ShownTimes { earliest_millis: cursor.earliest_millis, latest_millis: cursor.latest_millis };
+    let broadcasts = BroadcastsStamp(cursor.broadcasts);
     let mut bookmarks = Vec::new();
     for (sequence, stamp) in cursor.sequences.into_iter().zip(cursor.stamps) {
-        let bookmark = Bookmark { position: Position { sequence, stamp }, catalog, shown };
+        let bookmark = Bookmark { position: Position { sequence, stamp }, catalog, broadcasts, shown };
         bookmarks.push((sequence > NO_BOOKMARK).then_some(bookmark));
     }
     bookmarks

@@ -13,6 +13,8 @@ use crate::rules::journal::{Change, Entry};
 use crate::rules::kinds::items::KnownItem;
 use crate::rules::kinds::{Kind, Part, Rows, Topic};
 use crate::rules::limits::{self, Limit, Standing, Usage};
+use crate::rules::mail::LetterKind;
+use crate::rules::mail::broadcasts::{self, BroadcastsStamp};
 use crate::rules::snapshot::Snapshot;
 use crate::rules::state::{Account, Need};
 use crate::rules::view::{Context, LastOfEach, View};
@@ -36,8 +38,8 @@ pub(super) struct Follower {
     /// The usages that the watcher sees, by which to tell when time has changed a limit. `None`
     /// until the first look, even where the watch resumes.
     known: Option<Rows>,
-    /// What the next look must load to tell whether a new catalog concerns the watcher.
-    items_to_check: Vec<Part>,
+    /// What the next look must load as well: items that a new catalog may concern, or the broadcasts.
+    more_to_load: Vec<Part>,
     openings: SteadyOpenings,
 }
 
@@ -58,13 +60,13 @@ struct UsedLimit<'a> {
 
 impl Follower {
     pub fn new(account: AccountId, viewers: Vec<Viewer>, topics: Topics) -> Self {
-        let (items_to_check, openings) = Default::default();
-        Self { account, viewers, topics, bookmark: None, known: None, items_to_check, openings }
+        let (more_to_load, openings) = Default::default();
+        Self { account, viewers, topics, bookmark: None, known: None, more_to_load, openings }
     }
 
     /// What to load for the next [`advance`](Self::advance).
     pub fn needs(&self) -> Vec<Need> {
-        let mut parts = self.items_to_check.clone();
+        let mut parts = self.more_to_load.clone();
         let mut kinds = Vec::new();
         if let Some(bookmark) = self.bookmark {
             parts.push(Part::EntriesFrom(bookmark.position.sequence));
@@ -74,6 +76,9 @@ impl Follower {
         } else {
             parts.push(Part::Head);
             kinds.extend(self.topics.kinds());
+            if self.topics.include(Topic::Inventory) {
+                parts.push(Part::Broadcasts);
+            }
         }
         parts.extend(kinds.into_iter().map(|kind| self.all_of(kind)));
         parts.into_iter().map(|part| Need::new(&self.account, part)).collect()
@@ -95,23 +100,28 @@ impl Follower {
     /// `change` leads from the [outdated catalog](Self::outdated_catalog) to the live one.
     pub fn advance(&mut self, loaded: &Loaded, change: Option<&CatalogChange>, send: Sink) -> Option<Progress> {
         let account = loaded.state.accounts.get(&self.account)?;
-        self.items_to_check = Vec::new();
+        self.more_to_load = Vec::new();
         match self.bookmark.map(|bookmark| (bookmark, self.outlook(bookmark, loaded, account, change))) {
             None => self.snapshot(loaded, account, send),
             Some((bookmark, Outlook::Deltas)) => self.catch_up(bookmark, loaded, account, change, send),
             Some((_, Outlook::Snapshot)) => self.bookmark = None,
             Some((_, Outlook::Unknown(parts))) => {
-                self.items_to_check = parts;
+                self.more_to_load = parts;
                 return None;
             }
         }
         let Bookmark { position, catalog, .. } = self.bookmark.filter(|it| it.position == account.head)?;
+        let broadcasts = if self.topics.include(Topic::Inventory) {
+            Some(self.update_broadcasts(loaded, account, send)?)
+        } else {
+            None
+        };
         let now_millis = loaded.state.now_millis;
         if self.topics.include(Topic::Limits) {
             self.openings.move_to(loaded);
         }
         let SteadyOpenings { from_millis, until_millis, .. } = self.openings;
-        let mut progress = Progress { position, catalog, from_millis, until_millis };
+        let mut progress = Progress { position, catalog, broadcasts, from_millis, until_millis };
         for point in self.used_limits(&loaded.catalog).flat_map(|it| it.usage.turning_points(it.limit, now_millis)) {
             if point <= now_millis {
                 progress.from_millis = progress.from_millis.max(point);
@@ -120,6 +130,25 @@ impl Follower {
             }
         }
         Some(progress)
+    }
+
+    /// Sends all of the account's broadcasts, if the watcher's may be out of date. `None` if they must be loaded first.
+    fn update_broadcasts(&mut self, loaded: &Loaded, account: &Account, send: Sink) -> Option<BroadcastsStamp> {
+        let (old, stamp) = (self.bookmark?, loaded.state.broadcasts_stamp);
+        if old.broadcasts == stamp {
+            return Some(stamp);
+        }
+        if !broadcasts::parts().iter().all(|part| account.has(part)) {
+            self.more_to_load = broadcasts::parts().into();
+            return None;
+        }
+        let context = self.context(loaded, loaded.state.now_millis);
+        let mail = broadcasts::waiting_for(account, &loaded.state).into_iter().map(|letter| context.held(letter));
+        let content = Content::Ready(View { mail: mail.collect(), ..View::default() }.into());
+        let bookmark = Bookmark { broadcasts: stamp, ..old };
+        send(self.update(UpdateCause::Broadcasts, content, bookmark, context.time_millis, loaded), bookmark);
+        self.bookmark = Some(bookmark);
+        Some(stamp)
     }
 
     fn sees(&self, holder: &Holder) -> bool {
@@ -158,9 +187,16 @@ impl Follower {
 
     fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
         let now_millis = loaded.state.now_millis;
-        let snapshot = Content::Snapshot(Snapshot::new(self.topics.kinds(), &account.rows, &self.viewers).into());
-        let bookmark =
-            Bookmark { position: account.head, catalog: loaded.state.catalog, shown: ShownTimes::at(now_millis) };
+        let follows_mail = self.topics.include(Topic::Inventory);
+        let waiting = if follows_mail { broadcasts::waiting_for(account, &loaded.state) } else { Vec::new() };
+        let snapshot =
+            Content::Snapshot(Snapshot::new(self.topics.kinds(), &account.rows, waiting, &self.viewers).into());
+        let bookmark = Bookmark {
+            position: account.head,
+            catalog: loaded.state.catalog,
+            broadcasts: loaded.state.broadcasts_stamp,
+            shown: ShownTimes::at(now_millis),
+        };
         self.bookmark = Some(bookmark);
         self.remember(account);
         send(self.update(UpdateCause::Snapshot, snapshot, bookmark, now_millis, loaded), bookmark);
@@ -226,6 +262,9 @@ impl Follower {
         while let Some(entry) = account.entries.get(&(bookmark.position.sequence + 1)) {
             bookmark.position = entry.position;
             bookmark.shown = bookmark.shown.and(ShownTimes::at(entry.time_millis));
+            if may_change_broadcasts(entry) && bookmark.broadcasts != BroadcastsStamp::NONE {
+                bookmark.broadcasts = BroadcastsStamp::OUTDATED;
+            }
             self.send_transaction(entry, bookmark, loaded, send);
         }
         if bookmark.position == account.head {
@@ -317,4 +356,10 @@ impl Follower {
         let viewers = self.viewers.iter().filter(|_| !limits.is_empty());
         viewers.flat_map(|viewer| limits::standings_among(limits.iter().copied(), known, viewer, context)).collect()
     }
+}
+
+/// Beyond what its own frame says. An account's first entry may make it one that existed by a broadcast's time.
+fn may_change_broadcasts(entry: &Entry) -> bool {
+    let mut marks = entry.changes().filter_map(Change::mail).filter(|it| it.letter.kind == LetterKind::ReadMark);
+    entry.position.sequence == 1 || marks.any(|mark| !mark.removed)
 }

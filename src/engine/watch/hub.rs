@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use crate::rules::AccountId;
 use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Position;
+use crate::rules::mail::broadcasts::BroadcastsStamp;
 use crate::rules::state::State;
 
 /// More hints than this, held up by an absent database, are left to other replicas' checks.
@@ -54,6 +55,8 @@ impl Alarm {
 pub(super) struct Progress {
     pub position: Position,
     pub catalog: CatalogId,
+    /// `None` for a watch that does not follow mail.
+    pub broadcasts: Option<BroadcastsStamp>,
     /// What the watcher holds stays true within these times, unless something is written.
     pub from_millis: i64,
     pub until_millis: i64,
@@ -130,13 +133,14 @@ impl Hub {
         lock(&self.watched).range(keys_after(after)).take(limit).map(|(account, _)| account.clone()).collect()
     }
 
-    /// Wakes whoever is behind `state`: its time, its catalog, or the accounts that it holds.
+    /// Wakes whoever is behind `state`: its time, its catalog, its broadcasts, or the accounts that it holds.
     pub fn wake_those_behind(&self, state: &State) {
         *lock(&self.now_millis) = state.now_millis;
         for (account, subscriptions) in lock(&self.watched).iter() {
             let head = state.accounts.get(account).map(|account| account.head);
             let behind = |progress: Progress| {
                 progress.catalog != state.catalog
+                    || progress.broadcasts.is_some_and(|stamp| stamp != state.broadcasts_stamp)
                     || !(progress.from_millis..progress.until_millis).contains(&state.now_millis)
                     || head.is_some_and(|head| head != progress.position)
             };

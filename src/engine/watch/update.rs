@@ -34,6 +34,7 @@ pub enum UpdateCause {
     Transaction { request_id: RequestId, operations: Vec<SeenOperation> },
     Catalog,
     Clock,
+    Broadcasts,
     Heartbeat,
 }
 

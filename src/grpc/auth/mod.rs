@@ -25,6 +25,7 @@ pub use tokens::{MAX_TOKEN_SECONDS, Tokens, shared_accounts};
 use super::render::Audience;
 use super::status::status;
 use crate::engine::Error;
+use crate::rules::request::Authority;
 use crate::rules::{Mistake, Name, Player, quoted};
 
 /// With the value `omit`, items leave out the custom pieces that their definitions give them.
@@ -71,6 +72,10 @@ impl Caller {
             return Err(forbidden("this token is for another player".to_owned()));
         }
         Ok(())
+    }
+
+    pub fn authority(&self) -> Authority {
+        if self.role == Role::Support { Authority::WithinAllowance } else { Authority::Full }
     }
 
     pub fn audience(&self) -> Audience {

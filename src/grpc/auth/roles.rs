@@ -20,21 +20,24 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
     (&[Player, Server, Support, Admin], &[
         "CanUseAction", "GetUsage", "ListUsage", "WatchUsage", "GetItem", "ListItems", "ListSoldItems", "ListContainers",
         "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers", "GetOdds",
-        "ListPity",
+        "ListPity", "ListMail",
     ]),
     (&[Server, Admin], &[
         "TryConsumeAction", "CreateItem", "DestroyItem", "TakeItems", "MoveItem", "SwapItems", "TransferItem", "SplitStack",
         "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
         "ClearCooldown", "SetItemExpiry", "SellItem", "BuyBackItem", "SetPiece", "RemovePiece", "ClaimCharacter",
         "ResizeContainer", "AdjustBalance", "TransferCurrency", "RedeemOffer", "SettleRequest", "CreatePlayerToken",
-        "ImportAccount", "GrantUses", "Require", "DrawLoot", "SocketGem", "UnsocketGem",
+        "ImportAccount", "GrantUses", "Require", "DrawLoot", "SocketGem", "UnsocketGem", "SendMail", "ReadMail", "ClaimMail",
+        "DeleteMail", "Broadcast",
     ]),
     // Within Execute and Batch, each operation needs the grant of its own RPC too.
     (&[Server, Support, Admin], &[
         "Execute", "Batch", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter", "GetAccountTotals",
-        "GetCatalog",
+        "GetCatalog", "GrantByMail", "ReturnMail", "ListBroadcasts", "CancelBroadcast", "ReversePurchase", "FreezeAccount",
     ]),
-    (&[Support, Admin], &["ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount"]),
+    (&[Support, Admin], &[
+        "ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount", "RestoreCharacter", "UnfreezeAccount",
+    ]),
     (&[Admin], &[
         "EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles",
         "GetUpgradeStatus", "FinishUpgrade", "SetClock",

@@ -75,6 +75,7 @@ fn blank_frame(update: &Update, audience: Audience) -> Frame {
         UpdateCause::Snapshot => v1::FrameCause::Snapshot,
         UpdateCause::Catalog => v1::FrameCause::Catalog,
         UpdateCause::Clock => v1::FrameCause::Clock,
+        UpdateCause::Broadcasts => v1::FrameCause::Broadcasts,
         UpdateCause::Heartbeat => v1::FrameCause::Heartbeat,
         UpdateCause::Transaction { request_id, operations } => {
             let shown = operations.iter().filter(|it| audience.sees_hidden || !it.only_hidden);

@@ -199,6 +199,10 @@ pub fn cause(cause: ItemCause) -> v1::ItemCause {
         ItemCause::CharacterDeleted => v1::ItemCause::CharacterDeleted,
         ItemCause::Socketed => v1::ItemCause::Socketed,
         ItemCause::Unsocketed => v1::ItemCause::Unsocketed,
+        ItemCause::Mailed => v1::ItemCause::Mailed,
+        ItemCause::Claimed => v1::ItemCause::Claimed,
+        ItemCause::Reversed => v1::ItemCause::Reversed,
+        ItemCause::GrantedAgain => v1::ItemCause::GrantedAgain,
     }
 }
 

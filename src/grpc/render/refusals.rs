@@ -69,5 +69,11 @@ pub fn reason(reason: Reason) -> v1::RefusalReason {
         Reason::NotOpen => v1::RefusalReason::NotOpen,
         Reason::OverfillExceeded => v1::RefusalReason::OverfillExceeded,
         Reason::DefinitionExpired => v1::RefusalReason::DefinitionExpired,
+        Reason::MailNotHeld => v1::RefusalReason::MailNotHeld,
+        Reason::MailboxFull => v1::RefusalReason::MailboxFull,
+        Reason::HasAttachments => v1::RefusalReason::HasAttachments,
+        Reason::AccountFrozen => v1::RefusalReason::AccountFrozen,
+        Reason::SwitchedOff => v1::RefusalReason::SwitchedOff,
+        Reason::AllowanceExceeded => v1::RefusalReason::AllowanceExceeded,
     }
 }

@@ -1,15 +1,16 @@
 //! Journal entries as the results of operations.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::common::{item_id, optional_id, owner, quantities, small, uses};
 use super::items::{Audience, Presenter, enhance_outcome};
 use super::refusals::{refusal, unreturned};
 use super::room::Room;
-use super::view;
+use super::{mail, view};
 use crate::grpc::proto::v1;
 use crate::rules::catalog::Catalog;
-use crate::rules::journal::{Entry, Side, Step};
+use crate::rules::journal::{Change, Entry, Side, Step};
 use crate::rules::loot::Opened;
 use crate::rules::request::Purpose;
 use crate::rules::view::{Context, View};
@@ -60,6 +61,10 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
         view::fill_numbers(presenter, view, result, room);
         room.fill(&mut result.unreturned, &shares[0].step.note.unreturned, unreturned);
         room.fill(&mut result.refusals, &shares[0].step.note.refusals, refusal);
+        if let (Some(shown), Some(shortfall)) = (&mut result.shortfall, &shares[0].step.note.shortfall) {
+            room.fill(&mut shown.quantities, &quantities(&shortfall.goods), Clone::clone);
+            room.fill(&mut shown.uses, &uses(&shortfall.uses), Clone::clone);
+        }
         if let Some(loot) = &mut result.loot {
             let gained = rewards::gained_in(shares[0].step, presenter.catalog);
             room.fill(&mut loot.gained, &quantities(&gained.goods), Clone::clone);
@@ -88,6 +93,7 @@ fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
         enhance_outcome: step.note.enhanced.map_or(0, enhance_outcome),
         offer_id: optional_id(&step.note.offer),
         enhance_chance_ppm: small(step.note.enhance_chance_ppm),
+        shortfall: step.note.shortfall.as_ref().map(|_| v1::Shortfall::default()),
         loot: step.note.opened.as_ref().map(|Opened { table, times }| v1::Loot {
             loot_id: table.to_string(),
             times: *times,
@@ -104,14 +110,17 @@ fn results_with_movements(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut 
         for Share { context, step } in shares {
             let movements = Vec::from_iter(step.changes.iter().flat_map(|change| view::movements(change, context)));
             room.fill(&mut result.movements, &movements, Clone::clone);
+            let letters = step.changes.iter().filter_map(Change::mail);
+            let movements = Vec::from_iter(letters.flat_map(|change| mail::movements(change, context)));
+            room.fill(&mut result.mail_movements, &movements, Clone::clone);
         }
     }
     results
 }
 
-pub fn sequences(entries: &[Arc<Entry>]) -> Vec<v1::AccountSequence> {
+pub fn sequences<'e>(entries: impl Iterator<Item = &'e Arc<Entry>>) -> Vec<v1::AccountSequence> {
     entries
-        .iter()
+        .filter(|it| !it.account.is_of_staff())
         .map(|it| v1::AccountSequence { account_id: it.account.as_str().into(), sequence: it.position.sequence })
         .collect()
 }
@@ -119,20 +128,21 @@ pub fn sequences(entries: &[Arc<Entry>]) -> Vec<v1::AccountSequence> {
 /// Some or all of the entries of one request. `advice` says how to get what `room` leaves out.
 pub fn transaction(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut Room, advice: &str) -> v1::Transaction {
     let Some(first) = entries.first() else { return v1::Transaction::default() };
-    let unshown = first
-        .others
-        .iter()
-        .map(|link| &link.account)
-        .filter(|other| entries.iter().all(|entry| entry.account != **other));
-    v1::Transaction {
+    let mut unshown = BTreeSet::from_iter(entries.iter().flat_map(|entry| &entry.others).map(|link| &link.account));
+    for entry in entries {
+        unshown.remove(&entry.account);
+    }
+    let outline = v1::Transaction {
         request_id: first.request_id.to_string(),
         time_unix_millis: first.time_millis,
         caller: first.caller.to_string(),
         reason: first.reason.clone(),
-        results: results_with_movements(entries, catalog, room),
-        omitted: room.omitted(advice),
-        sequences: sequences(entries),
-        other_account_ids: unshown.map(ToString::to_string).collect(),
+        sequences: sequences(entries.iter()),
+        other_account_ids: unshown.into_iter().filter(|it| !it.is_of_staff()).map(ToString::to_string).collect(),
         voided: first.purpose == Purpose::Void,
-    }
+        ..Default::default()
+    };
+    room.reserve(&outline);
+    let results = results_with_movements(entries, catalog, room);
+    v1::Transaction { results, omitted: room.omitted(advice), ..outline }
 }

@@ -5,6 +5,7 @@
 
 use super::common::{balance, cooldown, item_id, owner, pity, usage};
 use super::items::{Presenter, cause, removed_item};
+use super::mail::removed_letter;
 use super::room::Room;
 use crate::grpc::proto::v1;
 use crate::rules::journal::Change;
@@ -15,7 +16,7 @@ use crate::rules::view::{Context, View};
 /// Every watch's frames are cut down from this.
 pub type Frame = v1::WatchPlayersResponse;
 
-/// All of an operation's result but its stacks, which go in last because they are what may not fit.
+/// All of an operation's result but its stacks and letters, which go in last because they are what may not fit.
 pub fn fill_numbers(presenter: Presenter, view: &View, result: &mut v1::OperationResult, room: &mut Room) {
     let View {
         usages,
@@ -27,6 +28,10 @@ pub fn fill_numbers(presenter: Presenter, view: &View, result: &mut v1::Operatio
         capacities,
         pity: counters,
         claim,
+        mail: _,
+        removed_mail,
+        sent_mail: _,
+        is_frozen: _,
     } = view;
     result.claim = claim.unwrap_or(0);
     room.fill(&mut result.usages, usages, usage);
@@ -34,17 +39,32 @@ pub fn fill_numbers(presenter: Presenter, view: &View, result: &mut v1::Operatio
     room.fill(&mut result.pity, counters, pity);
     room.fill(&mut result.cooldowns, cooldowns, cooldown);
     room.fill(&mut result.containers, capacities, |capacity| presenter.container(capacity));
+    room.fill(&mut result.removed_mail, removed_mail, removed_letter);
 }
 
 pub fn fill_stacks(presenter: Presenter, view: &View, result: &mut v1::OperationResult, room: &mut Room) {
     room.fill(&mut result.removed_items, &view.removed_items, removed_item);
     room.fill(&mut result.items, &view.items, |item| presenter.item(item));
     room.fill(&mut result.sold_items, &view.sold_items, |item| presenter.item(item));
+    room.fill(&mut result.mail, &view.mail, |held| presenter.held_letter(held));
 }
 
 pub fn fill_frame(presenter: Presenter, view: &View, frame: &mut Frame, room: &mut Room) {
-    let View { usages, items, removed_items, sold_items: _, balances, cooldowns, capacities, pity: counters, claim: _ } =
-        view;
+    let View {
+        usages,
+        items,
+        removed_items,
+        sold_items: _,
+        balances,
+        cooldowns,
+        capacities,
+        pity: counters,
+        claim: _,
+        mail,
+        removed_mail,
+        sent_mail: _,
+        is_frozen: _,
+    } = view;
     room.fill(&mut frame.usages, usages, usage);
     room.fill(&mut frame.removed_items, removed_items, removed_item);
     room.fill(&mut frame.items, items, |item| presenter.item(item));
@@ -52,11 +72,27 @@ pub fn fill_frame(presenter: Presenter, view: &View, frame: &mut Frame, room: &m
     room.fill(&mut frame.pity, counters, pity);
     room.fill(&mut frame.cooldowns, cooldowns, cooldown);
     room.fill(&mut frame.containers, capacities, |capacity| presenter.container(capacity));
+    room.fill(&mut frame.removed_mail, removed_mail, removed_letter);
+    room.fill(&mut frame.mail, mail, |held| presenter.held_letter(held));
 }
 
 pub fn fill_export(presenter: Presenter, view: &View, message: &mut v1::ExportAccountResponse, room: &mut Room) {
-    let View { usages, items, removed_items: _, sold_items, balances, cooldowns, capacities, pity: counters, claim: _ } =
-        view;
+    let View {
+        usages,
+        items,
+        removed_items: _,
+        sold_items,
+        balances,
+        cooldowns,
+        capacities,
+        pity: counters,
+        claim: _,
+        mail,
+        removed_mail: _,
+        sent_mail,
+        is_frozen,
+    } = view;
+    message.frozen = *is_frozen;
     room.fill(&mut message.balances, balances, balance);
     room.fill(&mut message.pity, counters, pity);
     room.fill(&mut message.cooldowns, cooldowns, cooldown);
@@ -64,6 +100,8 @@ pub fn fill_export(presenter: Presenter, view: &View, message: &mut v1::ExportAc
     room.fill(&mut message.usages, usages, usage);
     room.fill(&mut message.items, items, |item| presenter.item(item));
     room.fill(&mut message.items, sold_items, |item| presenter.item(item));
+    room.fill(&mut message.mail, mail, |held| presenter.held_letter(held));
+    room.fill(&mut message.mail, sent_mail, |held| presenter.held_letter(held));
 }
 
 /// What history shows as gained or lost in a change.
@@ -84,7 +122,7 @@ pub fn movements(change: &Change, context: &Context) -> Vec<v1::Movement> {
             delta: it.delta,
             ..blank.clone()
         })),
-        Effect::Usage(_) | Effect::Tally(_) | Effect::Erased => Vec::new(),
+        Effect::Usage(_) | Effect::Tally(_) | Effect::Mail(_) | Effect::Erased => Vec::new(),
     }
 }
 
@@ -121,6 +159,8 @@ impl From<Frame> for v1::WatchInventoryResponse {
             cooldowns: frame.cooldowns,
             containers: frame.containers,
             pity: frame.pity,
+            mail: frame.mail,
+            removed_mail: frame.removed_mail,
             catalog_version: frame.catalog_version,
         }
     }

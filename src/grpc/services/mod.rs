@@ -4,6 +4,7 @@ mod action_limits;
 mod admin;
 mod imports;
 mod inventory;
+mod mail;
 mod player_tokens;
 mod support;
 mod transactions;

@@ -82,6 +82,31 @@ impl SupportService for Api {
         self.write_one(request.map(Wire::RestoreItem)).await
     }
 
+    async fn reverse_purchase(
+        &self,
+        request: Request<v1::ReversePurchaseRequest>,
+    ) -> Reply<v1::ReversePurchaseResponse> {
+        self.write_one(request.map(Wire::ReversePurchase)).await
+    }
+
+    async fn restore_character(
+        &self,
+        request: Request<v1::RestoreCharacterRequest>,
+    ) -> Reply<v1::RestoreCharacterResponse> {
+        self.write_one(request.map(Wire::RestoreCharacter)).await
+    }
+
+    async fn freeze_account(&self, request: Request<v1::FreezeAccountRequest>) -> Reply<v1::FreezeAccountResponse> {
+        self.write_one(request.map(Wire::FreezeAccount)).await
+    }
+
+    async fn unfreeze_account(
+        &self,
+        request: Request<v1::UnfreezeAccountRequest>,
+    ) -> Reply<v1::UnfreezeAccountResponse> {
+        self.write_one(request.map(Wire::UnfreezeAccount)).await
+    }
+
     async fn reset_usage(&self, request: Request<v1::ResetUsageRequest>) -> Reply<v1::ResetUsageResponse> {
         self.write_one(request.map(Wire::ResetUsage)).await
     }

@@ -1,4 +1,4 @@
-//! Writes to a character as a whole.
+//! Writes to a character or an account as a whole.
 
 use super::written::Written;
 use crate::grpc::proto::v1;
@@ -16,5 +16,19 @@ impl From<Written> for v1::DeleteCharacterResponse {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let v1::OperationResult { removed_items, .. } = result;
         Self { allowed, refusals, request_id, replayed, sequence, omitted, removed_items }
+    }
+}
+
+impl From<Written> for v1::FreezeAccountResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted }
+    }
+}
+
+impl From<Written> for v1::UnfreezeAccountResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, .. } = written;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted }
     }
 }

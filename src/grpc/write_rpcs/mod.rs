@@ -6,6 +6,7 @@ mod economy;
 mod imports;
 mod items;
 mod limits;
+mod mail;
 mod pieces;
 mod reversals;
 mod sockets;
@@ -14,6 +15,7 @@ mod written;
 use std::mem::take;
 
 pub use imports::import_of;
+pub use mail::{cover, reward};
 pub use written::Written;
 
 use super::parse::{self, Parsed};
@@ -91,6 +93,16 @@ pub fn parse(wire: &mut Wire) -> Parsed<(Operation, Envelope)> {
         Wire::Refund(it) => ("refund", reversals::refund(it)?, shared_fields!(it)),
         Wire::RestoreItem(it) => ("restore_item", reversals::restore_item(it)?, shared_fields!(it)),
         Wire::DeleteCharacter(it) => ("delete_character", Verb::DeleteCharacter, shared_fields!(it)),
+        Wire::ReversePurchase(it) => ("reverse_purchase", reversals::reverse_purchase(it)?, shared_fields!(it)),
+        Wire::RestoreCharacter(it) => ("restore_character", reversals::restore_character(it)?, shared_fields!(it)),
+        Wire::FreezeAccount(it) => ("freeze_account", Verb::Freeze, shared_fields!(it)),
+        Wire::UnfreezeAccount(it) => ("unfreeze_account", Verb::Unfreeze, shared_fields!(it)),
+        Wire::SendMail(it) => ("send_mail", mail::send_mail(it)?, shared_fields!(it)),
+        Wire::GrantByMail(it) => ("grant_by_mail", mail::grant_by_mail(it)?, shared_fields!(it)),
+        Wire::ReadMail(it) => ("read_mail", mail::read_mail(it)?, shared_fields!(it)),
+        Wire::ClaimMail(it) => ("claim_mail", mail::claim_mail(it)?, shared_fields!(it)),
+        Wire::ReturnMail(it) => ("return_mail", mail::return_mail(it)?, shared_fields!(it)),
+        Wire::DeleteMail(it) => ("delete_mail", mail::delete_mail(it)?, shared_fields!(it)),
         Wire::ImportAccount(it) => ("import_account", Verb::Import(import_of(it)?.into()), shared_fields!(it)),
     };
     let claim = parse::up_to("player.claim", parse::take_claim(player), i64::MAX)?;

@@ -6,6 +6,7 @@ use super::written::Written;
 use crate::grpc::parse::{self, Parsed};
 use crate::grpc::proto::v1;
 use crate::rules::request::MAX_OPERATIONS;
+use crate::rules::reversals::{IfGoodsAreGone, LostItem};
 use crate::rules::verb::Verb;
 use crate::rules::{ItemId, Mistake, RequestId};
 
@@ -37,13 +38,55 @@ impl From<Written> for v1::RefundResponse {
     }
 }
 
-pub fn restore_item(request: &v1::RestoreItemRequest) -> Parsed<Verb> {
-    Ok(Verb::Restore {
+pub fn reverse_purchase(request: &v1::ReversePurchaseRequest) -> Parsed<Verb> {
+    Ok(Verb::ReversePurchase {
         request: RequestId::parse("original_request_id", &request.original_request_id)?,
-        item: ItemId::parse("item_id", &request.item_id)?,
+        indexes: operation_indexes(&request.operation_indexes)?,
+        if_gone: if request.take_what_is_left { IfGoodsAreGone::TakeWhatIsLeft } else { IfGoodsAreGone::Refuse },
+    })
+}
+
+impl From<Written> for v1::ReversePurchaseResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
+        let v1::OperationResult { usages, items, removed_items, balances, unreturned, shortfall, .. } = result;
+        Self {
+            allowed,
+            refusals,
+            request_id,
+            replayed,
+            sequence,
+            omitted,
+            usages,
+            items,
+            removed_items,
+            balances,
+            unreturned,
+            shortfall,
+        }
+    }
+}
+
+pub fn restore_character(request: &v1::RestoreCharacterRequest) -> Parsed<Verb> {
+    Ok(Verb::RestoreCharacter { request: RequestId::parse("original_request_id", &request.original_request_id)? })
+}
+
+impl From<Written> for v1::RestoreCharacterResponse {
+    fn from(written: Written) -> Self {
+        let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
+        let v1::OperationResult { usages, items, balances, mail, .. } = result;
+        Self { allowed, refusals, request_id, replayed, sequence, omitted, usages, items, balances, mail }
+    }
+}
+
+pub fn restore_item(request: &v1::RestoreItemRequest) -> Parsed<Verb> {
+    Ok(Verb::RestoreItem(LostItem {
+        request: RequestId::parse("original_request_id", &request.original_request_id)?,
+        id: ItemId::parse("item_id", &request.item_id)?,
         container: parse::container(&request.container_id)?,
         expires_millis: parse::instant("expires_unix_millis", request.expires_unix_millis)?,
-    })
+        as_grant: request.as_grant,
+    }))
 }
 
 impl From<Written> for v1::RestoreItemResponse {

@@ -7,12 +7,14 @@ mod items;
 mod limits;
 mod loot;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::time::Duration;
 
 use itertools::Itertools;
+use strum::VariantArray;
 
+use super::allowance::Allowance;
 use super::catalog::Catalog;
 use super::conditions::Condition;
 use super::costs::Cost;
@@ -25,7 +27,8 @@ use super::pieces::fees::Fees;
 use super::pieces::vendor::Vendor;
 use super::pieces::{custom, equipment};
 use super::rewards::Reward;
-use super::{Name, Tag};
+use super::stops::Switch;
+use super::{Name, Tag, mail};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Declared<'a> {
@@ -35,10 +38,14 @@ pub enum Declared<'a> {
     Item(&'a Definition),
     Limit(&'a Limit),
     Loot(&'a Table),
+    Mail(&'a mail::Settings),
     Offer(&'a Offer),
     Piece(&'a custom::Declaration),
     Pity(&'a pity::Counter),
     Stat(&'a equipment::Stat),
+    Support(&'a Allowance),
+    /// Those that are off.
+    Switches(&'a BTreeSet<Switch>),
     Vendor(&'a Vendor),
     /// Something that was carried over from an earlier version.
     Kept,
@@ -46,7 +53,7 @@ pub enum Declared<'a> {
 
 pub struct DeclaredSection<'a> {
     pub name: &'static str,
-    /// By id. That of the one entry of `fees` is empty.
+    /// By id. In a section with no ids, such as `fees`, that of the one entry is empty.
     pub entries: BTreeMap<&'a str, Declared<'a>>,
 }
 
@@ -57,7 +64,7 @@ impl DeclaredSection<'_> {
     }
 }
 
-pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 12] {
+pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 15] {
     fn section<'a, T>(
         name: &'static str,
         all: &'a BTreeMap<Name, T>,
@@ -65,8 +72,12 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 12] {
     ) -> DeclaredSection<'a> {
         DeclaredSection { name, entries: all.iter().map(|(id, entry)| (id.as_str(), case(entry))).collect() }
     }
+    let single = |name, entry| DeclaredSection { name, entries: [("", entry)].into() };
     let Catalog {
         version: _,
+        allowance,
+        mail,
+        switched_off,
         containers,
         currencies,
         fees,
@@ -84,7 +95,7 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 12] {
     [
         section("containers", containers, Declared::Container),
         section("currencies", currencies, Declared::Currency),
-        DeclaredSection { name: "fees", entries: [("", Declared::Fees(fees))].into() },
+        single("fees", Declared::Fees(fees)),
         section("items", items, Declared::Item),
         DeclaredSection {
             name: "kept",
@@ -95,10 +106,13 @@ pub fn sections(catalog: &Catalog) -> [DeclaredSection<'_>; 12] {
             entries: limits.values().map(|it| (it.tag.as_str(), Declared::Limit(it))).collect(),
         },
         section("loot", loot, Declared::Loot),
+        single("mail", Declared::Mail(mail)),
         section("offers", offers, Declared::Offer),
         section("pieces", pieces, Declared::Piece),
         section("pity", pity, Declared::Pity),
         section("stats", stats, Declared::Stat),
+        single("support", Declared::Support(allowance)),
+        single("switches", Declared::Switches(switched_off)),
         section("vendors", vendors, Declared::Vendor),
     ]
 }
@@ -117,6 +131,12 @@ impl Declared<'_> {
             Self::Item(definition) => keys.definition(definition),
             Self::Limit(limit) => keys.limit(limit),
             Self::Loot(table) => keys.loot_table(table),
+            Self::Mail(mail::Settings { capacity, lasts_millis }) => {
+                keys.set("capacity", capacity);
+                keys.duration("lasts", *lasts_millis);
+            }
+            Self::Support(Allowance { goods, uses }) => keys.amounts("daily_allowance", &goods.shown(), uses),
+            Self::Switches(off) => Switch::VARIANTS.iter().for_each(|it| keys.set(it.key(), !off.contains(it))),
             Self::Offer(offer) => keys.offer(offer),
             Self::Piece(declaration) => keys.declaration(declaration),
             Self::Pity(pity::Counter { scope }) => keys.text("scope", scope),

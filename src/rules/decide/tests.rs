@@ -66,10 +66,16 @@ fn a_change_to_somebody_who_is_no_party_to_that_operation_is_an_error() {
 
 #[test]
 fn discovered_accounts_count_against_the_limit_of_a_request() {
-    let crowd = Verb::Test(|draft, _| (0..100).try_for_each(|it| draft.involve(&player(&it.to_string(), "any"))));
+    let crowd = Verb::Test(|draft, _| {
+        for number in 0..1100 {
+            let involved = draft.involve(&player(&number.to_string(), "any"));
+            draft.keep_going(involved)?;
+        }
+        Ok(())
+    });
     let mut game = Game::new();
     let Verdict::Mistake(mistake) = game.decide(&request("crowd", &game.player, [crowd])) else { panic!() };
-    assert_eq!(mistake.to_string(), "operations name 101 accounts; the limit is 100");
+    assert_eq!(mistake.to_string(), "operations concern 1101 accounts, with the senders of letters; the limit is 1100");
 }
 
 /// Half of the time it pays out, which needs a balance loaded that the other half does not.

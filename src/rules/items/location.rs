@@ -10,8 +10,8 @@ pub enum Location {
     /// In a container that has no free slot for it yet. A request may pass through this, and its
     /// journal entry may show that, but none ends with it: see `slots`.
     AwaitingSlot { container: Name },
-    /// In no container. Its `sold_to_vendor` piece has the terms of its buyback, unless it is a gem on its way
-    /// into a socket or out of one. No request ends with such a gem.
+    /// In no container. Its `sold_to_vendor` piece has the terms of its buyback, unless it is on its way
+    /// into or out of a socket, or out of a letter. No request ends with such an item.
     Outside,
 }
 

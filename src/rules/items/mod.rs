@@ -34,7 +34,7 @@ pub(super) use occupancy::Occupancies;
 pub(super) use paying::Purse;
 pub use paying::{MAX_PAYING_CONTAINERS, Sort};
 pub(super) use piles::Piles;
-pub(super) use removing::{destroy, sweep, take};
+pub(super) use removing::{bring_back, destroy, sweep, take};
 pub(super) use slots::{Slots, entered_containers, give_out_slots, judge_room, slot_parts};
 
 use super::pieces::{Pieces, StaticPieces};

@@ -6,7 +6,7 @@ use super::{ContainerKind, Destination, Item, Place, Target};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::Act;
-use crate::rules::{Amount, Draft, Mistake, Name, Player, Reason, Ruling};
+use crate::rules::{Amount, Draft, Mistake, Name, Player, Reason, Ruling, stops};
 
 pub fn move_item(draft: &mut Draft, player: &Player, target: Target, to: &Destination) -> Ruling {
     let item = draft.held(player, target)?;
@@ -60,6 +60,7 @@ pub fn transfer(
     container: &Name,
     stacking: Stacking,
 ) -> Ruling {
+    stops::check_trade(draft, player, recipient)?;
     // Asked for first, the recipient's slots are loaded together with the item.
     let loaded =
         draft.require(&recipient.account, slot_parts(&draft.container_owner(recipient, container)?, container));

@@ -5,7 +5,7 @@ use super::{ContainerKind, Item, Purse, Sort, Target};
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::{Act, custom, sockets};
-use crate::rules::{AccountId, Amount, Draft, Name, Player, Reason, Refusal, Ruling};
+use crate::rules::{AccountId, Amount, Draft, Name, Player, Ruling};
 
 /// The most items that one sweep of an account handles.
 const SWEEP_ITEMS: usize = 500;
@@ -30,24 +30,35 @@ pub fn destroy(draft: &mut Draft, player: &Player, target: Target, count: Amount
     Ok(())
 }
 
-pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling {
+/// Returns how many items it handled.
+pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling<usize> {
     draft.require(account, [Part::DueItems])?;
     let now_millis = draft.now_millis;
     let is_due = |item: &&Item| item.pieces.due_millis().is_some_and(|due_millis| due_millis <= now_millis);
     let due: Vec<_> = draft.known_items(account).filter(is_due).take(SWEEP_ITEMS).cloned().collect();
-    if due.is_empty() {
-        return Err(Refusal::new(Reason::NothingToDo, "nothing is due").into());
-    }
+    let swept = due.len();
     for item in due {
-        if !item.is_gone(now_millis) {
-            drop_what_has_lapsed(draft, item);
-        } else if item.is_sold() {
-            draft.remove(item, ItemCause::BuybackLapsed);
+        if item.is_gone(now_millis) {
+            remove_ended(draft, item);
         } else {
-            draft.remove(item, ItemCause::Expired);
+            drop_what_has_lapsed(draft, item);
         }
     }
-    Ok(())
+    Ok(swept)
+}
+
+/// Records an item that has been out of every account for a while. If its time ran out meanwhile, it goes again.
+pub fn bring_back(draft: &mut Draft, mut item: Item, cause: ItemCause) {
+    item.pieces.drop_lapsed_custom(draft.now_millis);
+    draft.gain(item.clone(), item.count, cause, None);
+    if item.is_gone(draft.now_millis) {
+        remove_ended(draft, item);
+    }
+}
+
+fn remove_ended(draft: &mut Draft, item: Item) {
+    let cause = if item.is_sold() { ItemCause::BuybackLapsed } else { ItemCause::Expired };
+    draft.remove(item, cause);
 }
 
 fn drop_what_has_lapsed(draft: &mut Draft, mut item: Item) {

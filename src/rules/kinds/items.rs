@@ -122,6 +122,10 @@ pub enum ItemCause {
     CharacterDeleted,
     Socketed,
     Unsocketed,
+    Mailed,
+    Claimed,
+    Reversed,
+    GrantedAgain,
 }
 
 pub(super) struct Items;

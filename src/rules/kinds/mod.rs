@@ -3,6 +3,7 @@
 //! CONTRIBUTING.md walks through adding one.
 
 pub mod items;
+pub mod mail;
 pub mod tallies;
 pub mod usages;
 
@@ -13,10 +14,12 @@ use strum::VariantArray;
 use super::audit::{Comparison, CountChange};
 use super::journal::Change;
 use super::limits::Usage;
+use super::mail::{LetterKey, MailId, Outline};
 use super::state::Account;
 use super::view::{Context, View};
 use super::{Draft, Holder, ItemId, Name, Owner, RequestId, Ruling, Viewer};
 use items::{ContainerKey, ItemChange, ItemPage, KnownItem, TakenSlot};
+use mail::{KnownLetter, MailChange};
 use tallies::{TallyChange, TallyKey};
 use usages::{UsageChange, UsageKey};
 
@@ -26,6 +29,7 @@ pub enum Kind {
     Usages,
     Tallies,
     Items,
+    Mail,
 }
 
 impl Kind {
@@ -38,6 +42,7 @@ impl Kind {
             Self::Usages => &usages::Usages,
             Self::Tallies => &tallies::Tallies,
             Self::Items => &items::Items,
+            Self::Mail => &mail::Mail,
         }
     }
 }
@@ -85,6 +90,9 @@ pub struct Rows {
     pub items: BTreeMap<ItemId, KnownItem>,
     /// Slots as they were loaded. Where `items` knows an item, `items` is right.
     pub slots: BTreeMap<ContainerKey, Vec<TakenSlot>>,
+    pub letters: BTreeMap<LetterKey, KnownLetter>,
+    /// Letters as they were loaded. Where `letters` knows one, `letters` is right.
+    pub outlines: BTreeMap<LetterKey, Outline>,
 }
 
 impl Rows {
@@ -97,21 +105,24 @@ impl Rows {
     /// A copy of the rows whose holders `is_wanted` picks.
     #[deny(unused_variables)]
     pub fn held_by(&self, is_wanted: impl Fn(&Holder) -> bool) -> Self {
-        let Self { usages, tallies, items, slots: _ } = self;
+        let Self { usages, tallies, items, slots: _, letters, outlines: _ } = self;
         Self {
             usages: copy_where(usages, |key, _| is_wanted(&key.holder)),
             tallies: copy_where(tallies, |key, _| is_wanted(&key.holder)),
             items: copy_where(items, |_, known| known.present().is_some_and(|item| is_wanted(&item.owner.holder))),
             slots: BTreeMap::new(),
+            letters: copy_where(letters, |_, known| known.present().is_some_and(|letter| is_wanted(&letter.holder))),
+            outlines: BTreeMap::new(),
         }
     }
 
     #[deny(unused_variables)]
     pub fn remove_held_by(&mut self, is_unwanted: impl Fn(&Holder) -> bool) {
-        let Self { usages, tallies, items, slots: _ } = self;
+        let Self { usages, tallies, items, slots: _, letters, outlines: _ } = self;
         usages.retain(|key, _| !is_unwanted(&key.holder));
         tallies.retain(|key, _| !is_unwanted(&key.holder));
         items.retain(|_, known| !known.present().is_some_and(|item| is_unwanted(&item.owner.holder)));
+        letters.retain(|_, known| !known.present().is_some_and(|letter| is_unwanted(&letter.holder)));
     }
 }
 
@@ -125,6 +136,7 @@ pub enum Effect {
     Usage(UsageChange),
     Tally(TallyChange),
     Item(Box<ItemChange>),
+    Mail(Box<MailChange>),
     /// Everything else that the account had, its journal included, is gone.
     Erased,
 }
@@ -135,6 +147,7 @@ impl Effect {
             Self::Usage(_) => Some(Kind::Usages),
             Self::Tally(_) => Some(Kind::Tallies),
             Self::Item(_) => Some(Kind::Items),
+            Self::Mail(_) => Some(Kind::Mail),
             Self::Erased => None,
         }
     }
@@ -161,6 +174,14 @@ pub enum Part {
     /// Every item with a deadline that has passed.
     DueItems,
     ItemPage(Box<ItemPage>),
+    /// The rows at both ends of a letter, as far as the account has them.
+    Letter(MailId),
+    /// Every letter, without its words and contents.
+    Outlines,
+    /// Every letter that is due to be swept.
+    DueLetters,
+    /// The open broadcasts, which are the same for every account.
+    Broadcasts,
 }
 
 impl Part {
@@ -175,6 +196,7 @@ impl Part {
             Self::Usage(_) => Some(Kind::Usages),
             Self::Tally(_) => Some(Kind::Tallies),
             Self::Item(_) | Self::Stacks(_) | Self::Slots(_) | Self::DueItems | Self::ItemPage(_) => Some(Kind::Items),
+            Self::Letter(_) | Self::Outlines | Self::DueLetters | Self::Broadcasts => Some(Kind::Mail),
         }
     }
 }

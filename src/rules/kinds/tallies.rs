@@ -27,6 +27,12 @@ pub enum Tally {
     Import(Name),
     /// How many draws have missed an entry with pity.
     Pity(Name),
+    /// 1 while the account is frozen.
+    Frozen,
+    /// In a staff account, how much has been granted under a key of the allowance.
+    Granted(Name),
+    /// The day that this was on, counted from the epoch.
+    GrantDay(Name),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +110,7 @@ impl KindRules for Tallies {
                 }
                 Tally::Pity(id) => view.pity.push(number(id, *value)),
                 Tally::Claim => view.claim = Some(*value),
-                Tally::Reversal(_) | Tally::Import(_) => {}
+                Tally::Reversal(_) | Tally::Import(_) | Tally::Frozen | Tally::Granted(_) | Tally::GrantDay(_) => {}
             }
         }
     }
@@ -114,6 +120,7 @@ impl KindRules for Tallies {
         view.capacities.extend(items::capacities(rows, viewer, context.catalog).into_list(context.account));
         view.cooldowns.extend(usable::running_cooldowns(rows, viewer, context.time_millis).into_list(context.account));
         view.pity.extend(pity::running(rows, viewer).into_list(context.account));
+        view.is_frozen |= rows.tallies.get(&TallyKey::new(&Holder::Account, &Tally::Frozen)) == Some(&1);
     }
 
     /// The claim stays, or a game server that still hosts the character could write to it again.

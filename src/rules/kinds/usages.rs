@@ -78,6 +78,8 @@ impl KindRules for Usages {
     fn delete_character(&self, draft: &mut Draft, rows: &Rows, character: &Owner) -> Ruling {
         for (key, usage) in &rows.usages {
             if *usage != Usage::default() {
+                // A restore needs the whole row, and the entry that last wrote it may be pruned by then.
+                draft.record(character, Effect::Usage(UsageChange { tag: key.tag.clone(), usage: *usage, delta: 0 }));
                 let cleared = UsageChange { tag: key.tag.clone(), usage: Usage::default(), delta: -usage.used };
                 draft.record(character, Effect::Usage(cleared));
             }

@@ -126,6 +126,18 @@ pub(super) fn give_back(draft: &mut Draft, player: &Player, key: &TagKey, count_
     Ok(returned)
 }
 
+/// Takes back up to `uses` that were granted, whether or not the limit is open. Returns how many it had.
+pub(super) fn take_back(draft: &mut Draft, player: &Player, key: &TagKey, uses: i64) -> Ruling<i64> {
+    // The uses of a limit that is no more have gone with it.
+    let Some(limit) = draft.catalog.limits.get(key) else { return Ok(uses) };
+    let row = Row::find_to_change(draft, player, &limit.tag)?;
+    let taken = uses.min(row.count.remaining());
+    if taken > 0 {
+        row.spend(draft, taken)?;
+    }
+    Ok(taken)
+}
+
 pub(super) fn reset(draft: &mut Draft, player: &Player, tag: &Tag) -> Ruling {
     let mut row = Row::find(draft, player, tag)?;
     let (limit, usage) = (row.count.limit, &mut row.count.usage);

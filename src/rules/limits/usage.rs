@@ -75,6 +75,11 @@ impl Usage {
         self
     }
 
+    /// A count of which nothing is known but how high it stood at an instant.
+    pub fn used_at(limit: &Limit, used: i64, time_millis: i64) -> Self {
+        Self { used, last_used_millis: time_millis, ..Self::default().at(limit, time_millis) }
+    }
+
     /// How far the count is below the maximum or, if negative, above it. The bank has no part in that.
     pub(super) fn shortage(&self) -> i64 {
         self.used - self.extras.drawn - self.extras.granted

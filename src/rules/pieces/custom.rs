@@ -11,7 +11,7 @@ use crate::rules::{Decimal, Draft, Mistake, Name, Player, Reason, Ruling, check_
 
 const MAX_PIECE_BYTES: usize = 8 * 1024;
 /// For all of an item's own pieces, so that any item fits a reply.
-pub(super) const MAX_ITEM_BYTES: usize = 256 * 1024;
+pub(in crate::rules) const MAX_ITEM_BYTES: usize = 256 * 1024;
 const NUMBER_BYTES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

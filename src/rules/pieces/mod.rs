@@ -198,9 +198,14 @@ impl Pieces {
     }
 
     pub(super) fn drop_lapsed(&mut self, now_millis: i64) {
-        self.custom.retain(|_, piece| !piece.has_lapsed(now_millis));
         self.drop_lapsed_gems(now_millis);
-        self.sockets.values_mut().for_each(|gem| gem.pieces.drop_lapsed(now_millis));
+        self.drop_lapsed_custom(now_millis);
+    }
+
+    /// Its own, and its gems'.
+    pub(super) fn drop_lapsed_custom(&mut self, now_millis: i64) {
+        self.custom.retain(|_, piece| !piece.has_lapsed(now_millis));
+        self.sockets.values_mut().for_each(|gem| gem.pieces.drop_lapsed_custom(now_millis));
     }
 
     pub(super) fn drop_lapsed_gems(&mut self, now_millis: i64) {

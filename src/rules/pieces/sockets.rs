@@ -143,9 +143,22 @@ pub(in crate::rules) fn unsocket(
     let Some((_, gem)) = host.pieces.sockets.extract_if(.., |_, gem| gem.id == id).next() else {
         return Err(host.refusal(Reason::ItemNotHeld, "does not hold this gem").item(id).into());
     };
-    let (unit, host_id) = (gem.as_item(&host), host.id);
-    let fee = fees::of(draft.catalog, draft.statics(&unit)?, |fees| &fees.unsocket);
-    costs::charge(draft, player, &fee, Terms::sparing(host_id), payment)?;
+    let fee = fees::of(draft.catalog, &draft.catalog.definition(&gem.definition)?.pieces, |fees| &fees.unsocket);
+    costs::charge(draft, player, &fee, Terms::sparing(host.id), payment)?;
+    move_to_bag(draft, player, host, &gem)
+}
+
+/// For a host that is being taken from the player, and with no fee. Returns the host without them.
+pub(in crate::rules) fn take_all_gems_out(draft: &mut Draft, player: &Player, mut host: Item) -> Ruling<Item> {
+    while let Some((_, gem)) = host.pieces.sockets.pop_first() {
+        move_to_bag(draft, player, host.clone(), &gem)?;
+    }
+    Ok(host)
+}
+
+/// `host` is already without the gem.
+fn move_to_bag(draft: &mut Draft, player: &Player, host: Item, gem: &Gem) -> Ruling {
+    let (unit, id, host_id) = (gem.as_item(&host), gem.id, host.id);
     let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
     draft.gain(host, 0, ItemCause::Unsocketed, Some(id));
     if place.owner == unit.owner {

@@ -7,6 +7,7 @@ use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::currency::{self, Bundle};
 use crate::rules::items::{self, ContainerKind, Location, Place, Target};
 use crate::rules::kinds::items::ItemCause;
+use crate::rules::stops::{self, Switch};
 use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +26,7 @@ pub struct Sold {
 
 pub(in crate::rules) fn sell(draft: &mut Draft, player: &Player, target: Target, count: Amount, id: &Name) -> Ruling {
     let vendor = draft.catalog.vendor(id)?;
+    stops::must_be_on(draft, Switch::Selling)?;
     let item = draft.held(player, target)?;
     draft.must_be_in(&item, &[ContainerKind::Storage])?;
     draft.permit(player, &item, Act::Handle)?;

@@ -238,23 +238,32 @@ impl Connection {
         Ok(accounts::ids(statement.fetch(self).await?))
     }
 
-    /// The items that are in more than one place, loose or in a socket, with the account of each. It reads the whole table.
-    pub async fn items_held_twice(&mut self) -> Result<Vec<SharedItem>> {
-        Statement::new(
-            "select item_id, array_agg(account_id) as accounts from (
-                 select item_id, account_id from items
+    /// The items that are in more than one place, loose, in a socket or in a letter, with the account of each.
+    /// It reads the whole tables of these kinds.
+    pub async fn items_held_twice(&mut self, kinds: &[Kind]) -> Result<Vec<SharedItem>> {
+        let mut statement =
+            Statement::new("with stacks as not materialized (select item_id, account_id, pieces from items");
+        if kinds.contains(&Kind::Mail) {
+            statement.sql(
+                " union all
+                 select (item ->> 'id')::uuid, account_id, item -> 'pieces'
+                 from mail, jsonb_array_elements(letter -> 'items') item where kind <> 'sent'",
+            );
+        }
+        statement.sql(
+            ") select item_id, array_agg(account_id) as accounts from (
+                 select item_id, account_id from stacks
                  union all
-                 select (gem.value ->> 'id')::uuid, account_id from items, jsonb_each(pieces -> 'sockets') gem
+                 select (gem.value ->> 'id')::uuid, account_id from stacks, jsonb_each(pieces -> 'sockets') gem
              ) everywhere
              group by item_id having count(*) > 1",
-        )
-        .fetch(self)
-        .await
+        );
+        statement.fetch(self).await
     }
 }
 
 /// A cause's code is its place here.
-const CAUSES: [ItemCause; 20] = [
+const CAUSES: [ItemCause; 24] = [
     ItemCause::Updated,
     ItemCause::Created,
     ItemCause::Split,
@@ -275,6 +284,10 @@ const CAUSES: [ItemCause; 20] = [
     ItemCause::CharacterDeleted,
     ItemCause::Socketed,
     ItemCause::Unsocketed,
+    ItemCause::Mailed,
+    ItemCause::Claimed,
+    ItemCause::Reversed,
+    ItemCause::GrantedAgain,
 ];
 
 #[derive(Message)]

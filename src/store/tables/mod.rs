@@ -1,6 +1,7 @@
 //! The tables of players' state: a file to a [`Kind`], with its queries and the stored form of its changes.
 
 mod items;
+mod mail;
 mod tallies;
 mod usages;
 
@@ -17,6 +18,7 @@ fn table(kind: Kind) -> &'static dyn Table {
         Kind::Usages => &usages::Usages,
         Kind::Tallies => &tallies::Tallies,
         Kind::Items => &items::Items,
+        Kind::Mail => &mail::Mail,
     }
 }
 
@@ -48,6 +50,8 @@ pub struct StoredChange {
     item: Option<items::StoredItem>,
     #[prost(bool, tag = 6)]
     erased: bool,
+    #[prost(message, tag = 7)]
+    letter: Option<mail::StoredLetter>,
 }
 
 pub fn encode_change(change: &Change) -> Result<StoredChange> {
@@ -56,6 +60,7 @@ pub fn encode_change(change: &Change) -> Result<StoredChange> {
         Effect::Usage(it) => StoredChange { delta: it.delta, usage: Some(usages::encode(it)?), ..blank },
         Effect::Tally(it) => StoredChange { delta: it.delta, tally: Some(tallies::encode(it)), ..blank },
         Effect::Item(it) => StoredChange { delta: it.delta, item: Some(items::encode(it)?), ..blank },
+        Effect::Mail(it) => StoredChange { delta: it.delta, letter: Some(mail::encode(it)?), ..blank },
         Effect::Erased => StoredChange { erased: true, ..blank },
     })
 }
@@ -63,7 +68,7 @@ pub fn encode_change(change: &Change) -> Result<StoredChange> {
 /// `None` for a change that only a newer build knows.
 #[deny(unused_variables, reason = "a field that is not read would lose its changes")]
 pub fn decode_change(account: &AccountId, stored: StoredChange) -> Result<Option<Change>> {
-    let StoredChange { character, delta, usage, tally, item, erased } = stored;
+    let StoredChange { character, delta, usage, tally, item, erased, letter } = stored;
     let holder = Holder::from_character_id(&character);
     let effect = if let Some(usage) = usage {
         Some(Effect::Usage(usages::decode(usage, delta)?))
@@ -71,6 +76,8 @@ pub fn decode_change(account: &AccountId, stored: StoredChange) -> Result<Option
         tallies::decode(tally, delta).map(Effect::Tally)
     } else if let Some(item) = item {
         Some(Effect::Item(Box::new(items::decode(item, Owner::new(account, &holder), delta)?)))
+    } else if let Some(letter) = letter {
+        Some(Effect::Mail(Box::new(mail::decode(letter, delta)?)))
     } else {
         erased.then_some(Effect::Erased)
     };

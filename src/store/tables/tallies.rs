@@ -80,6 +80,9 @@ enum StoredKind {
     Reversal,
     Import,
     Pity,
+    Frozen,
+    Granted,
+    GrantDay,
 }
 
 /// How the table and the journal say which tally they mean.
@@ -98,6 +101,9 @@ impl<'a> StoredName<'a> {
             Tally::Reversal(name) => (StoredKind::Reversal, name.as_str()),
             Tally::Import(name) => (StoredKind::Import, name.as_str()),
             Tally::Pity(name) => (StoredKind::Pity, name.as_str()),
+            Tally::Frozen => (StoredKind::Frozen, ""),
+            Tally::Granted(name) => (StoredKind::Granted, name.as_str()),
+            Tally::GrantDay(name) => (StoredKind::GrantDay, name.as_str()),
         };
         Self { kind: kind.into(), name }
     }
@@ -113,6 +119,9 @@ impl<'a> StoredName<'a> {
             StoredKind::Reversal => Tally::Reversal(name),
             StoredKind::Import => Tally::Import(name),
             StoredKind::Pity => Tally::Pity(name),
+            StoredKind::Frozen => Tally::Frozen,
+            StoredKind::Granted => Tally::Granted(name),
+            StoredKind::GrantDay => Tally::GrantDay(name),
         })
     }
 }

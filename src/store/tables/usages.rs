@@ -16,7 +16,7 @@ use crate::rules::state::State;
 use crate::rules::{AccountId, Holder, TagKey};
 use crate::store::error::Result;
 use crate::store::json;
-use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
+use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write, has_columns_beyond};
 
 const LOAD_BY_KEY: &str = "
     select found.usages from unnest(?::text[], ?::text[], ?::text[]) wanted (account_id, character_id, action_tag),
@@ -90,7 +90,6 @@ fn stored_extras(usage: &Usage) -> Result<Option<String>> {
     (usage.extras != Extras::default()).then(|| json::to_json(&usage.extras)).transpose()
 }
 
-/// `audit` also reads a database that only the first release has used, whose rows end before `extras`.
 const COLUMNS_OF_THE_FIRST_RELEASE: u32 = 11;
 
 struct UsageRow {
@@ -108,7 +107,7 @@ impl Type<Postgres> for UsageRow {
 impl<'r> Decode<'r, Postgres> for UsageRow {
     /// Takes the columns in the table's order.
     fn decode(value: PgValueRef<'r>) -> std::result::Result<Self, BoxDynError> {
-        let columns = value.as_bytes()?.first_chunk().map(|count| u32::from_be_bytes(*count));
+        let has_extras = has_columns_beyond(&value, COLUMNS_OF_THE_FIRST_RELEASE)?;
         let mut row = PgRecordDecoder::new(value)?;
         let account = AccountId::trusted(&row.try_decode::<String>()?);
         let holder = Holder::from_character_id(&row.try_decode::<String>()?);
@@ -124,7 +123,7 @@ impl<'r> Decode<'r, Postgres> for UsageRow {
         };
         let own_max = Option::zip(row.try_decode()?, row.try_decode()?);
         usage.own_max = own_max.map(|(max_uses, until_millis)| Override { max_uses, until_millis });
-        if columns > Some(COLUMNS_OF_THE_FIRST_RELEASE) {
+        if has_extras {
             usage.extras = row.try_decode::<Option<Json<Extras>>>()?.map(|json| json.0).unwrap_or_default();
         }
         Ok(Self { account, key: UsageKey { holder, tag }, usage })

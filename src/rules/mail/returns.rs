@@ -1,0 +1,86 @@
+//! Letters that go back to their senders: when asked, at their deadline, or because the recipient is no more.
+
+use super::{End, Letter, LetterKey, LetterKind};
+use crate::rules::kinds::mail::MailCause;
+use crate::rules::kinds::{Kind, Part};
+use crate::rules::{AccountId, Draft, Holder, Owner, Player, Ruling, Viewer};
+
+/// The most letters that one sweep of an account handles. Each may take the lock of another account.
+const SWEEP_LETTERS: usize = 50;
+
+/// The row at the other end of a letter.
+pub(super) struct Counterpart {
+    pub player: Player,
+    pub letter: Letter,
+}
+
+/// Makes its holder a party. `None` if there is none: nothing is attached, or the sender was erased.
+pub(super) fn counterpart(draft: &mut Draft, letter: &Letter) -> Ruling<Option<Counterpart>> {
+    let Some(other) = letter.other.as_ref().filter(|_| letter.has_attachments()) else { return Ok(None) };
+    let end = if letter.kind.end() == End::Sender { End::Recipient } else { End::Sender };
+    let found = draft.letter(&other.account, LetterKey { id: letter.id, end })?;
+    let Some(letter) = found.filter(|_| !draft.is_known_erased(&other.account)) else { return Ok(None) };
+    let player = Owner::new(&other.account, &letter.holder).as_player();
+    draft.involve(&player)?;
+    Ok(Some(Counterpart { player, letter }))
+}
+
+/// Hands a player's letter with attachments from the account that holds it to its sender.
+pub(super) fn send_back(draft: &mut Draft, account: &AccountId, letter: Letter) -> Ruling {
+    match counterpart(draft, &letter)? {
+        Some(Counterpart { player: sender, letter: copy }) => {
+            draft.remove_letter(account, letter, MailCause::Returned);
+            draft.put_letter(&sender.account, copy.returned(), MailCause::Returned);
+        }
+        None => draft.remove_letter(account, letter, MailCause::Destroyed),
+    }
+    Ok(())
+}
+
+fn can_go_back(letter: &Letter) -> bool {
+    letter.kind == LetterKind::FromPlayer && letter.has_attachments()
+}
+
+/// Sends back those that can go back, asking for all of their senders at once. The others are removed.
+fn clear_out(draft: &mut Draft, account: &AccountId, letters: Vec<Letter>, cause: MailCause) -> Ruling {
+    for letter in letters {
+        if can_go_back(&letter) {
+            let sent_back = send_back(draft, account, letter);
+            draft.keep_going(sent_back)?;
+        } else {
+            draft.remove_letter(account, letter, cause);
+        }
+    }
+    Ok(())
+}
+
+/// Clears out some of the letters that have passed their deadline, players' first. Returns how many.
+pub fn sweep(draft: &mut Draft, account: &AccountId) -> Ruling<usize> {
+    draft.require(account, [Part::DueLetters])?;
+    let mut due = draft.known_letters(account, |letter| letter.outline().is_due(draft.now_millis));
+    due.sort_by_key(|letter| letter.kind);
+    due.truncate(SWEEP_LETTERS);
+    let swept = due.len();
+    clear_out(draft, account, due, MailCause::Expired)?;
+    Ok(swept)
+}
+
+/// For a character that is being deleted, whose mail must be loaded.
+pub fn close_mailbox(draft: &mut Draft, character: &Owner) -> Ruling {
+    let account = &character.account;
+    let own = draft.known_letters(account, |letter| letter.holder == character.holder);
+    let (sent, waiting): (Vec<_>, Vec<_>) = own.into_iter().partition(|letter| letter.kind == LetterKind::Sent);
+    // What they bring back goes to the account, so that the character gains no state.
+    for copy in sent {
+        draft.put_letter(account, Letter { holder: Holder::Account, ..copy }, MailCause::CharacterDeleted);
+    }
+    clear_out(draft, account, waiting, MailCause::CharacterDeleted)
+}
+
+/// For an account that is being erased. Other accounts' attachments go back, and the erasure takes the rest.
+pub fn return_all(draft: &mut Draft, account: &AccountId) -> Ruling {
+    draft.require(account, [Part::All(Kind::Mail, Viewer::WholeAccount)])?;
+    let is_from_elsewhere = |letter: &Letter| letter.other.as_ref().is_some_and(|sender| sender.account != *account);
+    let letters = draft.known_letters(account, |letter| can_go_back(letter) && is_from_elsewhere(letter));
+    clear_out(draft, account, letters, MailCause::Destroyed)
+}
