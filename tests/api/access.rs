@@ -8,7 +8,7 @@ use crate::support::*;
 
 pub const SERVER: &str = "server-secret-0123456789";
 pub const ADMIN: &str = "admin-secret-0123456789";
-const SUPPORT: &str = "support-secret-0123456789";
+pub const SUPPORT: &str = "support-secret-0123456789";
 const SIGNING: &str = "new-token-secret-0123456789abcdef";
 const RETIRING: &str = "old-token-secret-0123456789abcdef";
 

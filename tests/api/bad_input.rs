@@ -109,6 +109,9 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
         ada.must("SellItem", json!({"item_id": item["item_id"], "count": 1, "vendor_id": "james"})).await;
     }
     ada.grant("copper_ring", 2).await;
+    for _ in 0..2 {
+        app.must("Broadcast", json!({})).await;
+    }
     app.publish("extra.toml", "", "limits.New = { max_uses = 1 }\npity.new = {}\n").await;
     let mut real = Vec::new();
     for method in DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods())) {

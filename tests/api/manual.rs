@@ -36,7 +36,7 @@ fn bind(actual: &Value, expected: &Value, names: &mut BTreeMap<String, String>) 
 
 #[tokio::test]
 async fn every_recipe_gets_the_replies_that_it_shows() {
-    let recipes = [page("docs/recipes.md"), page("docs/loops.md")];
+    let recipes = [page("docs/recipes.md"), page("docs/loops.md"), page("docs/tickets.md")];
     let recipes = Vec::from_iter(recipes.iter().flat_map(|page| page.split("\n## ").skip(1)));
     assert!(recipes.len() > 12);
     for recipe in recipes {
@@ -102,7 +102,7 @@ async fn the_guide_to_moving_in_works_as_written() {
 #[tokio::test]
 async fn the_catalog_examples_make_one_valid_catalog() {
     let folder = open_folder();
-    for name in ["limits", "refills", "items", "catalog", "offers", "loot"] {
+    for name in ["limits", "refills", "items", "catalog", "offers", "loot", "mail", "support"] {
         let page = page(&format!("docs/{name}.md"));
         for language in ["toml", "ini"].into_iter().filter(|language| blocks(&page, language).next().is_some()) {
             std::fs::write(

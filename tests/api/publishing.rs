@@ -85,7 +85,7 @@ async fn pull_writes_out_the_files_of_any_version_byte_for_byte() {
     let path = folder.path().to_str().unwrap();
     let pulled = || fs::read_to_string(folder.path().join("extra.toml")).unwrap();
 
-    says!(app.cli(&["catalog", "pull", path]).await.ok(), "8 file(s) of version 2", "--expected-version 2");
+    says!(app.cli(&["catalog", "pull", path]).await.ok(), "9 file(s) of version 2", "--expected-version 2");
     assert!(pulled() == first.replace('3', "4"));
     says!(app.cli(&["catalog", "publish", path]).await.ok(), "No changes");
     says!(app.cli(&["catalog", "pull", path, "--version", "1"]).await.error(), "extra.toml", "--overwrite");

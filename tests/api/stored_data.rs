@@ -106,6 +106,42 @@ impl Play<'_> {
         self.does("EnhanceItem", json!({"item_id": glass, "protect": true})).await;
     }
 
+    async fn mail(&mut self) {
+        let (ada, bob) = (self.0.player("ada"), self.0.player("bob"));
+        let letter =
+            json!({"recipient": player("bob"), "item_ids": [self.gets("copper_ring", 1).await], "price": gold(1)});
+        self.does("SendMail", letter).await;
+        self.does("ReturnMail", json!({"player": player("bob"), "mail_id": bob.mail().await[0]["mail_id"]})).await;
+        let returned = json!({"mail_id": ada.mail().await[0]["mail_id"]});
+        self.does("ReadMail", returned.clone()).await;
+        self.does("ClaimMail", returned).await;
+        self.does("GrantByMail", json!({"subject": "News"})).await;
+        self.does("DeleteMail", json!({"mail_id": ada.mail().await[0]["mail_id"]})).await;
+        self.does("Broadcast", json!({"subject": "Sorry", "grants": gold(1)})).await;
+        self.does("ClaimMail", json!({"mail_id": ada.mail().await[0]["mail_id"]})).await;
+        self.does("SendMail", json!({"recipient": player("bob"), "text": "Yours", "currencies": gold(2)})).await;
+    }
+
+    async fn support(&mut self) {
+        self.write("arrows", "RedeemOffer", json!({"offer_id": "market_arrow", "quantity": 1})).await;
+        self.does("ReversePurchase", json!({"original_request_id": "arrows", "take_what_is_left": true})).await;
+        let ring = self
+            .does("CreateItem", json!({"player": player("ada/new"), "definition_id": "copper_ring", "count": 1}))
+            .await;
+        let of_new = |mut fields: Value| {
+            fields["player"] = player("ada/new");
+            fields
+        };
+        self.write("taken", "TakeItems", of_new(json!({"definition_id": "copper_ring", "count": 1}))).await;
+        self.does("RestoreItem", of_new(json!({"original_request_id": "taken", "item_id": ring, "as_grant": true})))
+            .await;
+        self.write("oops", "DeleteCharacter", of_new(json!({}))).await;
+        self.does("RestoreCharacter", of_new(json!({"original_request_id": "oops"}))).await;
+        for rpc in ["FreezeAccount", "UnfreezeAccount", "FreezeAccount"] {
+            self.does(rpc, json!({"player": player("bob")})).await;
+        }
+    }
+
     async fn pieces(&mut self) {
         let bow = json!({"item_id": self.gets("ranger_bow", 1).await});
         let with = |mut fields: Value| {
@@ -179,6 +215,8 @@ async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
     play.imports().await;
     play.loops().await;
     play.loot_and_gems().await;
+    play.mail().await;
+    play.support().await;
     let party = ["ada", "bob"]
         .map(|name| json!({"try_consume_action": {"player": player(name), "action_tag": "Weekly", "amount": 1}}));
     play.does("Execute", json!({"operations": party})).await;

@@ -124,6 +124,10 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
         ("ImportAccount", json!({"import_id": "old"})),
         ("AdjustBalance", json!({"currency_id": "gold", "amount": 100, "up_to_cap": true})),
         ("AdjustBalance", json!({"currency_id": "gold", "amount": 1, "action_tag": MARKET})),
+        ("SendMail", json!({"recipient": player("bob")})),
+        ("GrantByMail", json!({})),
+        ("Broadcast", json!({})),
+        ("FreezeAccount", json!({"player": player("mule")})),
         ("GrantUses", json!({"action_tag": MARKET, "amount": 1})),
         ("Require", json!({"item_ids": [sword]})),
         ("EnhanceItem", json!({"item_id": sword, "payment": {"container_ids": ["bank"]}})),
@@ -136,6 +140,10 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
     let (gem, overflow) = (json!({"item_id": sword, "gem_item_id": arrow}), json!("WHEN_FULL_OVERFLOW"));
     let of_a_newer_catalog = [
         ("DrawLoot", json!({"loot_id": "sunken_king", "times": 1})),
+        ("ClaimMail", json!({"mail_id": sword})),
+        ("ReversePurchase", json!({"original_request_id": "none"})),
+        ("RestoreCharacter", json!({"original_request_id": "none"})),
+        ("RestoreItem", json!({"original_request_id": "none", "item_id": sword, "as_grant": true})),
         ("SocketGem", gem.clone()),
         ("UnsocketGem", gem),
         ("EnhanceItem", json!({"item_id": sword, "protect": true})),
@@ -183,13 +191,36 @@ async fn new_fields_and_catalog_keys_wait_for_the_finish() {
     for toml in novelties {
         says!(publish(toml).await.error(), ".new.", "tallykeep upgrade finish");
     }
+    let settings = ["mail.capacity = 5", "switches.trading = false", "support.daily_allowance.gold = 1"];
+    for toml in settings {
+        says!(publish(toml).await.error(), "tallykeep upgrade finish");
+    }
     publish("templates.t.stackable.max = 2\nitems.new.like = 't'").await.ok();
 
     replica.call("FinishUpgrade", json!({})).await;
     for (rpc, write) in writes {
         ada.must(rpc, write).await;
     }
-    for toml in novelties {
+    for toml in novelties.into_iter().chain(settings) {
         publish(toml).await.ok();
     }
+}
+
+#[tokio::test]
+async fn the_first_releases_accounts_have_always_existed_and_its_deletions_can_be_undone() {
+    let database = used_by_the_first_release().await;
+    let replica = Replica::serve(&database.url, &[]).await;
+    replica.call("FinishUpgrade", json!({})).await;
+    replica.player("bob").earn(1).await;
+    replica.must("Broadcast", json!({"existed_by_unix_millis": 1})).await;
+    like!(replica.player("bob").mail().await, [{"kind": "MAIL_KIND_BROADCAST"}]);
+
+    let history = replica.export("ada").await["transactions"].take();
+    let deletion = list(&history).iter().find(|it| it["results"][0]["operation"] == "delete_character").unwrap();
+    let restore =
+        json!({"player": player("ada/alt"), "original_request_id": deletion["request_id"], "request_id": "back"});
+    replica.must("RestoreCharacter", restore).await;
+    let restored = replica.player("ada").call("GetTransaction", json!({"request_id": "back"})).await;
+    like!(restored["transaction"]["results"][0]["movements"][0], {"definition_id": "apple", "delta": 99});
+    run(&["audit", "--database-url", &database.url], &[]).await.ok();
 }

@@ -28,6 +28,17 @@ pub fn player(name: &str) -> Value {
     json!({"account_id": account, "character_id": character})
 }
 
+/// So much gold, as a list of quantities.
+pub fn gold(amount: i64) -> Value {
+    json!([{"currency_id": "gold", "amount": amount}])
+}
+
+/// An operation of an `Execute`.
+pub fn operation(name: &str, who: &str, mut fields: Value) -> Value {
+    fields["player"] = player(who);
+    json!({name: fields})
+}
+
 pub fn to_json(message: &DynamicMessage) -> Value {
     let options =
         SerializeOptions::new().use_proto_field_name(true).stringify_64_bit_integers(false).skip_default_fields(false);
@@ -236,6 +247,16 @@ impl Client {
 
     pub async fn gold(&self) -> i64 {
         self.balance("gold").await
+    }
+
+    pub async fn mail(&self) -> Value {
+        self.pages("ListMail", json!({}), "mail").await
+    }
+
+    /// Sends a letter with these further fields, and returns what names it in a request.
+    pub async fn send(&self, recipient: &str, mut fields: Value) -> Value {
+        fields["recipient"] = player(recipient);
+        json!({"mail_id": self.must("SendMail", fields).await["mail_id"]})
     }
 
     /// All of an account: each of the export's lists, joined.

@@ -7,19 +7,21 @@ use serde_json::{Value, json};
 use super::{Client, text};
 
 /// Each list that is folded, with the field that names its members within an owner.
-const LISTS: [(&str, &str); 5] = [
+const LISTS: [(&str, &str); 6] = [
     ("usages", "action_tag"),
     ("items", "item_id"),
     ("balances", "currency_id"),
     ("containers", "container_id"),
     ("pity", "pity_id"),
+    ("mail", "mail_id"),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mirror {
     /// By account, list, and the member's name.
     pub held: BTreeMap<(String, &'static str, String), Value>,
-    within_snapshot: bool,
+    /// Whether the next frame continues the last.
+    within_update: bool,
 }
 
 fn members<'a>(frame: &'a Value, list: &str) -> impl Iterator<Item = &'a Value> {
@@ -27,18 +29,26 @@ fn members<'a>(frame: &'a Value, list: &str) -> impl Iterator<Item = &'a Value> 
 }
 
 fn key(list: &'static str, id: &str, member: &Value) -> (String, &'static str, String) {
-    let character = if list == "items" { String::new() } else { text(&member["owner"]["character_id"]) };
+    let character =
+        if ["items", "mail"].contains(&list) { String::new() } else { text(&member["owner"]["character_id"]) };
     (text(&member["owner"]["account_id"]), list, format!("{} {character}", member[id]))
 }
 
 impl Mirror {
     pub fn fold(&mut self, frame: &Value) {
-        if frame["snapshot"] == true && !self.within_snapshot {
-            self.held.retain(|(account, ..), _| frame["account_id"].as_str().is_some_and(|it| it != account));
+        let is_another = |account: &str| frame["account_id"].as_str().is_some_and(|it| it != account);
+        if frame["snapshot"] == true && !self.within_update {
+            self.held.retain(|(account, ..), _| is_another(account));
         }
-        self.within_snapshot = frame["snapshot"] == true && frame["more"] == true;
+        if frame["cause"] == "FRAME_CAUSE_BROADCASTS" && !self.within_update {
+            self.held.retain(|(account, ..), held| is_another(account) || held["kind"] != "MAIL_KIND_BROADCAST");
+        }
+        self.within_update = frame["more"] == true;
         for removed in members(frame, "removed_items") {
             self.held.remove(&key("items", "item_id", removed));
+        }
+        for removed in members(frame, "removed_mail") {
+            self.held.remove(&key("mail", "mail_id", removed));
         }
         for (list, id) in LISTS {
             for member in members(frame, list) {
@@ -56,7 +66,7 @@ impl Mirror {
     pub async fn listed(player: &Client, lists: &[&str]) -> Self {
         let mut mirror = Self::default();
         for (rpc, (list, _)) in
-            ["ListUsage", "ListItems", "ListBalances", "ListContainers", "ListPity"].into_iter().zip(LISTS)
+            ["ListUsage", "ListItems", "ListBalances", "ListContainers", "ListPity", "ListMail"].into_iter().zip(LISTS)
         {
             if lists.contains(&list) {
                 mirror.fold(&json!({list: player.pages(rpc, json!({"page_size": 1000}), list).await}));

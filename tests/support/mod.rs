@@ -14,7 +14,7 @@ mod replica;
 
 use std::time::Duration;
 
-pub use client::{Client, DESCRIPTORS, Frames, error_info, method, player, to_json, to_message};
+pub use client::{Client, DESCRIPTORS, Frames, error_info, gold, method, operation, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use http1::{Answer, JSON, send, send_on};
 pub use mirror::Mirror;
