@@ -9,6 +9,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Status;
 
 use crate::history::{Call, Read, Refusal, Told};
+use crate::partings::{self, Parting};
 use crate::shared::Shared;
 use crate::support::*;
 use crate::time::{Moment, Span};
@@ -19,6 +20,7 @@ use crate::workload::{Group, Plan, anybody};
 pub struct Log {
     pub calls: Vec<Call>,
     pub reads: Vec<Read>,
+    pub partings: Vec<Parting>,
 }
 
 struct Caller {
@@ -56,6 +58,10 @@ pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
         match caller.dice.random_range(0..200) {
             0 => caller.erase_somebody(&id).await,
             1..28 => log.reads.extend(caller.read().await),
+            28 | 29 => {
+                let dice = StdRng::from_rng(&mut caller.dice);
+                log.partings.extend(partings::play(Arc::clone(&shared), id, dice).await);
+            }
             _ => {}
         }
     }
@@ -66,7 +72,7 @@ fn request(call: &Call) -> Value {
     let operations: Value = call.operations.iter().map(|it| json!({&it.name: it.fields})).collect();
     let group = |it: &Group| json!({"first_index": it.operations.start, "count": it.operations.len()});
     let groups: Value = call.groups.iter().map(group).collect();
-    json!({"operations": operations, "optional_groups": groups, "request_id": call.id})
+    json!({"operations": operations, "optional_groups": groups, "request_id": call.id, "reason": call.id})
 }
 
 /// Sends the request beside one that can only fail, and answers as `Execute` would.

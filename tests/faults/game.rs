@@ -25,6 +25,7 @@ const CATALOG: &str = r##"
     containers.mailbox = { capacity = 2, kind = "overflow" }
     containers.worn = { kind = "equipment", gear_slots = ["hand"] }
     stats.attack = {}
+    mail = { capacity = 5, lasts = "3s" }
     pieces.note = {}
     pieces.glow = { lasts = "2s" }
     pieces.fresh = { temporary = true }
@@ -32,6 +33,7 @@ const CATALOG: &str = r##"
     fees = { repair_per_point = { gold = 1 }, enhance = { gold = 3 }, reforge = { gold = 4 }, sell_price = { gold = 2 } }
     offers.snack = { limits = ["Fixed"], cost = { gold = 5 }, grants = { apple = 1 } }
     offers.entry = { limits = ["Lifetime"], cost = { gold = 10 } }
+    offers.kit = { cost = { gold = 7 }, grants = { potion = 1 } }
     offers.stage = { cost = { Energy = 2 } }
     items.apple = { tags = ["fruit"], stackable = { max = 99 }, expiring = { after = "4s", round_up_to = "1s" } }
     items.potion = { stackable = { max = 4 }, usable = { used_up = true, cooldown = "300ms", limit = "Tuned" } }
@@ -56,11 +58,16 @@ pub const BAG_SLOTS: i64 = 5;
 pub const BANK_SLOTS: i64 = 3;
 pub const MAILBOX_SLOTS: i64 = 2;
 
+pub const MAIL_CAPACITY: usize = 5;
+/// What each letter from the game gives, broadcast or not.
+pub const GIFT_GOLD: i64 = 4;
+
 pub const ENHANCE_FEE: i64 = 3;
 pub const REFORGE_FEE: i64 = 4;
 pub const SELL_PRICE: i64 = 2;
 pub const SNACK_PRICE: i64 = 5;
 pub const ENTRY_PRICE: i64 = 10;
+pub const KIT_PRICE: i64 = 7;
 pub const CHEST_PRICE: i64 = 12;
 pub const UNSOCKET_FEE: i64 = 1;
 pub const STAGE_ENERGY: i64 = 2;

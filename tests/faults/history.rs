@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::game::Catalog;
 use crate::journal::{Account, Item, digest};
+use crate::partings::Parting;
 use crate::support::*;
 use crate::time::{Change, Clock, Moment, Span};
 use crate::workload::{Group, Nets, Plan};
@@ -14,6 +15,9 @@ pub struct History {
     pub calls: Vec<Call>,
     pub reads: Vec<Read>,
     pub accounts: Vec<Account>,
+    pub partings: Vec<Parting>,
+    /// What `ListBroadcasts` says at the end, by id.
+    pub broadcast_claims: BTreeMap<String, i64>,
     pub watches: Vec<Watch>,
     pub catalogs: Vec<Change<Catalog>>,
     pub clocks: Vec<Change<Clock>>,
@@ -32,6 +36,8 @@ pub struct Call {
     /// Of the operations that are not optional.
     pub nets: Option<Nets>,
     pub reverses: Option<String>,
+    /// Of the letter that it claims.
+    pub sender: Option<Player>,
     pub first_sent: Moment,
     /// When the caller first heard that it had taken effect.
     pub acknowledged: Option<Moment>,
@@ -60,6 +66,7 @@ impl Call {
             accounts,
             nets: plan.nets.clone(),
             reverses: plan.reverses.clone(),
+            sender: plan.sender.clone(),
             first_sent: Moment::now(),
             acknowledged: None,
             doubted: false,
@@ -67,6 +74,11 @@ impl Call {
             told: Vec::new(),
             refusals: Vec::new(),
         }
+    }
+
+    /// Whether it handles a player's letter, whose contents its caller cannot foresee.
+    pub fn is_between_mailboxes(&self) -> bool {
+        self.nets.is_none() && self.operations[0].name.ends_with("_mail")
     }
 
     /// Notes a reply that allows it, or the transaction that settling found.

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use crate::letters::{Letter, MailMovement};
 use crate::support::*;
 
 /// The lists of a result that streams carry too.
-const SHOWN: [&str; 7] = ["usages", "items", "removed_items", "balances", "cooldowns", "containers", "pity"];
+const SHOWN: [&str; 9] =
+    ["usages", "items", "removed_items", "balances", "cooldowns", "containers", "pity", "mail", "removed_mail"];
 
 fn members<'a>(reply: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
     list(&reply["results"]).iter().flat_map(move |result| list(&result[name]))
@@ -32,7 +34,10 @@ fn subject(member: &Value) -> String {
 #[derive(Clone)]
 pub struct Entry {
     pub sequence: i64,
+    /// Of the call that made it. Callers repeat that as their reason, which a discovered account's entry has too.
     pub request_id: String,
+    /// Set in an account that the request did not name.
+    pub derived_id: Option<String>,
     pub time_millis: i64,
     pub voided: bool,
     pub digest: u64,
@@ -44,9 +49,11 @@ pub struct Entry {
 impl Entry {
     pub fn new(transaction: &Value) -> Self {
         let place = &transaction["sequences"][0];
+        let (own_id, reason) = (text(&transaction["request_id"]), text(&transaction["reason"]));
         Self {
             sequence: int(&place["sequence"]),
-            request_id: text(&transaction["request_id"]),
+            derived_id: own_id.starts_with("derived-").then(|| own_id.clone()),
+            request_id: if reason.is_empty() { own_id } else { reason },
             time_millis: int(&transaction["time_unix_millis"]),
             voided: transaction["voided"] == true,
             digest: digest(transaction, &place["account_id"]),
@@ -85,6 +92,9 @@ pub struct Step {
     pub pity_misses: BTreeMap<String, i64>,
     /// Set if it opened a loot table.
     pub loot: Option<Loot>,
+    pub letters: Vec<Arc<Letter>>,
+    pub removed_letter_ids: Vec<String>,
+    pub mail_movements: Vec<MailMovement>,
 }
 
 #[derive(Clone)]
@@ -124,6 +134,9 @@ impl Step {
             bag_slots: by_owner("containers", "capacity"),
             pity_misses: by_owner("pity", "misses"),
             loot: result["loot"].is_object().then(|| Loot::new(&result["loot"])),
+            letters: list(&result["mail"]).iter().map(|it| Arc::new(Letter::new(it))).collect(),
+            removed_letter_ids: list(&result["removed_mail"]).iter().map(|it| text(&it["mail_id"])).collect(),
+            mail_movements: list(&result["mail_movements"]).iter().map(MailMovement::new).collect(),
         }
     }
 
@@ -244,6 +257,8 @@ pub struct Account {
     /// What it ends with, by character and by currency, item id or the tag that never resets.
     pub holdings: BTreeMap<(String, String), i64>,
     pub items: Vec<Item>,
+    /// Those in its mailboxes.
+    pub letters: Vec<Letter>,
 }
 
 impl Account {
@@ -262,6 +277,7 @@ impl Account {
                 account.holdings.extend(held.map(|it| ((owner(it), text(&it[key])), int(&it[amount]))));
             }
             account.items.extend(list(&part["items"]).iter().map(Item::new));
+            account.letters.extend(list(&part["mail"]).iter().map(Letter::new).filter(|it| it.kind != "SENT"));
         }
         for item in &account.items {
             account.holdings.extend(item.gem.clone().map(|gem| ((item.character.clone(), gem.id), 1)));

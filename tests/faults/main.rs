@@ -14,6 +14,8 @@ mod faults;
 mod game;
 mod history;
 mod journal;
+mod letters;
+mod partings;
 mod shared;
 mod spoiled;
 mod time;
@@ -70,6 +72,8 @@ async fn end_round(seed: u64, mut world: World) -> Round {
     assert!(judged.movements_of_stocks > 0 && judged.conditions > 0, "{judged:?}");
     assert!(judged.groups_that_stood > 0 && judged.groups_skipped > 0, "{judged:?}");
     assert!(judged.draws > 0 && judged.gems_carried > 0, "{judged:?}");
+    assert!(judged.letters_claimed > 0 && judged.letters_returned > 0 && judged.letters_expired > 0, "{judged:?}");
+    assert!(judged.broadcasts_claimed > 0 && judged.partings > 0, "{judged:?}");
     assert!(judged.retries_on_the_next_day > 0 && judged.resumes_from_a_pruned_cursor > 0, "{judged:?}");
 
     let after_restore = world.restore(backup, Arc::clone(&before_restore)).await;
@@ -133,6 +137,7 @@ async fn random_operations_conserve_everything_and_the_checker_would_notice_if_n
     spoiled::limits(&round.before_restore);
     spoiled::groups_and_conditions(&round.before_restore);
     spoiled::loot_and_gems(&round.before_restore);
+    spoiled::mail_and_support(&round.before_restore);
     spoiled::reads(&round.before_restore);
     spoiled::refusals(&round.before_restore);
     spoiled::retention(&round.before_restore);

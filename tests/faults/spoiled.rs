@@ -6,6 +6,7 @@ use crate::checker::{REASONS, check};
 use crate::game::{CHARACTERS, Limit, RETENTION_MILLIS};
 use crate::history::{Call, History, Listing, Operation, Read, Refusal, Told};
 use crate::journal::{Entry, Gem, Movement, Step};
+use crate::letters::{Letter, MailMovement};
 use crate::support::*;
 use crate::time::{Moment, Span};
 
@@ -118,6 +119,52 @@ pub fn loot_and_gems(sound: &History) {
     });
 }
 
+pub fn mail_and_support(sound: &History) {
+    fn mail_movements_mut(history: &mut History) -> impl Iterator<Item = &mut MailMovement> {
+        steps_mut(history).flat_map(|step| &mut step.mail_movements)
+    }
+    fn letters_mut(history: &mut History) -> impl Iterator<Item = &mut Letter> {
+        steps_mut(history).flat_map(|step| &mut step.letters).map(Arc::make_mut)
+    }
+    // Claims that left their letters as they were, and returns that arrived twice over.
+    let found =
+        violations(sound, |it| steps_mut(it).for_each(|step| step.mail_movements.retain(|it| it.cause != "CLAIMED")));
+    says!(found, "in the mail", "short of its journal");
+    caught(sound, "went back with", |it| {
+        mail_movements_mut(it).filter(|it| it.cause == "RETURNED" && it.delta > 0).for_each(|it| it.delta *= 2);
+    });
+    let found =
+        violations(sound, |it| mail_movements_mut(it).for_each(|it| (it.cause, it.delta) = ("EXPIRED".to_owned(), -1)));
+    says!(found, "than it held", "as EXPIRED");
+    let found = violations(sound, |it| {
+        letters_mut(it).for_each(|letter| (letter.price, letter.expires_millis) = (99, Some(0)))
+    });
+    says!(found, "sent something else", "did not pay the price", "after its deadline");
+    caught(sound, "before its deadline", |it| {
+        letters_mut(it).for_each(|letter| letter.expires_millis = Some(i64::MAX))
+    });
+
+    caught(sound, "claims, and had", |it| it.broadcast_claims.values_mut().for_each(|claims| *claims += 1));
+    caught(sound, "claimed broadcast", |it| {
+        let id = it.broadcast_claims.keys().next().unwrap().clone();
+        steps_mut(it).for_each(|step| step.removed_letter_ids.push(id.clone()));
+    });
+    caught(sound, "an erasure lost or doubled", |it| it.partings[0].swords ^= 1);
+
+    caught(sound, "out of a frozen account", |it| {
+        for call in it.calls.iter_mut().filter(|call| call.operations[0].name == "adjust_balance") {
+            call.operations =
+                [Operation { name: "freeze_account".to_owned(), fields: call.operations[0].fields.clone() }].into();
+        }
+    });
+    caught(sound, "restored something else", |it| {
+        let coin = movements_mut(it).find(|it| it.subject == "gold").unwrap().clone();
+        steps_mut(it)
+            .filter(|step| step.operation == "restore_character")
+            .for_each(|step| step.movements.push(coin.clone()));
+    });
+}
+
 pub fn limits(sound: &History) {
     let found = violations(sound, |it| movements_mut(it).filter(|it| it.delta > 0).for_each(|it| it.delta *= 10));
     says!(found, "more Energy than it had", "more Runs than it had");
@@ -180,7 +227,7 @@ pub fn refusals(sound: &History) {
         let first_sent = it.calls.iter().map(|call| call.first_sent).min().unwrap();
         refusals_mut(it).for_each(|refusal| refusal.during = Span { began: first_sent, ended: first_sent });
     });
-    let true_of_an_empty_account = ["ITEM_NOT_HELD", "INSUFFICIENT_BALANCE", "INSUFFICIENT_ITEMS"];
+    let true_of_an_empty_account = ["ITEM_NOT_HELD", "INSUFFICIENT_BALANCE", "INSUFFICIENT_ITEMS", "MAIL_NOT_HELD"];
     for reason in check(sound).judged.refusals_by_reason.keys() {
         let is_caught = found.contains(&format!("{reason}, which never held"));
         assert!(is_caught || true_of_an_empty_account.contains(&&**reason), "{reason} holds of an empty account");

@@ -24,7 +24,7 @@ pub fn kinds() -> Vec<Watch> {
         lists: lists.to_vec(),
         ..Watch::default()
     };
-    let all = ["usages", "items", "balances", "containers", "pity"];
+    let all = ["usages", "items", "balances", "containers", "pity", "mail"];
     vec![
         watch("WatchPlayers", &ACCOUNTS, "c0", &all),
         watch("WatchPlayers", &ACCOUNTS[..1], "c1", &all),

@@ -1,11 +1,14 @@
 //! The writes that callers send, and what each should do to players' goods by the caller's own reckoning.
 
+mod mail;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use rand::prelude::*;
 
-use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, CHEST_PRICE, Limit, OVERFILL, TOLL, UNSOCKET_FEE};
+use crate::game::{ACCOUNTS, BAG_SLOTS, CHARACTERS, CHEST_PRICE, KIT_PRICE, Limit, OVERFILL, TOLL, UNSOCKET_FEE};
+use crate::history::Player;
 use crate::support::*;
 
 /// How much of each currency and item definition each account gains.
@@ -22,10 +25,12 @@ pub struct Group {
 pub struct Plan {
     pub operations: Vec<Value>,
     pub groups: Vec<Group>,
-    /// `None` where the amounts cannot be foreseen, as when a character is deleted.
+    /// `None` where the amounts cannot be foreseen, as when a character is deleted or a letter claimed.
     pub nets: Option<Nets>,
     /// Names what this reverses, which may happen only once.
     pub reverses: Option<String>,
+    /// Of the letter that this claims.
+    pub sender: Option<Player>,
     /// What would reverse this, given the id of its request, and what that would move.
     undo: Option<(&'static str, Value, Nets)>,
 }
@@ -71,6 +76,9 @@ impl Plan {
 pub struct Knowledge {
     items: BTreeMap<String, Value>,
     undos: VecDeque<(&'static str, Value, Nets)>,
+    /// The fields that would restore the character who was deleted last.
+    deletion: Option<Value>,
+    pub mail: mail::KnownMail,
 }
 
 impl Knowledge {
@@ -83,7 +91,11 @@ impl Knowledge {
                 self.items.remove(&text(&removed["item_id"]));
             }
             self.see(list(&result["items"]).iter().chain(list(&result["sold_items"])));
+            if result["operation"] == "delete_character" && plan.operations.len() == 1 {
+                self.deletion = Some(json!({"player": result["player"], "original_request_id": reply["request_id"]}));
+            }
         }
+        self.mail.learn(reply);
         if let Some((name, mut fields, nets)) = plan.undo.clone().filter(|_| reply["allowed"] == true) {
             fields["original_request_id"] = reply["request_id"].clone();
             self.undos.push_front((name, fields, nets));
@@ -97,7 +109,7 @@ impl Knowledge {
 
     pub fn plan(&self, dice: &mut StdRng, now_millis: i64) -> Plan {
         let mut plan = Plan { nets: Some(Nets::new()), ..Plan::default() };
-        match (dice.random_range(0..100), self.items.values().choose(dice), self.undos.iter().choose(dice)) {
+        match (dice.random_range(0..118), self.items.values().choose(dice), self.undos.iter().choose(dice)) {
             (0..4, _, Some((name, fields, nets))) => {
                 (plan.nets, plan.reverses) = (Some(nets.clone()), Some(text(&fields["original_request_id"])));
                 plan.operations.push(json!({*name: fields}));
@@ -105,10 +117,36 @@ impl Knowledge {
             (4..9, ..) => raid(&mut plan, dice),
             (9..17, ..) => daily_loop(&mut plan, dice),
             (17..24, ..) => open_chests(&mut plan, dice),
+            (100..114, ..) => self.mail.plan(&mut plan, dice, now_millis),
+            (114.., ..) => self.support(&mut plan, dice),
             (24..70, Some(item), _) => self.handle(item, &mut plan, dice, now_millis),
             _ => without_an_item(&mut plan, dice, now_millis),
         }
         plan
+    }
+
+    fn support(&self, plan: &mut Plan, dice: &mut StdRng) {
+        let who = &anybody(dice);
+        match (dice.random_range(0..16), &self.deletion) {
+            (0, _) if dice.random() => plan.add("freeze_account", who, json!({})),
+            (0..7, _) => plan.add("unfreeze_account", who, json!({})),
+            (7..10, Some(deletion)) => {
+                (plan.nets, plan.reverses) = (None, Some(text(&deletion["original_request_id"])));
+                // So contended a character has nearly always gained something since.
+                if dice.random() {
+                    plan.add("delete_character", &deletion["player"], json!({}));
+                }
+                plan.add("restore_character", &deletion["player"], deletion.clone())
+            }
+            _ => {
+                plan.add("redeem_offer", who, json!({"offer_id": "kit", "quantity": 1}));
+                plan.gains(who, "gold", -KIT_PRICE).gains(who, "potion", 1).undone_by(
+                    "reverse_purchase",
+                    who,
+                    json!({}),
+                )
+            }
+        };
     }
 
     fn handle(&self, item: &Value, plan: &mut Plan, dice: &mut StdRng, now_millis: i64) {
@@ -131,6 +169,9 @@ impl Knowledge {
                 && [&who["character_id"], &json!("")].contains(&&it["owner"]["character_id"])
         };
         let sword = self.items.values().filter(is_near).filter(|it| it["definition_id"] == "sword").choose(dice);
+        if ["bag", "bank", "mailbox"].contains(&&*text(&item["container_id"])) && dice.random_ratio(1, 10) {
+            return mail::send(plan, who, json!({"item_ids": [id]}), dice, now_millis);
+        }
         match (dice.random_range(0..24), kind) {
             _ if item["container_id"] == "" => plan.add("buy_back_item", who, pinned).gains(who, "gold", -2 * whole),
             _ if item["container_id"] == "worn" => plan.add("unequip_item", who, alone),

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use base64::prelude::*;
 use tokio::task::{JoinSet, block_in_place};
 
-use crate::game::{Catalog, RETENTION_MILLIS};
+use crate::game::{Catalog, GIFT_GOLD, RETENTION_MILLIS};
 use crate::history::Watch;
 use crate::journal::Entry;
 use crate::shared::Shared;
@@ -74,6 +74,7 @@ impl World {
         world.announce_replicas();
         world.set_clock(days::start_of_day_millis(0)).await;
         world.publish(Catalog::FIRST).await;
+        world.broadcast(0).await;
         for (number, watch) in (world.next_seed..).zip(&world.watches) {
             world.watchers.spawn(watchers::run(Arc::clone(&world.shared), Arc::clone(watch), number));
             until("a watcher has its snapshot", async || !watch.lock().unwrap().frames.is_empty()).await;
@@ -118,6 +119,13 @@ impl World {
         let began = Moment::now();
         like!(self.insist("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
         self.catalogs.push(Change { during: Span::since(began), value: Catalog::FIRST });
+    }
+
+    /// Sends the day's broadcast, which outlasts the round.
+    async fn broadcast(&self, day: i64) {
+        let request = json!({"request_id": format!("day-{day}"), "grants": gold(GIFT_GOLD), "expires_unix_millis": T0 + 99 * DAY});
+        let sent = self.insist("Broadcast", request).await;
+        self.shared.knowledge.lock().unwrap().mail.broadcast = Some(text(&sent["mail_id"]));
     }
 
     /// Sets the game's time, which runs on from there.

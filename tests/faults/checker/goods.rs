@@ -35,12 +35,12 @@ fn holdings(account: &Account, findings: &mut Findings) {
 fn places(accounts: &[Account], findings: &mut Findings) {
     let (mut ids, mut slots) = (HashSet::new(), HashSet::new());
     for account in accounts {
-        for item in &account.items {
+        for item in account.items.iter().chain(account.letters.iter().flat_map(|letter| &letter.items)) {
             for id in [&item.id].into_iter().chain(item.gem.as_ref().map(|gem| &gem.id)) {
                 require!(findings, ids.insert(id), "item {id} is in two places");
             }
             let slot = (&account.id, &item.character, &item.container, item.slot);
-            require!(findings, item.is_sold() || slots.insert(slot), "{slot:?} holds two items");
+            require!(findings, item.container.is_empty() || slots.insert(slot), "{slot:?} holds two items");
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::time::possibly_in_force;
 
 pub fn judge(timeline: &Timeline, findings: &mut Findings) {
     for (entry, stage) in timeline.account.journal.iter().zip(&timeline.stages[1..]) {
-        for movement in entry.movements() {
+        let steps = entry.steps.iter().filter(|step| step.operation != "restore_character");
+        for movement in steps.flat_map(|step| &step.movements) {
             let Some(limit) = Limit::with_tag(&movement.subject) else { continue };
             let place = format!("{} at {}", timeline.account.id, entry.sequence);
             if limit.is_a_stock() {

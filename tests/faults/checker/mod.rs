@@ -17,9 +17,12 @@ mod gems;
 mod goods;
 mod limits;
 mod loot;
+mod mail;
 mod model;
+mod powers;
 mod reads;
 mod reasons;
+mod reasons_of_mail;
 mod refusals;
 mod restore;
 mod retention;
@@ -54,6 +57,13 @@ pub struct Judged {
     pub draws: i64,
     /// Changes to swords that held a gem throughout.
     pub gems_carried: usize,
+    pub letters_claimed: usize,
+    pub letters_returned: usize,
+    pub letters_expired: usize,
+    pub broadcasts_claimed: usize,
+    pub partings: usize,
+    pub steps_while_frozen: usize,
+    pub characters_restored: usize,
     pub pruned_entries: usize,
     pub retries_on_the_next_day: usize,
     pub resumes_from_a_pruned_cursor: usize,
@@ -65,10 +75,12 @@ pub fn check(history: &History) -> Findings {
     writes::judge(history, &mut findings);
     goods::judge(history, &mut findings);
     gems::judge(history, &mut findings);
+    mail::judge(history, &mut findings);
     for timeline in Timeline::of_each_account(history) {
         limits::judge(&timeline, &mut findings);
         conditions::judge(&timeline, &mut findings);
         loot::judge(&timeline, &mut findings);
+        powers::judge(&timeline, &mut findings);
         reads::judge(&timeline, &mut findings);
         refusals::judge(&timeline, &mut findings);
     }

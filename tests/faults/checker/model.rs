@@ -1,7 +1,7 @@
 //! An account's state, folded from its journal.
 //!
 //! Gold and counts are added up from the movements, and overrides come from the requests that set them.
-//! Items, cooldowns, pity and bag sizes are taken as each entry shows them.
+//! Items, letters, cooldowns, pity and bag sizes are taken as each entry shows them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -11,6 +11,7 @@ use super::stocks::Stocks;
 use crate::game::{BAG_SLOTS, BANK_SLOTS, Catalog, Limit, MAILBOX_SLOTS, WHOLE_ACCOUNT};
 use crate::history::{Call, Operation, Usage};
 use crate::journal::{Entry, Item, Movement, Step};
+use crate::letters::Letter;
 use crate::support::*;
 
 /// Its maps are by character.
@@ -24,8 +25,22 @@ pub struct State {
     cooldown_ends_millis: BTreeMap<String, i64>,
     bag_slots: BTreeMap<String, i64>,
     pity_misses: BTreeMap<String, i64>,
-    /// Of the whole account. Shared, since most states have the same.
+    /// The characters that have been written to since they were last deleted.
+    pub in_use: BTreeSet<String>,
+    letters: Vec<Arc<Letter>>,
+    pub is_frozen: bool,
+    /// This and the rest are of the whole account, and shared, since most states have the same.
     pub import_ids: Arc<BTreeSet<String>>,
+    pub claimed_mail_ids: Arc<BTreeSet<String>>,
+    /// By the request that deleted them.
+    deleted_limits: Arc<BTreeMap<String, Limits>>,
+}
+
+/// One character's.
+#[derive(Clone)]
+struct Limits {
+    counts: Vec<((String, Limit), Count)>,
+    stocks: Stocks,
 }
 
 /// One owner's uses of one limit.
@@ -79,20 +94,49 @@ impl State {
         if entry.voided {
             return;
         }
+        self.in_use.extend(entry.shown.iter().map(|(owner, _)| owner.clone()));
+        // An account that was discovered is not the operation's player.
+        let call = call.filter(|_| entry.derived_id.is_none());
         for step in entry.steps.iter().filter(|step| !step.skipped) {
+            let operation = call.and_then(|call| call.operations.get(step.operation_index));
+            self.apply_to_letters(step);
             self.apply_to_items(step);
             self.cooldown_ends_millis.extend(step.cooldown_ends_millis.clone());
             self.bag_slots.extend(step.bag_slots.clone());
             self.pity_misses.extend(step.pity_misses.clone());
+            if let Some(deletion) = operation.filter(|it| it.name == "delete_character") {
+                self.put_limits_aside(&entry.request_id, &deletion.player().character);
+            }
             for movement in &step.movements {
                 self.apply_movement(entry, step, movement);
             }
-            if let Some(operation) = call.and_then(|call| call.operations.get(step.operation_index)) {
+            if let Some(operation) = operation {
+                self.is_frozen =
+                    operation.name == "freeze_account" || (self.is_frozen && operation.name != "unfreeze_account");
                 self.apply_to_limits(entry, operation);
                 if let Some(id) = operation.fields["import_id"].as_str() {
                     Arc::make_mut(&mut self.import_ids).insert(id.to_owned());
                 }
             }
+        }
+    }
+
+    fn put_limits_aside(&mut self, request_id: &str, character: &str) {
+        let counts = self.counts.iter().filter(|((owner, _), _)| owner == character);
+        let limits = Limits {
+            counts: counts.map(|(key, count)| (key.clone(), *count)).collect(),
+            stocks: self.stocks(character),
+        };
+        Arc::make_mut(&mut self.deleted_limits).insert(request_id.to_owned(), limits);
+    }
+
+    fn apply_to_letters(&mut self, step: &Step) {
+        let is_replaced =
+            |id: &String| step.removed_letter_ids.contains(id) || step.letters.iter().any(|it| it.id == *id);
+        self.letters.retain(|letter| !is_replaced(&letter.id));
+        self.letters.extend(step.letters.iter().cloned());
+        if step.operation == "claim_mail" {
+            Arc::make_mut(&mut self.claimed_mail_ids).extend(step.removed_letter_ids.iter().cloned());
         }
     }
 
@@ -142,6 +186,16 @@ impl State {
             ("delete_character", _) => {
                 self.counts.retain(|(owner, _), _| *owner != character);
                 self.stocks.remove(&character);
+                self.in_use.remove(&character);
+            }
+            ("restore_character", _) => {
+                if let Some(Limits { counts, stocks }) = self.deleted_limits.get(&text(&fields["original_request_id"]))
+                {
+                    self.counts.retain(|(owner, _), _| *owner != character);
+                    self.counts.extend(counts.clone());
+                    self.stocks.insert(character.clone(), *stocks);
+                }
+                self.in_use.insert(character);
             }
             ("grant_uses", Some(limit)) => {
                 self.stocks.entry(character).or_default().apply(limit, 0, false, entry.time_millis)
@@ -167,7 +221,8 @@ impl State {
         for second in range.start() / SECOND..=range.end() / SECOND {
             instants.extend([second * SECOND, second * SECOND + 1]);
         }
-        for item in &self.items {
+        instants.extend(self.letters.iter().filter_map(|letter| letter.expires_millis));
+        for item in self.items.iter().map(|it| &**it).chain(self.letters.iter().flat_map(|letter| &letter.items)) {
             instants.extend(item.expires_millis);
             instants.extend(item.buyback_ends_millis);
             instants.extend(item.gem.as_ref().and_then(|gem| gem.expires_millis));
@@ -244,6 +299,12 @@ impl Situation<'_> {
         let character = &operation.player().character;
         let free = operation.containers_to_fill().iter().map(|container| self.free_slots(character, container));
         free.sum::<i64>() >= operation.chests()
+    }
+
+    /// In the mailboxes of the character and of the whole account. An own letter is here only once it has been swept back.
+    pub fn letters(&self, character: &str) -> impl Iterator<Item = &Letter> {
+        let letters = self.state.letters.iter().filter(|letter| !has_passed(letter.expires_millis, self.now_millis));
+        letters.map(|it| &**it).filter(move |letter| [character, WHOLE_ACCOUNT].contains(&&*letter.owner.character))
     }
 
     pub fn pity_misses(&self, character: &str) -> i64 {

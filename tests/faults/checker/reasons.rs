@@ -1,10 +1,12 @@
 //! When each reason for a refusal holds, for the operations that the workload sends.
 
-use super::model::Situation;
+use super::model::{Situation, State};
+use super::reasons_of_mail as mail;
 use super::timeline::Timeline;
 use crate::game::{self, Limit};
 use crate::history::{Operation, Player, Refusal};
 use crate::journal::Item;
+use crate::letters::gold_in;
 use crate::support::*;
 
 pub struct Reason {
@@ -13,7 +15,7 @@ pub struct Reason {
 }
 
 /// Every reason that the workload can meet. A refusal for any other is a violation.
-pub const REASONS: [Reason; 19] = [
+pub const REASONS: [Reason; 25] = [
     Reason { name: "LIMIT_REACHED", holds: limit_reached },
     Reason { name: "INSUFFICIENT_BALANCE", holds: insufficient_balance },
     Reason { name: "INSUFFICIENT_ITEMS", holds: insufficient_items },
@@ -33,6 +35,12 @@ pub const REASONS: [Reason; 19] = [
     Reason { name: "ALREADY_IMPORTED", holds: already_imported },
     Reason { name: "NOT_OPEN", holds: not_open },
     Reason { name: "OVERFILL_EXCEEDED", holds: overfill_exceeded },
+    Reason { name: "HAS_STATE", holds: has_state },
+    Reason { name: "MAIL_NOT_HELD", holds: mail::mail_not_held },
+    Reason { name: "MAILBOX_FULL", holds: mail::mailbox_full },
+    Reason { name: "HAS_ATTACHMENTS", holds: mail::has_attachments },
+    Reason { name: "NOT_APPLICABLE", holds: mail::not_applicable },
+    Reason { name: "ACCOUNT_FROZEN", holds: mail::account_frozen },
 ];
 
 /// A refusal, and one situation in which it may have been decided.
@@ -47,11 +55,11 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.operation.name
     }
 
-    fn field(&self, name: &str) -> &Value {
+    pub fn field(&self, name: &str) -> &Value {
         &self.operation.fields[name]
     }
 
@@ -70,8 +78,9 @@ impl Case<'_> {
     fn blamed_id(&self) -> Option<&Value> {
         let worn = &self.field("wear")[0]["item_id"];
         let paying = &self.field("payment")["item_ids"][0];
+        let attached = &self.field("item_ids")[0];
         let named = ["item_id", "other_item_id", "into_item_id", "gem_item_id"].map(|name| self.field(name));
-        named.into_iter().chain([worn, paying]).find(|id| **id == self.refusal.item)
+        named.into_iter().chain([worn, paying, attached]).find(|id| **id == self.refusal.item)
     }
 
     fn blamed_item(&self) -> Option<Item> {
@@ -155,6 +164,9 @@ fn gold_taken(case: &Case) -> Option<i64> {
         "redeem_offer" if case.field("offer_id") == "snack" => game::SNACK_PRICE * int(case.field("quantity")),
         "redeem_offer" if case.field("offer_id") == "entry" => game::ENTRY_PRICE * int(case.field("quantity")),
         "redeem_offer" if case.field("offer_id") == "chest" => game::CHEST_PRICE * case.operation.chests(),
+        "redeem_offer" if case.field("offer_id") == "kit" => game::KIT_PRICE,
+        "send_mail" => gold_in(case.field("currencies")),
+        "claim_mail" => mail::letter(case)?.price,
         "unsocket_gem" => game::UNSOCKET_FEE,
         "require" => int(&case.field("quantities")[0]["amount"]),
         "enhance_item" => game::ENHANCE_FEE,
@@ -183,6 +195,13 @@ fn insufficient_items(case: &Case) -> bool {
         let character = &case.player.character;
         return case.falls_short(case.situation.stored_apples(character) + case.situation.gold(character), game::TOLL);
     }
+    if case.name() == "reverse_purchase" {
+        let purchase = case.timeline.entry_of(&text(case.field("original_request_id")));
+        let was_bought = |item: &Item| purchase.is_some_and(|entry| entry.movements().any(|it| it.item == item.id));
+        let will_do =
+            |it: &Item| it.definition == "potion" && !it.is_sold() && (it.expires_millis.is_none() || was_bought(it));
+        return case.falls_short(case.situation.items(&case.player.character).iter().any(will_do).into(), 1);
+    }
     let Some(count) = case.field("count").as_i64() else { return false };
     if case.name() == "take_items" {
         let mut stacks = case.stacks_in("bag");
@@ -195,6 +214,9 @@ fn insufficient_items(case: &Case) -> bool {
 }
 
 fn item_not_held(case: &Case) -> bool {
+    if case.name() == "claim_mail" {
+        return mail::is_spoiled(case);
+    }
     let Some(id) = case.blamed_id() else { return false };
     if case.name() == "unsocket_gem" && id == case.field("gem_item_id") {
         return case.held(case.field("item_id")).is_some_and(|host| host.gem.is_none_or(|gem| *id != gem.id));
@@ -222,7 +244,10 @@ fn container_full(case: &Case) -> bool {
         "redeem_offer" if case.field("offer_id") == "snack" => {
             blamed == "bag" && case.has_no_room_for_grant(&["bag"], "apple", int(case.field("quantity")))
         }
-        "import_account" => blamed == "bag" && case.is_full("bag"),
+        "redeem_offer" if case.field("offer_id") == "kit" => {
+            blamed == "bag" && case.has_no_room_for_grant(&["bag"], "potion", 1)
+        }
+        "import_account" | "claim_mail" => blamed == "bag" && case.is_full("bag"),
         "move_item" => case.field("container_id") == blamed && case.is_full(blamed),
         "split_stack" => item.is_some_and(|item| item.container == blamed) && case.is_full(blamed),
         // What was worn goes into the bag, and needs a slot unless the new item leaves one there.
@@ -250,7 +275,7 @@ fn wrong_container(case: &Case) -> bool {
     match case.name() {
         "unequip_item" => item.container != "worn",
         "merge_stacks" => item.container == "mailbox" && *case.field("into_item_id") == item.id,
-        "socket_gem" | "unsocket_gem" => item.container == "mailbox",
+        "socket_gem" | "unsocket_gem" | "send_mail" => item.container == "mailbox",
         "transfer_item" | "swap_items" | "sell_item" | "split_stack" | "equip_item" | "use_item" | "redeem_offer" => {
             item.container == "mailbox"
         }
@@ -279,7 +304,7 @@ fn item_broken(case: &Case) -> bool {
 
 fn item_equipped(case: &Case) -> bool {
     let needs_it_stored =
-        ["transfer_item", "swap_items", "sell_item", "move_item", "equip_item"].contains(&case.name());
+        ["transfer_item", "swap_items", "sell_item", "move_item", "equip_item", "send_mail"].contains(&case.name());
     needs_it_stored && case.blamed_item().is_some_and(|item| item.container == "worn")
 }
 
@@ -288,6 +313,12 @@ fn on_cooldown(case: &Case) -> bool {
 }
 
 fn nothing_to_do(case: &Case) -> bool {
+    match case.name() {
+        "freeze_account" => return case.situation.state.is_frozen,
+        "unfreeze_account" => return !case.situation.state.is_frozen,
+        "read_mail" => return mail::letter(case).is_some_and(|letter| letter.is_read),
+        _ => {}
+    }
     let Some(item) = case.blamed_item() else { return false };
     match case.name() {
         "move_item" => *case.field("container_id") == item.container,
@@ -311,8 +342,9 @@ fn count_ended(case: &Case) -> bool {
     }
     for consumed in entry.movements() {
         if let Some(limit) = Limit::with_tag(&consumed.subject) {
-            let another_began =
-                case.situation.state.count(&consumed.character, limit).began_at_sequence > entry.sequence;
+            let began_at = |state: &State| state.count(&consumed.character, limit).began_at_sequence;
+            let then = &case.timeline.stages[entry.sequence as usize].state;
+            let another_began = began_at(case.situation.state) != began_at(then);
             let is_empty = case.situation.outstanding(&consumed.character, limit) == 0;
             return another_began || is_empty;
         }
@@ -332,4 +364,9 @@ fn overfill_exceeded(case: &Case) -> bool {
     let Some(limit) = case.field("action_tag").as_str().and_then(Limit::with_tag) else { return false };
     let room = game::STOCK + game::OVERFILL - case.situation.usage(&case.player.character, limit).remaining;
     case.name() == "grant_uses" && case.field("up_to_cap") == false && case.falls_short(room, int(case.field("amount")))
+}
+
+fn has_state(case: &Case) -> bool {
+    let is_in_use = case.situation.state.in_use.contains(&case.player.character);
+    case.name() == "restore_character" && case.earlier_operations.is_empty() && is_in_use
 }

@@ -17,11 +17,12 @@ pub fn judge(timeline: &Timeline, findings: &mut Findings) {
     }
 }
 
-/// Whose state a refusal is about: the player who acts or, for a full bag in a trade, the recipient.
+/// Whose state a refusal is about: the player who acts, a recipient with no room, or a letter's frozen sender.
 fn player_in_the_way(call: &Call, refusal: &Refusal) -> Player {
     let operation = &call.operations[refusal.operation_index];
-    match operation.recipient() {
-        Some(recipient) if refusal.reason == "CONTAINER_FULL" => recipient,
+    match (operation.recipient(), &call.sender, &*refusal.reason) {
+        (Some(recipient), _, "CONTAINER_FULL" | "MAILBOX_FULL") => recipient,
+        (_, Some(sender), "ACCOUNT_FROZEN") if sender.account == refusal.blamed_account => sender.clone(),
         _ => operation.player(),
     }
 }

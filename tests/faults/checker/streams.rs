@@ -37,7 +37,7 @@ fn frames(watch: &Watch, account: &Account, findings: &mut Findings) {
         };
         require!(
             findings,
-            entry.request_id == frame.request_id,
+            *entry.derived_id.as_ref().unwrap_or(&entry.request_id) == frame.request_id,
             "{name} sent a request at {sequence} that the journal lacks"
         );
         require!(

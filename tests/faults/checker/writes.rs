@@ -21,8 +21,10 @@ pub fn judge(history: &History, findings: &mut Findings) {
         if effects.is_empty() {
             continue;
         }
-        let nets = nets_with_groups(call, &effects, findings);
-        conservation(&call.id, nets.as_ref(), &effects, findings);
+        if !call.is_between_mailboxes() {
+            let nets = nets_with_groups(call, &effects, findings);
+            conservation(&call.id, nets.as_ref(), &effects, findings);
+        }
         if let Some(original) = &call.reverses {
             require!(findings, reversed.insert(original), "{original} was reversed twice");
         }
@@ -57,11 +59,8 @@ fn effects_by_request<'a>(history: &'a History, findings: &mut Findings) -> Hash
 /// Every acknowledged write once and as it was told, no refused one, and none in part.
 fn replies(call: &Call, effects: &Effects, findings: &mut Findings) {
     let id = &call.id;
-    require!(
-        findings,
-        effects.is_empty() || effects.keys().eq(&call.accounts),
-        "{id} took effect in some of its accounts"
-    );
+    let named = effects.iter().filter(|(_, entry)| entry.derived_id.is_none()).map(|(account, _)| account);
+    require!(findings, effects.is_empty() || named.eq(&call.accounts), "{id} took effect in some of its accounts");
     for (attempt, told) in call.told.iter().enumerate() {
         let Told::Allowed { replayed, parts } = told else {
             require!(findings, effects.is_empty(), "{id} was refused or voided, and took effect");
@@ -114,6 +113,10 @@ fn conservation(id: &str, expected: Option<&Nets>, effects: &Effects, findings: 
     for (account, step) in
         effects.iter().flat_map(|(account, entry)| entry.steps.iter().map(move |step| (account, step)))
     {
+        // It is judged against the deletion.
+        if step.operation == "restore_character" {
+            continue;
+        }
         if step.operation == "adjust_balance" {
             *moved.entry((account.to_string(), "gold".to_owned())).or_default() += step.ungranted;
         }

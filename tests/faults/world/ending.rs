@@ -37,10 +37,11 @@ impl World {
     /// Stops the writes and the clock, lets streams catch up, audits, and collects the history.
     pub async fn settle(&mut self) -> History {
         self.shared.writing.store(false, Relaxed);
-        let (mut calls, mut reads) = (Vec::new(), Vec::new());
+        let (mut calls, mut reads, mut partings) = (Vec::new(), Vec::new(), Vec::new());
         for log in timeout(PATIENCE, take(&mut self.callers).join_all()).await.unwrap() {
             calls.extend(log.calls);
             reads.extend(log.reads);
+            partings.extend(log.partings);
         }
         self.freeze_clock().await;
         self.wait_for_upkeep().await;
@@ -57,7 +58,11 @@ impl World {
             collected.clone_from(&account.journal);
             accounts.push(account);
         }
+        let broadcasts = self.insist("ListBroadcasts", json!({})).await;
+        let claims = |it: &Value| (text(&it["mail"]["mail_id"]), int(&it["claimed_count"]));
         History {
+            partings,
+            broadcast_claims: list(&broadcasts["broadcasts"]).iter().map(claims).collect(),
             calls,
             reads,
             accounts,
@@ -87,7 +92,8 @@ impl World {
         until("no journal begins with an entry past the retention", async || database.number(&overdue).await == 0)
             .await;
 
-        let busy = "select (select count(*) from items, service where due_millis <= clock_frozen_millis) + count(*)
+        let busy = "select (select count(*) from items, service where due_millis <= clock_frozen_millis)
+                         + (select count(*) from mail, service where due_millis <= clock_frozen_millis) + count(*)
                     from pg_stat_activity where xact_start is not null and backend_xid is not null";
         let mut written_before = None;
         until("nothing more is written", async || {
