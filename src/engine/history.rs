@@ -34,6 +34,9 @@ impl Filter {
                 Effect::Item(it) => {
                     has_definition |= it.movements().any(|it| self.definition.as_ref() == Some(it.definition))
                 }
+                Effect::Mail(it) => {
+                    has_definition |= it.letter.definitions().any(|it| self.definition.as_ref() == Some(it))
+                }
                 _ => {}
             }
         }

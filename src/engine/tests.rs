@@ -141,10 +141,10 @@ async fn a_rule_may_discover_accounts_one_by_one_and_none_past_the_limit_of_a_re
     assert_eq!(replica.must("many", "ada", Verb::Test(pay_many::<99>)).await.len(), 100);
     let crowd = Verb::Test(|_, _| {
         let need = |number: usize| Need::new(&AccountId::trusted(&number.to_string()), Part::Head);
-        Err(Stop::Needs((0..1100).map(need).collect()))
+        Err(Stop::Needs((0..2100).map(need).collect()))
     });
     let too_many = replica.engine.write(request("too many", &player("ada", "main"), [crowd])).await;
-    assert!(too_many.unwrap_err().to_string().starts_with("operations concern 1101 accounts"));
+    assert!(too_many.unwrap_err().to_string().starts_with("operations concern 2101 accounts"));
     assert_eq!(replica.gold("ada").await, 901);
 }
 

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use super::history::SCAN_ENTRIES;
 use super::{Engine, Result};
-use crate::rules::items::Item;
 use crate::rules::journal::{Entry, Side};
 use crate::rules::kinds::items::{ItemCause, ItemChange};
+use crate::rules::kinds::mail::{MailCause, MailChange};
+use crate::rules::mail::Attachment;
+use crate::rules::pieces::Pieces;
 use crate::rules::{AccountId, ItemId};
 use crate::store::journal::Search;
 
@@ -50,14 +52,27 @@ struct Age {
     version: i64,
     /// A gem's own version stands still while it is socketed.
     version_of_host: Option<i64>,
+    /// Every version stands still in a letter, which is first sent, and then perhaps sent back.
+    has_left_first_mailbox: bool,
 }
 
 impl Age {
-    /// `changed` is the item, or its host.
-    fn of(item: ItemId, changed: &Item) -> Self {
-        match changed.pieces.sockets.values().find(|gem| gem.id == item) {
-            Some(gem) => Self { version: gem.version, version_of_host: Some(changed.version) },
-            None => Self { version: changed.version, version_of_host: None },
+    fn after(entry: &Entry, item: ItemId) -> Option<Self> {
+        if let Some(change) = changes_of(entry, item).next() {
+            return Some(Self::of(item, change.item.version, &change.item.pieces));
+        }
+        let change = letters_with(entry, item).next()?;
+        let has_item = |it: &&Attachment| it.id == item || it.pieces.sockets.values().any(|gem| gem.id == item);
+        let attached = change.letter.items.iter().find(has_item)?;
+        let has_left_first_mailbox = change.cause != MailCause::Sent;
+        Some(Self { has_left_first_mailbox, ..Self::of(item, attached.version, &attached.pieces) })
+    }
+
+    /// `version` and `pieces` are the item's, or its host's.
+    fn of(item: ItemId, version: i64, pieces: &Pieces) -> Self {
+        match pieces.sockets.values().find(|gem| gem.id == item) {
+            Some(gem) => Self { version: gem.version, version_of_host: Some(version), has_left_first_mailbox: false },
+            None => Self { version, version_of_host: None, has_left_first_mailbox: false },
         }
     }
 }
@@ -84,7 +99,7 @@ impl Engine {
         let mut entries: Vec<_> = found.into_values().take(MAX_TRAIL_ENTRIES).collect();
         entries.sort_by_cached_key(|entry| {
             // Under a frozen test clock, the item's own version still gives the order.
-            let age = changes_of(entry, item).map(|change| Age::of(item, &change.item)).next();
+            let age = Age::after(entry, item);
             let only_receives = entry.steps.iter().all(|step| step.side == Side::Counterparty);
             (entry.time_millis, age, only_receives)
         });
@@ -110,7 +125,7 @@ impl Engine {
             };
             let entries = self.search(search).await?;
             end = entries.last().map_or(from, |entry| entry.position.sequence);
-            found.extend(entries.into_iter().filter(|entry| changes_of(entry, lead.item).next().is_some()));
+            found.extend(entries.into_iter().filter(|entry| concerns(entry, lead.item)));
         }
         Ok(found)
     }
@@ -128,20 +143,26 @@ impl Engine {
                 continue;
             }
             let item = change.related.filter(|_| change.item.id == lead.item).unwrap_or(lead.item);
-            // The other end of a letter has no change to the item in this request, but in a later or an earlier one.
-            let is_by_mail = matches!(change.cause, ItemCause::Mailed | ItemCause::Claimed);
             let parts = match change.cause {
-                ItemCause::Transferred | ItemCause::Mailed | ItemCause::Claimed => {
-                    self.transaction(&entry.account, &entry.request_id).await?
-                }
+                ItemCause::Transferred => self.transaction(&entry.account, &entry.request_id).await?,
                 _ if change.related.is_some() => vec![Arc::clone(entry)],
                 _ => continue,
             };
-            for part in
-                parts.iter().filter(|part| changes_of(part, item).next().is_some() || (is_by_mail && has_mail(part)))
-            {
+            for part in parts.iter().filter(|part| changes_of(part, item).next().is_some()) {
                 let way = if item == asked { Way::Both } else { way(part.position.sequence) };
                 leads.push(Lead { account: part.account.clone(), item, way });
+            }
+        }
+        if letters_with(entry, lead.item).next().is_some() {
+            for part in self.transaction(&entry.account, &entry.request_id).await? {
+                let way = match lead.way {
+                    Way::Both => Way::Both,
+                    Way::Before(_) => Way::Before(part.position.sequence),
+                    Way::After(_) => Way::After(part.position.sequence),
+                };
+                if letters_with(&part, lead.item).next().is_some() {
+                    leads.push(Lead { account: part.account.clone(), item: lead.item, way });
+                }
             }
         }
         Ok(leads)
@@ -152,6 +173,13 @@ fn changes_of(entry: &Entry, item: ItemId) -> impl Iterator<Item = &ItemChange> 
     entry.changes().filter_map(|change| change.item()).filter(move |change| change.concerns(item))
 }
 
-fn has_mail(entry: &Entry) -> bool {
-    entry.changes().any(|change| change.mail().is_some())
+/// The changes to either end of a letter that has the item.
+fn letters_with(entry: &Entry, item: ItemId) -> impl Iterator<Item = &MailChange> {
+    let has_item = move |change: &&MailChange| change.letter.units().any(|(id, ..)| id == item);
+    entry.changes().filter_map(|change| change.mail()).filter(has_item)
+}
+
+/// Whether the item changed, or entered or left a mailbox.
+fn concerns(entry: &Entry, item: ItemId) -> bool {
+    changes_of(entry, item).next().is_some() || letters_with(entry, item).any(|change| change.delta != 0)
 }

@@ -14,7 +14,7 @@ pub(super) fn sweep(draft: &mut Draft, player: &Player) -> Ruling {
 }
 
 pub(super) fn erase(draft: &mut Draft, player: &Player) -> Ruling {
-    mail::return_all(draft, &player.account)?;
+    mail::close_account(draft, &player.account)?;
     draft.record(&player.as_owner(), Effect::Erased);
     Ok(())
 }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
 use super::costs::{Cost, Means};
-use super::kinds::Part;
-use super::kinds::tallies::{Tally, TallyKey};
+use super::kinds::tallies::Tally;
+use super::kinds::{Kind, Part};
 use super::loot::Thing;
 use super::request::Request;
 use super::rewards::Reward;
-use super::{AccountId, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Tag};
+use super::{AccountId, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Tag, Viewer};
 
 const DAY_MILLIS: i64 = 24 * 3_600_000;
 
@@ -27,6 +27,7 @@ pub struct Allowance {
 }
 
 /// One key of the allowance.
+#[derive(PartialEq)]
 struct Share {
     key: Name,
     daily: i64,
@@ -40,7 +41,7 @@ impl Allowance {
             Thing::Item(id) => self.goods.fixed.items.get_key_value(id),
             Thing::Uses(key) => {
                 let (tag, daily) = self.uses.iter().find(|(tag, _)| tag.key() == *key)?;
-                return Some(Share { key: Name::trusted(tag.key().as_str()), daily: *daily });
+                return Some(Share { key: Name::trusted(tag.as_str()), daily: *daily });
             }
         };
         let includes = |means: &Means| match (means, thing) {
@@ -73,27 +74,64 @@ pub(super) fn spend(draft: &mut Draft, reward: &Reward) -> Ruling {
 }
 
 fn spend_on(draft: &mut Draft, person: &Player, thing: &Thing, amount: i64) -> Ruling {
-    let id = thing.id(draft.catalog);
-    let Some(Share { key, daily }) = draft.catalog.allowance.share_for(thing, draft.catalog) else {
+    let (catalog, owner, id) = (draft.catalog, person.as_owner(), thing.id(draft.catalog));
+    let Some(share) = catalog.allowance.share_for(thing, catalog) else {
         let message = format!("the catalog's support.daily_allowance has no {id}, so support cannot grant it");
         return Err(Refusal::new(Reason::AllowanceExceeded, message).about(&id).missing(amount).into());
     };
-    let owner = person.as_owner();
-    let (granted_tally, day_tally) = (Tally::Granted(key.clone()), Tally::GrantDay(key.clone()));
-    let parts = [&granted_tally, &day_tally].map(|tally| Part::Tally(TallyKey::new(&owner.holder, tally)));
-    draft.require(&owner.account, parts)?;
-    draft.involve(person)?;
-
-    // A clock that steps back stays in the day that it had reached.
-    let counted_day = draft.tally(&owner, &day_tally)?;
-    let today = counted_day.max(draft.now_millis / DAY_MILLIS);
-    let granted = if today == counted_day { draft.tally(&owner, &granted_tally)? } else { 0 };
-    let left = (daily - granted).max(0);
+    let Day { number, granted } = today(draft, person)?;
+    // Things are counted, and not keys, so that an edit of the allowance hands out nothing.
+    let is_of_share =
+        |id: &Name| catalog.allowance.share_for(&thing_named(id, catalog), catalog).as_ref() == Some(&share);
+    let used =
+        granted.iter().filter(|(id, _)| is_of_share(id)).fold(0, |sum: i64, (_, amount)| sum.saturating_add(*amount));
+    let (Share { key, daily }, left) = (&share, (share.daily - used).max(0));
     if amount > left {
         let message = format!("this grants {amount} {id}, and {left} of the daily allowance of {daily} {key} is left");
         let refusal = Refusal::new(Reason::AllowanceExceeded, message).about(&id).missing(amount - left);
-        return Err(if amount <= daily { refusal.until((today + 1) * DAY_MILLIS) } else { refusal }.into());
+        return Err(if amount <= *daily { refusal.until((number + 1) * DAY_MILLIS) } else { refusal }.into());
     }
-    draft.set_tally(&owner, day_tally, today)?;
-    draft.set_tally(&owner, granted_tally, granted + amount)
+    let id = Name::trusted(id);
+    let before = granted.get(&id).copied().unwrap_or(0);
+    draft.set_tally(&owner, Tally::Granted(id), before + amount)
+}
+
+/// What one person has granted so far on a day.
+struct Day {
+    /// From the epoch.
+    number: i64,
+    granted: BTreeMap<Name, i64>,
+}
+
+/// Begins a new day if it is time. A clock that steps back stays in the day that it had reached.
+fn today(draft: &mut Draft, person: &Player) -> Ruling<Day> {
+    let owner = person.as_owner();
+    let loaded = &draft.require(&owner.account, [Part::All(Kind::Tallies, Viewer::WholeAccount)])?.rows;
+    draft.involve(person)?;
+    let mut granted = BTreeMap::new();
+    for (key, amount) in [loaded].into_iter().chain(draft.overlay.get(&owner.account)).flat_map(|rows| &rows.tallies) {
+        if let Tally::Granted(id) = &key.tally {
+            granted.insert(id.clone(), *amount);
+        }
+    }
+    let (counted, number) = (draft.tally(&owner, &Tally::GrantDay)?, draft.now_millis / DAY_MILLIS);
+    if number <= counted {
+        return Ok(Day { number: counted, granted });
+    }
+    for (id, _) in granted.into_iter().filter(|(_, amount)| *amount > 0) {
+        draft.set_tally(&owner, Tally::Granted(id), 0)?;
+    }
+    draft.set_tally(&owner, Tally::GrantDay, number)?;
+    Ok(Day { number, granted: BTreeMap::new() })
+}
+
+/// As a key of a grant is read.
+fn thing_named(id: &Name, catalog: &Catalog) -> Thing {
+    if catalog.currencies.contains_key(id) {
+        Thing::Currency(id.clone())
+    } else if catalog.items.contains_key(id) {
+        Thing::Item(id.clone())
+    } else {
+        Thing::Uses(Tag::trusted(id.as_str()).key())
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Catalog;
-use super::items::Item;
+use super::pieces::Pieces;
 use super::{Name, TagKey};
 
 #[derive(Debug, Default)]
@@ -47,11 +47,11 @@ impl CatalogChange {
         }
     }
 
-    /// Whether the item may look different now.
-    pub fn affects(&self, item: &Item) -> bool {
-        let mut definitions = item.pieces.sockets.values().map(|gem| &gem.definition).chain([&item.definition]);
-        let mut pieces = item.pieces.with_gems().flat_map(|pieces| pieces.custom.keys());
-        definitions.any(|id| self.edited_definitions.contains(id)) || pieces.any(|id| self.edited_pieces.contains(id))
+    /// Whether an item may look different now.
+    pub fn affects(&self, definition: &Name, pieces: &Pieces) -> bool {
+        let mut definitions = pieces.sockets.values().map(|gem| &gem.definition).chain([definition]);
+        let mut custom = pieces.with_gems().flat_map(|pieces| pieces.custom.keys());
+        definitions.any(|id| self.edited_definitions.contains(id)) || custom.any(|id| self.edited_pieces.contains(id))
     }
 }
 

@@ -8,8 +8,8 @@ use super::{AccountId, Mistake, Name, Player, RequestId};
 
 pub const MAX_OPERATIONS: usize = 500;
 const MAX_NAMED_ACCOUNTS: usize = 100;
-/// Enough to send back all the letters that an account can have.
-const MAX_ACCOUNTS: usize = MAX_NAMED_ACCOUNTS + MAX_LETTERS;
+/// Enough for an erasure to settle all the letters that an account has received and sent.
+const MAX_ACCOUNTS: usize = MAX_NAMED_ACCOUNTS + 2 * MAX_LETTERS;
 /// Each is a change in the journal that holds the whole item, from a few bytes of request.
 const MAX_WORN: usize = 2000;
 const MAX_REASON_BYTES: usize = 256;
@@ -60,7 +60,8 @@ pub fn check_count(operations: usize) -> Result<(), Mistake> {
 /// `accounts` counts those that the request names and those that its rules discover.
 pub fn check_accounts(accounts: usize) -> Result<(), Mistake> {
     if accounts > MAX_ACCOUNTS {
-        let problem = format!("concern {accounts} accounts, with the senders of letters; the limit is {MAX_ACCOUNTS}");
+        let problem =
+            format!("concern {accounts} accounts, with the other ends of letters; the limit is {MAX_ACCOUNTS}");
         return Err(Mistake::invalid("operations", problem));
     }
     Ok(())

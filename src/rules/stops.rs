@@ -63,7 +63,7 @@ pub(super) fn note_if_frozen(draft: &mut Draft, giver: &Player, destination: &Ac
     draft.keep_going(ruling).map(drop)
 }
 
-fn is_frozen(draft: &Draft, account: &AccountId) -> Ruling<bool> {
+pub(super) fn is_frozen(draft: &Draft, account: &AccountId) -> Ruling<bool> {
     Ok(draft.tally(&Owner::new(account, &Holder::Account), &Tally::Frozen)? != 0)
 }
 

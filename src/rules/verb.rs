@@ -201,6 +201,7 @@ pub enum Verb {
     ReadMail(MailId),
     ClaimMail {
         id: MailId,
+        container: Name,
         when_full: WhenFull,
     },
     ReturnMail(MailId),
@@ -320,8 +321,8 @@ impl Verb {
             Self::SendMail(outgoing) => mail::send(draft, player, outgoing),
             Self::GrantByMail(gift) => mail::grant(draft, player, gift),
             Self::ReadMail(id) => mail::read(draft, player, *id),
-            Self::ClaimMail { id, when_full } => {
-                mail::claim(draft, player, *id, *when_full).map(|opened| note.opened = opened)
+            Self::ClaimMail { id, container, when_full } => {
+                mail::claim(draft, player, *id, container, *when_full).map(|opened| note.opened = opened)
             }
             Self::ReturnMail(id) => mail::return_to_sender(draft, player, *id),
             Self::DeleteMail(id) => mail::delete(draft, player, *id),

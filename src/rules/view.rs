@@ -30,8 +30,9 @@ pub struct View {
     pub claim: Option<i64>,
     pub mail: Vec<HeldLetter>,
     pub removed_mail: Vec<RemovedLetter>,
-    /// This and the next are only for exports, so no changes show in them.
+    /// Senders' copies, which no frame has.
     pub sent_mail: Vec<HeldLetter>,
+    /// Only for exports, so no change shows in it.
     pub is_frozen: bool,
 }
 

@@ -50,7 +50,12 @@ async fn support_grants_only_what_the_allowance_names() {
     like!(desk.refused("ALLOWANCE_EXCEEDED", "GrantByMail", grant(items("oak_wood", 21))).await, {"missing": 1});
     let uses =
         |amount: i64| json!({"granted_uses": [{"action_tag": "ENERGY.life", "amount": amount}], "reason": "lag"});
-    desk.must("GrantByMail", uses(100)).await;
+    for amount in [150, 150, 150, 50] {
+        desk.must("GrantByMail", uses(amount)).await;
+    }
+    app.edit("support.toml", "gems = 100", "iron_ore = 30");
+    like!(admin.call("PublishCatalog", json!({"files": app.files()})).await, {"accepted": true, "warnings": []});
+    desk.refused("ALLOWANCE_EXCEEDED", "GrantByMail", grant(items("iron_ore", 1))).await;
     for beyond in [grant(items("runed_blade", 1)), uses(1), json!({"loot_id": "sunken_king", "reason": "why not"})] {
         desk.refused("ALLOWANCE_EXCEEDED", "GrantByMail", beyond).await;
     }

@@ -53,8 +53,10 @@ async fn attachments_leave_at_once_and_arrive_whole_for_their_price() {
     for (asker, item) in [(&ada, &blade), (&bob, &blade), (&bob, &ruby)] {
         let trail = asker.pages("ListItemHistory", json!({"item_id": item}), "transactions").await;
         let operations = Value::from_iter(list(&trail).iter().map(|it| it["results"][0]["operation"].clone()));
-        like!(operations, ["create_item", "socket_gem", "send_mail", "claim_mail"]);
+        like!(operations, ["create_item", "socket_gem", "send_mail", "send_mail", "claim_mail"]);
     }
+    let sold = ada.call("ListHistory", json!({"page_size": 1})).await;
+    like!(sold["transactions"][0]["results"][0]["sent_mail"], [{"price": gold(30), "items": [{"item_id": blade}]}]);
     says!(app.cli(&["inspect", "ada"]).await.ok(), "claim_mail", "+30 gold");
     app.audit().await.ok();
 }
@@ -167,7 +169,7 @@ async fn the_games_letter_makes_its_reward_when_it_is_claimed() {
         json!({"grants": [{"definition_id": "apple", "amount": 2}], "granted_uses": uses, "loot_id": "sunken_king"});
     let id = json!({"mail_id": ada.must("GrantByMail", gift).await["mail_id"]});
     ada.refused("HAS_ATTACHMENTS", "DeleteMail", id.clone()).await;
-    ada.refused("NOT_APPLICABLE", "ReturnMail", id.clone()).await;
+    like!(ada.call("ListHistory", json!({"definition_id": "apple"})).await["transactions"], [{}]);
     app.set_clock(T0 + DAY).await;
     let preview = ada.must("ClaimMail", json!({"mail_id": id["mail_id"], "validate_only": true})).await;
     like!(preview, {"items": [], "balances": []});
@@ -178,6 +180,8 @@ async fn the_games_letter_makes_its_reward_when_it_is_claimed() {
 
     let notice = json!({"mail_id": ada.must("GrantByMail", json!({"subject": "Welcome"})).await["mail_id"]});
     ada.must("DeleteMail", notice).await;
+    let mistaken = json!({"mail_id": ada.must("GrantByMail", json!({"grants": gold(1)})).await["mail_id"]});
+    ada.must("ReturnMail", mistaken).await;
     like!(ada.mail().await, []);
 }
 
@@ -193,7 +197,7 @@ async fn a_bad_letter_is_an_error_that_names_its_cause() {
         (json!({"text": "\u{0}"}), "text holds the control character U+0000"),
         (json!({"text": "x".repeat(4097)}), "text is 4097 bytes long; the limit is 4096"),
         (json!({"price": gold(1)}), "price needs something attached"),
-        (json!({"item_ids": [ring], "price": gold(i64::MAX)}), "no balance can hold"),
+        (json!({"item_ids": [ring], "price": gold(i64::MAX)}), "no player can hold"),
         (json!({"item_ids": [ring], "price": [{"definition_id": "arrow", "amount": 1}]}), "in currencies alone"),
         (json!({"item_ids": [ring, ring]}), "twice"),
         (json!({"item_ids": thirteen}), "the limit is 12"),
@@ -204,6 +208,11 @@ async fn a_bad_letter_is_an_error_that_names_its_cause() {
         says!(ada.fails(Code::InvalidArgument, "SendMail", letter).await, expected);
     }
     ada.fails(Code::InvalidArgument, "SendMail", json!({"recipient": player("ada")})).await;
+    let (rings, uses) =
+        (json!([{"definition_id": "copper_ring", "amount": 10_001}]), json!([{"action_tag": APPLE, "amount": 11}]));
+    for gift in [json!({"grants": rings}), json!({"granted_uses": uses})] {
+        says!(ada.fails(Code::InvalidArgument, "GrantByMail", gift).await, "no player can hold");
+    }
     for gift in [json!({"loot_id": "none"}), json!({"grants": [{"definition_id": "none", "amount": 1}]})] {
         ada.fails(Code::NotFound, "GrantByMail", gift.clone()).await;
         ada.fails(Code::NotFound, "Broadcast", gift).await;
@@ -238,4 +247,49 @@ async fn watchers_of_both_ends_hear_of_a_letter_and_a_token_sees_no_hidden_piece
         frame = of_ada.next().await;
     }
     like!(frame, {"operations": ["sweep"], "mail": [{"mail_id": id, "kind": "MAIL_KIND_RETURNED"}]});
+}
+
+#[tokio::test]
+async fn a_returned_letter_outlasts_a_lowered_cap_and_its_items_trail_shows_the_way_back() {
+    let app = App::start().await;
+    let (guild, bob) = (app.player("guild/"), app.player("bob"));
+    let banked = json!({"definition_id": "copper_ring", "count": 1, "container_id": "bank"});
+    let ring = guild.must("CreateItem", banked).await["items"][0]["item_id"].take();
+    guild.must("AdjustBalance", json!({"currency_id": "gems", "amount": 50})).await;
+    let id =
+        guild.send("bob", json!({"item_ids": [ring], "currencies": [{"currency_id": "gems", "amount": 50}]})).await;
+    says!(app.player("bob/").fails(Code::InvalidArgument, "ReturnMail", id.clone()).await, "character_id is required");
+    bob.must("ReturnMail", id.clone()).await;
+    app.publish("economy.toml", "cap = 999_999", "cap = 40").await;
+    let claimed = guild.must("ClaimMail", json!({"mail_id": id["mail_id"], "container_id": "bank"})).await;
+    like!(claimed, {"balances": [{"amount": 50}], "items": [{"container_id": "bank"}]});
+    for asker in [&guild, &bob] {
+        let trail = asker.pages("ListItemHistory", json!({"item_id": ring}), "transactions").await;
+        let step = |it: &Value| {
+            format!("{} {}", text(&it["sequences"][0]["account_id"]), text(&it["results"][0]["operation"]))
+        };
+        assert_eq!(
+            Vec::from_iter(list(&trail).iter().map(step)),
+            [
+                "guild create_item",
+                "guild send_mail",
+                "bob send_mail",
+                "bob return_mail",
+                "guild return_mail",
+                "guild claim_mail"
+            ]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_watcher_hears_of_an_edit_to_what_is_attached() {
+    let app = App::start().await;
+    let (ada, bob) = (app.player("ada"), app.player("bob"));
+    ada.send("bob", json!({"item_ids": [ada.grant("leather_vest", 1).await]})).await;
+    let mut watch = bob.watch("WatchInventory", json!({})).await;
+    let before = watch.next().await["mail"].take();
+    app.publish("items.toml", "armor = 8", "armor = 3").await;
+    like!(watch.next().await, {"snapshot": true, "mail": bob.mail().await});
+    assert_ne!(bob.mail().await, before);
 }

@@ -72,6 +72,16 @@ async fn new_state_is_in_the_way_and_time_has_run_on() {
         ada.refused("HAS_STATE", "RestoreCharacter", restore()).await;
         ada.must("DeleteCharacter", json!({})).await;
     }
+    // Or a shattered blade would let it through, and a whole one get the roll thrown away.
+    ada.earn(25).await;
+    let enhance = operation("enhance_item", "ada", json!({"item_id": ada.grant("runed_blade", 1).await}));
+    app.fails(
+        Code::InvalidArgument,
+        "Execute",
+        json!({"operations": [enhance, operation("restore_character", "ada", restore())]}),
+    )
+    .await;
+    ada.must("DeleteCharacter", json!({})).await;
     ada.must("ClaimCharacter", json!({})).await;
     ada.must("GrantByMail", json!({"subject": "We are on it"})).await;
     app.set_clock(T0 + DAY).await;

@@ -85,6 +85,14 @@ async fn goods_that_are_gone_refuse_it_and_a_chargeback_takes_what_is_left() {
     ada.refused("ALREADY_REVERSED", "ReversePurchase", of("pack")).await;
     ada.refused("NOT_REVERSIBLE", "Refund", of("back")).await;
     like!(ada.usage("Energy.Life").await, {"remaining": 0});
+
+    // What turns up later is collected, once.
+    let alt = app.player("ada/alt");
+    alt.grant("arrow", 5).await;
+    alt.must("AdjustBalance", json!({"currency_id": "gems", "amount": 5})).await;
+    let collect = json!({"original_request_id": "back", "take_what_is_left": true});
+    like!(alt.must("ReversePurchase", collect.clone()).await, {"items": [{"count": 3}], "balances": [{"amount": 4}], "shortfall": {"quantities": []}});
+    alt.refused("ALREADY_REVERSED", "ReversePurchase", collect).await;
     app.audit().await.ok();
 }
 
@@ -104,8 +112,8 @@ async fn what_rolled_stands_and_gems_that_were_not_bought_stay() {
     let (blade, ruby) =
         (buy(&bob, "blade", "blade").await["items"][0]["item_id"].take(), bob.grant("ember_ruby", 1).await);
     bob.must("SocketGem", json!({"item_id": blade, "gem_item_id": ruby})).await;
-    bob.must("ReversePurchase", of("blade")).await;
-    like!(bob.items().await, [{"definition_id": "iron_ore"}, {"item_id": ruby}]);
+    bob.grant("copper_ring", 98).await;
+    like!(bob.must("ReversePurchase", of("blade")).await["items"], [{"item_id": ruby, "container_id": "mailbox"}]);
     app.audit().await.ok();
 }
 
@@ -173,4 +181,28 @@ async fn no_order_of_refunds_reversals_and_restores_leaves_more_than_there_was()
     }
     assert_eq!(allowed.len(), 5, "{allowed:?}");
     app.audit().await.ok();
+}
+
+#[tokio::test]
+async fn an_offer_among_other_operations_must_be_named_and_worn_ammunition_returns_to_the_bag() {
+    let app = App::with(SHOP, &[]).await;
+    let (ada, _) = shopper(&app, "ada").await;
+    let blade = operation("redeem_offer", "ada", json!({"offer_id": "blade", "quantity": 1}));
+    app.must(
+        "Execute",
+        json!({"request_id": "mixed", "operations": [blade, operation("claim_character", "ada", json!({}))]}),
+    )
+    .await;
+    says!(
+        ada.refused("NOT_REVERSIBLE", "ReversePurchase", of("mixed")).await["message"],
+        "operation 1, claim_character"
+    );
+    ada.must("ReversePurchase", json!({"original_request_id": "mixed", "operation_indexes": [0]})).await;
+
+    ada.must("EquipItem", json!({"item_id": ada.grant("fire_arrow", 5).await})).await;
+    let take =
+        operation("take_items", "ada", json!({"definition_id": "fire_arrow", "count": 5, "container_id": "equipment"}));
+    let ring = operation("create_item", "ada", json!({"definition_id": "copper_ring", "count": 1}));
+    app.must("Execute", json!({"request_id": "worn", "operations": [take, ring]})).await;
+    like!(ada.must("ReversePurchase", of("worn")).await["items"], [{"count": 5, "container_id": "bag"}]);
 }

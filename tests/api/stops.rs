@@ -84,3 +84,17 @@ async fn one_publish_switches_each_off_on_every_replica_and_leaves_the_others() 
         app.edit("support.toml", &off, &on);
     }
 }
+
+#[tokio::test]
+async fn erasing_a_frozen_account_lets_none_of_its_letters_out() {
+    let app = App::start().await;
+    let (cheat, mule) = (app.player("cheat"), app.player("mule"));
+    let ring = cheat.grant("copper_ring", 1).await;
+    let letter = cheat.send("mule", json!({"item_ids": [ring]})).await;
+    cheat.must("FreezeAccount", json!({})).await;
+    app.must("EraseAccount", json!({"account_id": "cheat"})).await;
+    mule.refused("MAIL_NOT_HELD", "ClaimMail", letter).await;
+    let trail = mule.call("ListItemHistory", json!({"item_id": ring})).await;
+    like!(trail["transactions"], [{}, {"results": [{"mail_movements": [{"delta": -1, "cause": "MAIL_CAUSE_DESTROYED"}]}]}]);
+    app.audit().await.ok();
+}

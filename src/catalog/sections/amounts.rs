@@ -34,11 +34,21 @@ pub fn cost(node: &Node, catalog: &Catalog) -> Cost {
 
 /// An offer's cost or requirement.
 pub fn goods_and_uses(node: &Node, catalog: &Catalog) -> Condition {
+    with_uses(node, catalog, warn_if_too_many_uses)
+}
+
+/// The same for amounts that are spread over many players, and so may pass what one can hold.
+pub fn allowance(node: &Node, catalog: &Catalog) -> Condition {
+    with_uses(node, catalog, |_, _, _, _| {})
+}
+
+fn with_uses(node: &Node, catalog: &Catalog, check_uses: fn(&Name, i64, &Node, &Catalog)) -> Condition {
     let mut condition = Condition::default();
     for (key, node) in node.named_entries() {
         let amount = amount(&key, &node);
         let Err(unknown) = condition.goods.add(&key, amount, catalog) else { continue };
-        match limit_named(&key, amount, &node, catalog) {
+        check_uses(&key, amount, &node, catalog);
+        match limit_named(&key, catalog) {
             Some(tag) => add_uses(&mut condition.uses, tag, amount, &node),
             None => report_unknown(&node, unknown, catalog, unknown == key.as_str()),
         }
@@ -71,7 +81,8 @@ pub fn thing(key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> Option<
     }
     if Cost::default().add(key, amount, catalog).is_ok() {
         node.error("must name one thing: only a cost or a requirement can have alternatives or a tag");
-    } else if let Some(tag) = limit_named(key, amount, node, catalog) {
+    } else if let Some(tag) = limit_named(key, catalog) {
+        warn_if_too_many_uses(key, amount, node, catalog);
         return Some(Thing::Uses(tag.key()));
     } else if catalog.loot.contains_key(key) && !node.may_lack_declarations() {
         node.error(format!("names a loot table, which goes beside the grants: loot = \"{key}\""));
@@ -96,14 +107,17 @@ fn amount(key: &Name, node: &Node) -> i64 {
 }
 
 /// The limit's tag as the catalog spells it, if the key is one.
-fn limit_named(key: &Name, amount: i64, node: &Node, catalog: &Catalog) -> Option<Tag> {
-    let (_, limit) = catalog.limit(&Tag::trusted(key.as_str())).ok()?;
+fn limit_named(key: &Name, catalog: &Catalog) -> Option<Tag> {
+    catalog.limit(&Tag::trusted(key.as_str())).ok().map(|(_, limit)| limit.tag.clone())
+}
+
+fn warn_if_too_many_uses(key: &Name, amount: i64, node: &Node, catalog: &Catalog) {
+    let Ok((_, limit)) = catalog.limit(&Tag::trusted(key.as_str())) else { return };
     let banked = if let Renewal::CarryOver(rates) = &limit.renewal { rates.live.cap } else { 0 };
     let most = limit.max_uses.saturating_add(limit.overfill).saturating_add(banked);
     if limit.max_uses > 0 && amount > most && !node.spot.is_incomplete(Section::TermsOfLimits) {
         node.warn(format!("is more than the {most} uses that the limit can hold without an override"));
     }
-    Some(limit.tag.clone())
 }
 
 fn add_uses(uses: &mut BTreeMap<Tag, i64>, tag: Tag, amount: i64, node: &Node) {

@@ -21,7 +21,7 @@ pub fn mail(node: &Node) -> Settings {
 
 pub fn support(node: &Node, catalog: &Catalog) -> Allowance {
     node.fields(|fields| {
-        let amounts = fields.get("daily_allowance").map(|node| amounts::goods_and_uses(&node, catalog));
+        let amounts = fields.get("daily_allowance").map(|node| amounts::allowance(&node, catalog));
         let Condition { goods, uses } = amounts.unwrap_or_default();
         Allowance { goods, uses }
     })

@@ -233,16 +233,24 @@ impl Follower {
             return Outlook::Snapshot;
         }
         let may_be_anywhere = change.edits_gems || !change.edited_pieces.is_empty();
-        let parts = if !may_be_anywhere && change.edited_definitions.len() <= MAX_DEFINITIONS_LOOKED_UP {
+        let mut parts: Vec<_> = if !may_be_anywhere && change.edited_definitions.len() <= MAX_DEFINITIONS_LOOKED_UP {
             change.edited_definitions.iter().cloned().map(Part::Stacks).collect()
         } else {
             vec![self.all_of(Kind::Items)]
         };
+        if !parts.is_empty() {
+            parts.push(self.all_of(Kind::Mail));
+        }
         if !parts.iter().all(|part| account.has(part)) {
             return Outlook::Unknown(parts);
         }
-        let mut items = account.rows.items.values().filter_map(KnownItem::present);
-        if items.any(|item| self.sees(&item.owner.holder) && !item.is_sold() && change.affects(item)) {
+        let items = account.rows.items.values().filter_map(KnownItem::present);
+        let mut held = items.filter(|item| self.sees(&item.owner.holder) && !item.is_sold());
+        let letters = account.rows.letters_seen_by(&Viewer::WholeAccount).filter(|letter| self.sees(&letter.holder));
+        let mut attached = letters.flat_map(|letter| &letter.items);
+        if held.any(|it| change.affects(&it.definition, &it.pieces))
+            || attached.any(|it| change.affects(&it.definition, &it.pieces))
+        {
             return Outlook::Snapshot;
         }
         Outlook::Deltas

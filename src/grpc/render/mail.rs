@@ -92,12 +92,9 @@ pub fn movements(change: &MailChange, context: &Context) -> Vec<v1::MailMovement
     for (id, amount) in &letter.currencies {
         movements.push(v1::MailMovement { currency_id: id.to_string(), delta: sign * amount, ..blank.clone() });
     }
-    for item in &letter.items {
-        let gems = item.pieces.sockets.values().map(|gem| (gem.id, &gem.definition, 1));
-        for (id, definition, count) in std::iter::once((item.id, &item.definition, item.count)).chain(gems) {
-            let (item_id, definition_id) = (item_id(id), definition.to_string());
-            movements.push(v1::MailMovement { item_id, definition_id, delta: sign * count, ..blank.clone() });
-        }
+    for (id, definition, count) in letter.units() {
+        let (item_id, definition_id) = (item_id(id), definition.to_string());
+        movements.push(v1::MailMovement { item_id, definition_id, delta: sign * count, ..blank.clone() });
     }
     movements
 }

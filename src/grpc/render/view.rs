@@ -47,6 +47,7 @@ pub fn fill_stacks(presenter: Presenter, view: &View, result: &mut v1::Operation
     room.fill(&mut result.items, &view.items, |item| presenter.item(item));
     room.fill(&mut result.sold_items, &view.sold_items, |item| presenter.item(item));
     room.fill(&mut result.mail, &view.mail, |held| presenter.held_letter(held));
+    room.fill(&mut result.sent_mail, &view.sent_mail, |held| presenter.held_letter(held));
 }
 
 pub fn fill_frame(presenter: Presenter, view: &View, frame: &mut Frame, room: &mut Room) {

@@ -91,6 +91,7 @@ impl From<Written> for v1::ReadMailResponse {
 pub fn claim_mail(request: &v1::ClaimMailRequest) -> Parsed<Verb> {
     Ok(Verb::ClaimMail {
         id: MailId::parse("mail_id", &request.mail_id)?,
+        container: parse::container(&request.container_id)?,
         when_full: parse::when_full_of_reward(request.when_full)?,
     })
 }

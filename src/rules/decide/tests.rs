@@ -67,7 +67,7 @@ fn a_change_to_somebody_who_is_no_party_to_that_operation_is_an_error() {
 #[test]
 fn discovered_accounts_count_against_the_limit_of_a_request() {
     let crowd = Verb::Test(|draft, _| {
-        for number in 0..1100 {
+        for number in 0..2100 {
             let involved = draft.involve(&player(&number.to_string(), "any"));
             draft.keep_going(involved)?;
         }
@@ -75,7 +75,10 @@ fn discovered_accounts_count_against_the_limit_of_a_request() {
     });
     let mut game = Game::new();
     let Verdict::Mistake(mistake) = game.decide(&request("crowd", &game.player, [crowd])) else { panic!() };
-    assert_eq!(mistake.to_string(), "operations concern 1101 accounts, with the senders of letters; the limit is 1100");
+    assert_eq!(
+        mistake.to_string(),
+        "operations concern 2101 accounts, with the other ends of letters; the limit is 2100"
+    );
 }
 
 /// Half of the time it pays out, which needs a balance loaded that the other half does not.

@@ -3,7 +3,7 @@
 use super::bounds::MAX_NEW_STACKS;
 use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
-use super::{ContainerKind, Definition, Item, Label, Units};
+use super::{ContainerKind, Definition, Item, Label, Place, Units};
 use crate::rules::import::Fidelity;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
@@ -83,6 +83,20 @@ impl<'a> Draft<'a> {
         }
         let none = || Mistake::invalid("when_full", "asks for overflow, and the catalog has no container of that kind");
         Ok(Some(self.container_of_kind(ContainerKind::Overflow).ok_or_else(none)?.0))
+    }
+
+    /// For one stack: in a storage container or, if that is full and the caller asked, in the overflow.
+    pub(in crate::rules) fn next_place(
+        &mut self,
+        player: &Player,
+        container: &Name,
+        when_full: WhenFull,
+    ) -> Ruling<Place> {
+        let mut slots = self.slots(player, container, &[ContainerKind::Storage])?;
+        if let Some(overflow) = self.overflow_for(when_full)?.filter(|_| slots.room() == 0) {
+            slots = self.slots(player, overflow, &[ContainerKind::Overflow])?;
+        }
+        Ok(slots.next_place())
     }
 
     /// Refuses a definition of which no more can be made as it stands.

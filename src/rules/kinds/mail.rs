@@ -163,6 +163,9 @@ impl KindRules for Mail {
             last.set(change.letter.key(), change);
         }
         for MailChange { letter, removed, cause, .. } in last {
+            if letter.kind == LetterKind::Sent {
+                view.sent_mail.push(context.held(letter.clone()));
+            }
             let is_gone = match letter.kind {
                 LetterKind::DoneMark => !removed,
                 LetterKind::ReadMark | LetterKind::Sent => false,

@@ -29,10 +29,10 @@ pub enum Tally {
     Pity(Name),
     /// 1 while the account is frozen.
     Frozen,
-    /// In a staff account, how much has been granted under a key of the allowance.
+    /// In a staff account, how much of a currency, an item or a limit has been granted.
     Granted(Name),
     /// The day that this was on, counted from the epoch.
-    GrantDay(Name),
+    GrantDay,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +110,7 @@ impl KindRules for Tallies {
                 }
                 Tally::Pity(id) => view.pity.push(number(id, *value)),
                 Tally::Claim => view.claim = Some(*value),
-                Tally::Reversal(_) | Tally::Import(_) | Tally::Frozen | Tally::Granted(_) | Tally::GrantDay(_) => {}
+                Tally::Reversal(_) | Tally::Import(_) | Tally::Frozen | Tally::Granted(_) | Tally::GrantDay => {}
             }
         }
     }

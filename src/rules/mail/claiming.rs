@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::returns::{self, Counterpart};
 use super::{Attachment, End, Letter, LetterKey, LetterKind, MailId, broadcasts};
-use crate::rules::items::{self, ContainerKind, WhenFull};
+use crate::rules::items::{self, WhenFull};
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::kinds::mail::MailCause;
 use crate::rules::loot::Opened;
 use crate::rules::stops::{self, Switch};
-use crate::rules::{Amount, Draft, Holder, Name, Player, Reason, Refusal, Ruling, currency, rewards};
+use crate::rules::{Amount, Draft, Holder, Mistake, Name, Player, Reason, Refusal, Ruling, currency, rewards};
 
 fn refusal(reason: Reason, id: MailId, message: &str) -> Refusal {
     Refusal::new(reason, message).about(&id)
@@ -18,10 +18,15 @@ fn refusal(reason: Reason, id: MailId, message: &str) -> Refusal {
 /// The letter, which must be in the mailbox of the player's character or of their account.
 fn held(draft: &mut Draft, player: &Player, id: MailId) -> Ruling<Letter> {
     let account = &player.account;
-    let is_own = |letter: &Letter| letter.holder == Holder::Account || letter.holder == player.as_owner().holder;
     for end in [End::Recipient, End::Sender] {
-        let Some(stored) = draft.letter(account, LetterKey { id, end })?.filter(is_own) else { continue };
+        let Some(stored) = draft.letter(account, LetterKey { id, end })? else { continue };
         let Some(letter) = stored.in_mailbox_at(draft.now_millis) else { continue };
+        if !player.viewer().sees(&letter.holder) {
+            continue;
+        }
+        if letter.holder != Holder::Account && player.character.is_none() {
+            return Err(Mistake::invalid("character_id", "is required, because this letter is a character's").into());
+        }
         // It has passed its deadline, and has not been swept yet.
         if stored.kind == LetterKind::Sent {
             let Some(unswept) = returns::counterpart(draft, &stored)? else { continue };
@@ -48,17 +53,19 @@ pub fn read(draft: &mut Draft, player: &Player, id: MailId) -> Ruling {
 pub fn delete(draft: &mut Draft, player: &Player, id: MailId) -> Ruling {
     let letter = held(draft, player, id)?;
     if letter.has_attachments() || letter.reward.parts() > 0 {
-        return Err(refusal(Reason::HasAttachments, id, "this letter holds something, so claim it or return it").into());
+        return Err(refusal(Reason::HasAttachments, id, "this letter holds something, so it cannot be deleted").into());
     }
     take_out(draft, player, letter, MailCause::Deleted)
 }
 
+/// The game's letter just ends, since its reward was never made.
 pub fn return_to_sender(draft: &mut Draft, player: &Player, id: MailId) -> Ruling {
     let letter = held(draft, player, id)?;
-    if letter.kind != LetterKind::FromPlayer || !letter.has_attachments() {
-        return Err(
-            refusal(Reason::NotApplicable, id, "only another player's letter with attachments can go back").into()
-        );
+    if letter.reward.parts() > 0 {
+        return take_out(draft, player, letter, MailCause::Returned);
+    }
+    if !letter.can_go_back() {
+        return Err(refusal(Reason::NotApplicable, id, "this letter holds nothing that could go back").into());
     }
     returns::send_back(draft, &player.account, letter)
 }
@@ -71,19 +78,30 @@ fn take_out(draft: &mut Draft, player: &Player, letter: Letter, cause: MailCause
     Ok(())
 }
 
-pub fn claim(draft: &mut Draft, player: &Player, id: MailId, when_full: WhenFull) -> Ruling<Option<Opened>> {
+pub fn claim(
+    draft: &mut Draft,
+    player: &Player,
+    id: MailId,
+    container: &Name,
+    when_full: WhenFull,
+) -> Ruling<Option<Opened>> {
     let letter = held(draft, player, id)?;
     if letter.other.is_some() {
         stops::must_be_on(draft, Switch::Mail)?;
     }
-    if letter.kind == LetterKind::FromPlayer && letter.has_attachments() {
+    if letter.can_go_back() {
         let settled = settle_with_sender(draft, player, &letter);
         draft.keep_going(settled)?;
     }
     take_out(draft, player, letter.clone(), MailCause::Claimed)?;
-    currency::credit(draft, player, &letter.currencies)?;
+    for (id, amount) in &letter.currencies {
+        // A cap that was lowered since takes nothing away: an empty balance can always take it.
+        let cap = draft.catalog.currency(id)?.cap.max(*amount);
+        let credited = currency::adjust_within(draft, player, id, *amount, cap);
+        draft.keep_going(credited)?;
+    }
     for attachment in &letter.items {
-        let unpacked = unpack(draft, player, attachment, when_full);
+        let unpacked = unpack(draft, player, attachment, container, when_full);
         draft.keep_going(unpacked)?;
     }
     rewards::give(draft, player, &letter.reward, Amount::ONE, when_full)
@@ -149,14 +167,16 @@ fn pay_what_fits(draft: &mut Draft, sender: &Player, id: &Name, amount: i64) -> 
 }
 
 /// Into a slot of its own, so that it keeps its id.
-fn unpack(draft: &mut Draft, player: &Player, attachment: &Attachment, when_full: WhenFull) -> Ruling {
+fn unpack(
+    draft: &mut Draft,
+    player: &Player,
+    attachment: &Attachment,
+    container: &Name,
+    when_full: WhenFull,
+) -> Ruling {
     let mut item = attachment.as_item(player.as_owner());
     if !item.is_gone(draft.now_millis) {
-        let mut slots = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?;
-        if let Some(overflow) = draft.overflow_for(when_full)?.filter(|_| slots.room() == 0) {
-            slots = draft.slots(player, overflow, &[ContainerKind::Overflow])?;
-        }
-        item = slots.next_place().put(item);
+        item = draft.next_place(player, container, when_full)?.put(item);
     }
     items::bring_back(draft, item, ItemCause::Claimed);
     Ok(())

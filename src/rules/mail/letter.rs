@@ -166,6 +166,24 @@ impl Letter {
         !self.items.is_empty() || !self.currencies.is_empty()
     }
 
+    /// Whether it has a sender, who has a copy.
+    pub fn can_go_back(&self) -> bool {
+        self.kind == LetterKind::FromPlayer && self.has_attachments()
+    }
+
+    /// The id and the definition of each attached stack and gem, with its count.
+    pub fn units(&self) -> impl Iterator<Item = (ItemId, &Name, i64)> {
+        self.items.iter().flat_map(|item| {
+            let gems = item.pieces.sockets.values().map(|gem| (gem.id, &gem.definition, 1));
+            std::iter::once((item.id, &item.definition, item.count)).chain(gems)
+        })
+    }
+
+    /// Of what is attached, and of the reward.
+    pub fn definitions(&self) -> impl Iterator<Item = &Name> {
+        self.units().map(|(_, definition, _)| definition).chain(self.reward.goods.items.keys())
+    }
+
     /// Whether this row is the one place where its attachments are.
     pub fn holds_attachments(&self) -> bool {
         self.kind != LetterKind::Sent && self.has_attachments()

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use claiming::{claim, delete, read, return_to_sender};
 pub use letter::{Attachment, Cover, End, Letter, LetterKey, LetterKind, MailId, Outline};
 pub use mailbox::{sent_by, waiting_for};
-pub(super) use returns::{close_mailbox, return_all, sweep};
+pub(super) use returns::{close_account, close_mailbox, sweep};
 pub use sending::{Gift, Outgoing};
 pub(super) use sending::{grant, send};
 

@@ -3,7 +3,7 @@
 use super::{End, Letter, LetterKey, LetterKind};
 use crate::rules::kinds::mail::MailCause;
 use crate::rules::kinds::{Kind, Part};
-use crate::rules::{AccountId, Draft, Holder, Owner, Player, Ruling, Viewer};
+use crate::rules::{AccountId, Draft, Holder, Owner, Player, Ruling, Viewer, stops};
 
 /// The most letters that one sweep of an account handles. Each may take the lock of another account.
 const SWEEP_LETTERS: usize = 50;
@@ -37,14 +37,10 @@ pub(super) fn send_back(draft: &mut Draft, account: &AccountId, letter: Letter) 
     Ok(())
 }
 
-fn can_go_back(letter: &Letter) -> bool {
-    letter.kind == LetterKind::FromPlayer && letter.has_attachments()
-}
-
 /// Sends back those that can go back, asking for all of their senders at once. The others are removed.
 fn clear_out(draft: &mut Draft, account: &AccountId, letters: Vec<Letter>, cause: MailCause) -> Ruling {
     for letter in letters {
-        if can_go_back(&letter) {
+        if letter.can_go_back() {
             let sent_back = send_back(draft, account, letter);
             draft.keep_going(sent_back)?;
         } else {
@@ -78,9 +74,26 @@ pub fn close_mailbox(draft: &mut Draft, character: &Owner) -> Ruling {
 }
 
 /// For an account that is being erased. Other accounts' attachments go back, and the erasure takes the rest.
-pub fn return_all(draft: &mut Draft, account: &AccountId) -> Ruling {
-    draft.require(account, [Part::All(Kind::Mail, Viewer::WholeAccount)])?;
-    let is_from_elsewhere = |letter: &Letter| letter.other.as_ref().is_some_and(|sender| sender.account != *account);
-    let letters = draft.known_letters(account, |letter| can_go_back(letter) && is_from_elsewhere(letter));
-    clear_out(draft, account, letters, MailCause::Destroyed)
+pub fn close_account(draft: &mut Draft, account: &AccountId) -> Ruling {
+    let needs = draft.require(account, [Part::All(Kind::Mail, Viewer::WholeAccount)]).map(drop);
+    draft.keep_going(needs)?;
+    let is_frozen = stops::is_frozen(draft, account)?;
+    let is_with_another = |letter: &Letter| letter.other.as_ref().is_some_and(|other| other.account != *account);
+    for letter in draft.known_letters(account, is_with_another) {
+        let ruling = match letter.kind {
+            _ if letter.can_go_back() => send_back(draft, account, letter),
+            // The freeze goes with the account, and must not let these out.
+            LetterKind::Sent if is_frozen => destroy_other_end(draft, &letter),
+            _ => Ok(()),
+        };
+        draft.keep_going(ruling)?;
+    }
+    Ok(())
+}
+
+fn destroy_other_end(draft: &mut Draft, copy: &Letter) -> Ruling {
+    if let Some(Counterpart { player: recipient, letter }) = counterpart(draft, copy)? {
+        draft.remove_letter(&recipient.account, letter, MailCause::Destroyed);
+    }
+    Ok(())
 }

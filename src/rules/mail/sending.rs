@@ -1,9 +1,10 @@
 //! Sending a letter, from a player or from the game.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use super::{Attachment, Cover, End, Letter, LetterKind, MAX_LETTERS, Outline, returns};
-use crate::rules::items::{ContainerKind, Target};
+use crate::rules::items::{ContainerKind, MAX_SLOTS, Target};
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::kinds::mail::MailCause;
 use crate::rules::pieces::Act;
@@ -85,15 +86,16 @@ fn check_size(letter: &Letter) -> Result<(), Mistake> {
     Ok(())
 }
 
-/// An amount above its currency's cap could never be paid or claimed.
-fn check_caps(field: &str, amounts: &BTreeMap<Name, i64>, draft: &Draft) -> Result<(), Mistake> {
-    for (id, amount) in amounts {
-        let cap = draft.catalog.currency(id)?.cap;
-        if *amount > cap {
-            return Err(Mistake::invalid(field, format!("has {amount} {id}, and no balance can hold more than {cap}")));
-        }
+/// More than `most` could never be paid or claimed.
+fn check_fits(field: &str, id: &dyn Display, amount: i64, most: i64) -> Result<(), Mistake> {
+    if amount > most {
+        return Err(Mistake::invalid(field, format!("has {amount} {id}, and no player can hold more than {most}")));
     }
     Ok(())
+}
+
+fn check_caps(field: &str, amounts: &BTreeMap<Name, i64>, draft: &Draft) -> Result<(), Mistake> {
+    amounts.iter().try_for_each(|(id, amount)| check_fits(field, id, *amount, draft.catalog.currency(id)?.cap))
 }
 
 fn count(draft: &Draft, account: &AccountId, is_counted: impl Fn(&Outline) -> bool) -> Ruling<usize> {
@@ -151,14 +153,21 @@ impl Gift {
     pub(super) fn write(&self, draft: &mut Draft, kind: LetterKind, holder: Holder) -> Ruling<Letter> {
         let Reward { goods, uses, loot } = &self.reward;
         check_caps("grants", &goods.currencies, draft)?;
-        for tag in uses.keys() {
-            draft.catalog.limit(tag)?;
+        for (tag, amount) in uses {
+            let (_, limit) = draft.catalog.limit(tag)?;
+            check_fits("granted_uses", tag, *amount, limit.max_uses.saturating_add(limit.overfill))?;
         }
         if let Some(table) = loot {
             draft.catalog.loot_table(table)?;
         }
-        for definition in goods.items.keys() {
+        for (definition, count) in &goods.items {
             draft.must_be_makeable(definition)?;
+            check_fits(
+                "grants",
+                definition,
+                *count,
+                draft.catalog.max_stack(definition).saturating_mul(MAX_SLOTS.into()),
+            )?;
         }
         Ok(Letter { reward: self.reward.clone(), ..self.cover.write(draft, kind, holder)? })
     }

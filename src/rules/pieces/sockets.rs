@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::custom::MAX_ITEM_BYTES;
 use super::{Act, Pieces, fees};
 use crate::rules::costs::{self, Payment, Terms};
-use crate::rules::items::{self, ContainerKind, Item, Location, Place, Target};
+use crate::rules::items::{self, ContainerKind, Item, Location, Place, Target, WhenFull};
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::{AccountId, Amount, Draft, ItemId, Mistake, Name, Player, Reason, Ruling};
 
@@ -145,21 +145,23 @@ pub(in crate::rules) fn unsocket(
     };
     let fee = fees::of(draft.catalog, &draft.catalog.definition(&gem.definition)?.pieces, |fees| &fees.unsocket);
     costs::charge(draft, player, &fee, Terms::sparing(host.id), payment)?;
-    move_to_bag(draft, player, host, &gem)
+    move_to_bag(draft, player, host, &gem, WhenFull::Refuse)
 }
 
 /// For a host that is being taken from the player, and with no fee. Returns the host without them.
 pub(in crate::rules) fn take_all_gems_out(draft: &mut Draft, player: &Player, mut host: Item) -> Ruling<Item> {
+    let has_overflow = draft.container_of_kind(ContainerKind::Overflow).is_some();
+    let when_full = if has_overflow { WhenFull::Overflow } else { WhenFull::Refuse };
     while let Some((_, gem)) = host.pieces.sockets.pop_first() {
-        move_to_bag(draft, player, host.clone(), &gem)?;
+        move_to_bag(draft, player, host.clone(), &gem, when_full)?;
     }
     Ok(host)
 }
 
 /// `host` is already without the gem.
-fn move_to_bag(draft: &mut Draft, player: &Player, host: Item, gem: &Gem) -> Ruling {
+fn move_to_bag(draft: &mut Draft, player: &Player, host: Item, gem: &Gem, when_full: WhenFull) -> Ruling {
     let (unit, id, host_id) = (gem.as_item(&host), gem.id, host.id);
-    let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
+    let place = draft.next_place(player, &items::bag(), when_full)?;
     draft.gain(host, 0, ItemCause::Unsocketed, Some(id));
     if place.owner == unit.owner {
         draft.gain(place.put(unit), 1, ItemCause::Unsocketed, Some(host_id));

@@ -20,13 +20,14 @@ pub fn restore_character(draft: &mut Draft, player: &Player, request: &RequestId
     let Some(step) = entry.steps.iter().filter(is_deletion).find(|step| step.holder() == owner.holder) else {
         return Err(Refusal::new(Reason::NotReversible, "that request did not delete this character").into());
     };
-    draft.may_touch_everything(&owner.account)?;
     let rows = characters::rows_of(draft, &owner)?;
+    // Unlike the rows, this cannot be asked after a roll, on which the answer would depend.
+    let has_items = !draft.items_where(player, |item| item.owner == owner)?.is_empty();
     let mark = ReversalMark::new(entry, step, Undone::Whole);
     if mark.is_set(draft)? {
         return Err(Refusal::new(Reason::AlreadyReversed, "this deletion was already undone").into());
     }
-    if let Some(what) = state_in(&rows) {
+    if let Some(what) = has_items.then_some("items, held or sold,").or_else(|| numbers_in(&rows)) {
         let message = format!("the character has gained {what} since it was deleted");
         return Err(Refusal::new(Reason::HasState, message).into());
     }
@@ -50,14 +51,11 @@ pub fn restore_character(draft: &mut Draft, player: &Player, request: &RequestId
 }
 
 /// What a restore would overwrite. Letters that have come since are in nobody's way, and neither is a claim.
-fn state_in(rows: &Rows) -> Option<&'static str> {
-    if rows.items.values().any(|known| known.present().is_some()) {
-        return Some("items");
-    }
+fn numbers_in(rows: &Rows) -> Option<&'static str> {
     if rows.tallies.iter().any(|(key, value)| key.tally != Tally::Claim && *value != 0) {
         return Some("currency, a cooldown, a capacity or pity");
     }
-    rows.usages.values().any(|usage| *usage != Usage::default()).then_some("a count of a limit")
+    rows.usages.values().any(|usage| *usage != Usage::default()).then_some("a count or an override of a limit")
 }
 
 /// A deletion records each row as it stood, and then as cleared. The first release recorded only the second.
@@ -75,5 +73,33 @@ fn restore_usages(draft: &mut Draft, owner: &Owner, entry: &Entry, step: &Step, 
         // Or a refund of this restore would give the uses back.
         note.paid_uses.push(tag.clone());
         draft.record(owner, Effect::Usage(UsageChange { tag: tag.clone(), usage, delta: usage.used }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::rules::Tag;
+    use crate::rules::testing::{Game, amount, request};
+    use crate::rules::verb::Verb;
+
+    #[test]
+    fn a_count_that_the_first_release_deleted_stands_until_the_end_of_that_day() {
+        for (wait_hours, used) in [(0, 2), (11, 2), (12, 0)] {
+            let mut game = Game::new();
+            game.run(Verb::Consume { tag: Tag::trusted("Dungeon.Chaos"), amount: amount(2) }).unwrap();
+            let mut deletion = request("oops", &game.player, [Verb::DeleteCharacter]);
+            deletion.operations[0].name = "delete_character";
+            game.decide(&deletion);
+            for entry in game.state.account_mut(&game.player.account).entries.values_mut() {
+                let changes = &mut Arc::make_mut(entry).steps[0].changes;
+                changes.retain(|it| !matches!(it.effect, Effect::Usage(UsageChange { delta: 0, .. })));
+            }
+            game.wait(wait_hours * 3_600_000);
+            let restored = game.run(Verb::RestoreCharacter { request: RequestId::trusted("oops") }).unwrap();
+            assert_eq!((restored.usages[0].tag.as_str(), restored.usages[0].used), ("Dungeon.Chaos", used));
+        }
     }
 }

@@ -5,6 +5,7 @@ mod lost_items;
 mod paying_back;
 mod purchases;
 mod refunds;
+mod taking_back;
 
 pub(super) use characters::restore_character;
 pub use lost_items::LostItem;

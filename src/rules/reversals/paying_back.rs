@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{ReversalMark, Undone, actor, lost_units};
-use crate::rules::items::{self, Units};
+use crate::rules::items::{self, ContainerKind, Units};
 use crate::rules::journal::{Change, Entry, Outlay, Step, Unreturned};
 use crate::rules::kinds::Effect;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
@@ -88,7 +88,7 @@ pub fn pay_back(
             // Materials that would have expired by now are not given back.
             Effect::Item(spent) if costs && is_payment(spent) && !spent.item.is_gone(draft.now_millis) => {
                 if !items::put_back(draft, &player, spent)? {
-                    let container = spent.item.location.container().cloned().unwrap_or_else(items::bag);
+                    let container = container_to_return_to(draft, spent);
                     materials.entry(container).or_default().push(lost_units(draft, spent)?);
                 }
                 gave_costs = true;
@@ -116,6 +116,12 @@ pub fn pay_back(
         costs_mark.set(draft)?;
     }
     Ok(if gave_uses || gave_costs { PaidBack::Something } else { PaidBack::Nothing(obstacle) })
+}
+
+/// Ammunition is taken where it is worn, and only equipping can put it there again.
+fn container_to_return_to(draft: &Draft, spent: &ItemChange) -> Name {
+    let worn = draft.container_of_kind(ContainerKind::Equipment).map(|(id, _)| id);
+    spent.item.location.container().filter(|id| Some(*id) != worn).cloned().unwrap_or_else(items::bag)
 }
 
 /// Adds what the player paid in `change`, if anything, less what was `returned`. A cost that came out of several stacks is one line.

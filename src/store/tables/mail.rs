@@ -210,11 +210,16 @@ pub struct StoredLetter {
     removed: bool,
     #[prost(uint64, tag = 3)]
     cause: u64,
+    /// The ids of its items and their definitions, as they are. They are here for searches.
+    #[prost(bytes, repeated, tag = 4)]
+    mentions: Vec<Vec<u8>>,
 }
 
 pub fn encode(change: &MailChange) -> Result<StoredLetter> {
-    let cause = code_of(&CAUSES, &change.cause)?;
-    Ok(StoredLetter { letter: json::to_json(&change.letter)?, removed: change.removed, cause })
+    let MailChange { letter, removed, cause, delta: _ } = change;
+    let mut mentions = Vec::from_iter(letter.units().map(|(id, ..)| id.0.into()));
+    mentions.extend(letter.definitions().map(|definition| definition.as_str().into()));
+    Ok(StoredLetter { letter: json::to_json(letter)?, removed: *removed, cause: code_of(&CAUSES, cause)?, mentions })
 }
 
 pub fn decode(stored: StoredLetter, delta: i64) -> Result<MailChange> {

@@ -103,7 +103,7 @@ impl<'a> StoredName<'a> {
             Tally::Pity(name) => (StoredKind::Pity, name.as_str()),
             Tally::Frozen => (StoredKind::Frozen, ""),
             Tally::Granted(name) => (StoredKind::Granted, name.as_str()),
-            Tally::GrantDay(name) => (StoredKind::GrantDay, name.as_str()),
+            Tally::GrantDay => (StoredKind::GrantDay, ""),
         };
         Self { kind: kind.into(), name }
     }
@@ -121,7 +121,7 @@ impl<'a> StoredName<'a> {
             StoredKind::Pity => Tally::Pity(name),
             StoredKind::Frozen => Tally::Frozen,
             StoredKind::Granted => Tally::Granted(name),
-            StoredKind::GrantDay => Tally::GrantDay(name),
+            StoredKind::GrantDay => Tally::GrantDay,
         })
     }
 }
