@@ -60,7 +60,7 @@ impl Engine {
             Err(Stop::Needs(_)) => return Err(Error::Bug("a broadcast asked for an account's state".to_owned())),
         };
         transaction.save_broadcast(&broadcast, request_id, fingerprint, signature).await?;
-        transaction.announce_broadcasts(state.now_millis).await?;
+        transaction.refresh_open_broadcasts(state.now_millis).await?;
         Ok(Announced::Sent(broadcast.letter.id))
     }
 
@@ -85,13 +85,14 @@ impl Engine {
             return Ok(());
         }
         let mut transaction = connection.begin(None).await?;
-        let closed = async {
-            transaction.lock_service().await?;
-            transaction.announce_broadcasts(now_millis).await
-        };
-        let closed = closed.await;
-        Ok(transaction.end(closed).await?)
+        let closed = close_ended(&mut transaction, now_millis).await;
+        transaction.end(closed).await
     }
+}
+
+async fn close_ended(transaction: &mut Connection, now_millis: i64) -> Result<()> {
+    transaction.lock_service().await?;
+    Ok(transaction.refresh_open_broadcasts(now_millis).await?)
 }
 
 async fn cancel(transaction: &mut Connection, id: MailId, signature: Signature<'_>) -> Result<BroadcastRecord> {
@@ -100,7 +101,7 @@ async fn cancel(transaction: &mut Connection, id: MailId, signature: Signature<'
     let number = transaction.broadcast_number(id).await?.ok_or_else(unknown)?;
     let now_millis = transaction.now_millis().await?;
     if transaction.cancel_broadcast(id, now_millis, signature).await? {
-        transaction.announce_broadcasts(now_millis).await?;
+        transaction.refresh_open_broadcasts(now_millis).await?;
     }
     Ok(transaction.broadcast_records(number, 1).await?.pop().ok_or_else(unknown)?)
 }

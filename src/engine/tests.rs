@@ -144,7 +144,10 @@ async fn a_rule_may_discover_accounts_one_by_one_and_none_past_the_limit_of_a_re
         Err(Stop::Needs((0..2100).map(need).collect()))
     });
     let too_many = replica.engine.write(request("too many", &player("ada", "main"), [crowd])).await;
-    assert!(too_many.unwrap_err().to_string().starts_with("operations concern 2101 accounts"));
+    assert_eq!(
+        too_many.unwrap_err().to_string(),
+        "operations concern 2101 accounts, with the other ends of letters; the limit is 2100"
+    );
     assert_eq!(replica.gold("ada").await, 901);
 }
 

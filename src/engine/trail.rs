@@ -175,7 +175,7 @@ fn changes_of(entry: &Entry, item: ItemId) -> impl Iterator<Item = &ItemChange> 
 
 /// The changes to either end of a letter that has the item.
 fn letters_with(entry: &Entry, item: ItemId) -> impl Iterator<Item = &MailChange> {
-    let has_item = move |change: &&MailChange| change.letter.units().any(|(id, ..)| id == item);
+    let has_item = move |change: &&MailChange| change.letter.stacks_and_gems().any(|it| it.id == item);
     entry.changes().filter_map(|change| change.mail()).filter(has_item)
 }
 

@@ -60,6 +60,7 @@ impl Account {
         if *part == Part::Head || self.loaded.contains(part) {
             return true;
         }
+        // Broadcasts are stored in no account, so loading all of an account's mail does not load them.
         *part != Part::Broadcasts
             && part.kind().is_some_and(|kind| self.loaded.contains(&Part::All(kind, Viewer::WholeAccount)))
     }

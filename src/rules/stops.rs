@@ -56,11 +56,16 @@ pub(super) fn note_if_frozen(draft: &mut Draft, giver: &Player, destination: &Ac
     if giver.account == *destination {
         return Ok(());
     }
-    let ruling = is_frozen(draft, &giver.account).and_then(|is_frozen| {
-        let message = "this account is frozen, so no items or currency can leave it";
-        if is_frozen { Err(Refusal::new(Reason::AccountFrozen, message).blaming(giver).into()) } else { Ok(()) }
-    });
+    let ruling = must_not_be_frozen(draft, giver);
     draft.keep_going(ruling).map(drop)
+}
+
+fn must_not_be_frozen(draft: &Draft, giver: &Player) -> Ruling {
+    if is_frozen(draft, &giver.account)? {
+        let message = "this account is frozen, so no items or currency can leave it";
+        return Err(Refusal::new(Reason::AccountFrozen, message).blaming(giver).into());
+    }
+    Ok(())
 }
 
 pub(super) fn is_frozen(draft: &Draft, account: &AccountId) -> Ruling<bool> {

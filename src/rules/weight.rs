@@ -10,6 +10,7 @@ use super::kinds::items::ItemCause;
 use super::kinds::mail::KnownLetter;
 use super::kinds::{Effect, Part};
 use super::mail::Letter;
+use super::pieces::Pieces;
 use super::request::Request;
 use super::state::Account;
 use super::verb::Verb;
@@ -25,15 +26,20 @@ const LOOT_STEPS_PER_UNIT: usize = 16;
 /// What any operation weighs: it loads and writes a row or two.
 const OPERATION: usize = 4;
 
+/// Of a stack with these pieces, whether it is held or in a letter.
+fn of_stack(pieces: &Pieces) -> usize {
+    1 + pieces.sockets.len() + pieces.custom_bytes() / BYTES_PER_UNIT
+}
+
 impl Item {
     pub fn weight(&self) -> usize {
-        1 + self.pieces.sockets.len() + self.pieces.custom_bytes() / BYTES_PER_UNIT
+        of_stack(&self.pieces)
     }
 }
 
 impl Letter {
     pub fn weight(&self) -> usize {
-        let items = self.items.iter().map(|it| 1 + it.pieces.sockets.len() + it.pieces.custom_bytes() / BYTES_PER_UNIT);
+        let items = self.items.iter().map(|it| of_stack(&it.pieces));
         1 + self.text.len() / BYTES_PER_UNIT + self.reward.parts() / SLOTS_PER_UNIT + items.sum::<usize>()
     }
 }

@@ -150,7 +150,7 @@ impl Connection {
     }
 
     /// Closes those that have passed their deadline, and tells watches that the open ones have changed.
-    pub async fn announce_broadcasts(&mut self, now_millis: i64) -> Result<()> {
+    pub async fn refresh_open_broadcasts(&mut self, now_millis: i64) -> Result<()> {
         Statement::new(
             "with ended as (update broadcasts set closed = true where not closed and expires_millis <= ?)
              update service set broadcasts_stamp = ?",

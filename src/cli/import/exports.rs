@@ -71,13 +71,17 @@ impl Exports {
         let v1::ExportAccountResponse { usages, items, balances, cooldowns, containers, pity, mail, frozen, .. } =
             export;
         let (held, sold): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| !item.container_id.is_empty());
-        let left_out = [
-            (!sold.is_empty(), "sold", format!("{} stack(s) that vendors hold for buyback are left out", sold.len())),
-            (!mail.is_empty(), "mail", format!("{} letter(s) are left out, with all that they hold", mail.len())),
-            (frozen, "frozen", "the account is frozen, and its copy will not be".to_owned()),
-        ];
-        for (_, cause, message) in left_out.into_iter().filter(|(applies, ..)| *applies) {
+        let mut notice = |cause, message: String| {
             problems.note(Severity::Notice, InputPlace::line(&self.name, line), Cause::like(cause), message);
+        };
+        if !sold.is_empty() {
+            notice("sold", format!("{} stack(s) that vendors hold for buyback are left out", sold.len()));
+        }
+        if !mail.is_empty() {
+            notice("mail", format!("{} letter(s) are left out, with all that they hold", mail.len()));
+        }
+        if frozen {
+            notice("frozen", "the account is frozen, and its copy will not be".to_owned());
         }
         let mut contents: Vec<(SmolStr, Content)> = Vec::new();
         let enlargeable = containers.into_iter().filter(|it| it.kind() != v1::ContainerKind::Equipment);

@@ -101,12 +101,20 @@ pub fn cooldown(number: &OwnedNumber) -> v1::Cooldown {
 }
 
 pub fn quantities(bundle: &Bundle) -> Vec<v1::Quantity> {
-    let quantity = |amount: &i64| v1::Quantity { amount: *amount, ..Default::default() };
-    let currencies =
-        bundle.currencies.iter().map(|(id, amount)| v1::Quantity { currency_id: id.to_string(), ..quantity(amount) });
-    let items =
-        bundle.items.iter().map(|(id, amount)| v1::Quantity { definition_id: id.to_string(), ..quantity(amount) });
-    currencies.chain(items).collect()
+    let items = bundle.items.iter().map(|(id, amount)| v1::Quantity {
+        definition_id: id.to_string(),
+        amount: *amount,
+        ..Default::default()
+    });
+    currency_quantities(&bundle.currencies).chain(items).collect()
+}
+
+pub fn currency_quantities(amounts: &BTreeMap<Name, i64>) -> impl Iterator<Item = v1::Quantity> {
+    amounts.iter().map(|(id, amount)| v1::Quantity {
+        currency_id: id.to_string(),
+        amount: *amount,
+        ..Default::default()
+    })
 }
 
 /// Empty for none.

@@ -1,12 +1,11 @@
 //! Letters and broadcasts.
 
-use super::common::{item_id, optional_id, owner, quantities, uses};
+use super::common::{currency_quantities, item_id, optional_id, owner, quantities, uses};
 use super::items::Presenter;
 use crate::engine::broadcasts::BroadcastRecord;
 use crate::grpc::proto::v1;
-use crate::rules::currency::Bundle;
 use crate::rules::kinds::mail::{MailCause, MailChange};
-use crate::rules::mail::{Letter, LetterKind, MailId};
+use crate::rules::mail::{Letter, LetterKind, MailId, StackOrGem};
 use crate::rules::view::{Context, HeldLetter, RemovedLetter};
 use crate::rules::{AccountId, ItemId, Owner};
 
@@ -27,7 +26,7 @@ impl Presenter<'_> {
     }
 }
 
-/// And so without its items, which show one.
+/// All but the owner and the items, since each item shows its owner too.
 fn without_owner(letter: &Letter) -> v1::Mail {
     let kind = match letter.kind {
         LetterKind::FromPlayer => v1::MailKind::FromPlayer,
@@ -37,7 +36,6 @@ fn without_owner(letter: &Letter) -> v1::Mail {
         LetterKind::Returned => v1::MailKind::Returned,
         LetterKind::Payment => v1::MailKind::Payment,
     };
-    let currencies = |amounts: &_| quantities(&Bundle { currencies: Clone::clone(amounts), ..Bundle::default() });
     v1::Mail {
         mail_id: mail_id(letter.id),
         kind: kind.into(),
@@ -49,8 +47,8 @@ fn without_owner(letter: &Letter) -> v1::Mail {
         expires_unix_millis: letter.expires_millis.unwrap_or(0),
         read: letter.is_read,
         items: Vec::new(),
-        currencies: currencies(&letter.currencies),
-        price: currencies(&letter.price),
+        currencies: currency_quantities(&letter.currencies).collect(),
+        price: currency_quantities(&letter.price).collect(),
         grants: quantities(&letter.reward.goods),
         granted_uses: uses(&letter.reward.uses),
         loot_id: optional_id(&letter.reward.loot),
@@ -92,7 +90,7 @@ pub fn movements(change: &MailChange, context: &Context) -> Vec<v1::MailMovement
     for (id, amount) in &letter.currencies {
         movements.push(v1::MailMovement { currency_id: id.to_string(), delta: sign * amount, ..blank.clone() });
     }
-    for (id, definition, count) in letter.units() {
+    for StackOrGem { id, definition, count } in letter.stacks_and_gems() {
         let (item_id, definition_id) = (item_id(id), definition.to_string());
         movements.push(v1::MailMovement { item_id, definition_id, delta: sign * count, ..blank.clone() });
     }

@@ -72,7 +72,6 @@ impl From<Written> for v1::GrantByMailResponse {
     fn from(written: Written) -> Self {
         let Written { allowed, refusals, request_id, replayed, sequence, omitted, result } = written;
         let mail_id = id_of_new_letter(&result);
-
         Self { allowed, refusals, request_id, replayed, sequence, omitted, mail_id }
     }
 }

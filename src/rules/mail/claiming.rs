@@ -122,9 +122,15 @@ fn settle_with_sender(draft: &mut Draft, player: &Player, letter: &Letter) -> Ru
         draft.keep_going(paid)?;
     }
 
-    let Some(Counterpart { player: sender, letter: copy }) = sender else { return Ok(()) };
+    let Some(sender) = sender else { return Ok(()) };
+    pay_sender(draft, sender, &letter.price)
+}
+
+/// The sender's copy goes or, if their balance cannot take all of the price, becomes a letter with the rest.
+fn pay_sender(draft: &mut Draft, sender: Counterpart, price: &BTreeMap<Name, i64>) -> Ruling {
+    let Counterpart { player: sender, letter: copy } = sender;
     let mut waiting = BTreeMap::new();
-    for (id, amount) in &letter.price {
+    for (id, amount) in price {
         let paid = pay_what_fits(draft, &sender, id, *amount);
         if let Some(rest @ 1..) = draft.keep_going(paid)? {
             waiting.insert(id.clone(), rest);

@@ -36,6 +36,7 @@ impl fmt::Display for MailId {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum LetterKind {
+    /// This is first because a sweep goes in this order, and must reach these before the rest.
     FromPlayer,
     FromGame,
     /// It is stored once, and in no account.
@@ -47,7 +48,7 @@ pub enum LetterKind {
     Payment,
     /// Says that the account has read the broadcast with this id.
     ReadMark,
-    /// Says that the account has claimed or deleted it.
+    /// Says that the account has claimed, returned or deleted it.
     DoneMark,
 }
 
@@ -95,6 +96,13 @@ pub struct Letter {
     pub price: BTreeMap<Name, i64>,
     /// It does not exist until it is claimed.
     pub reward: Reward,
+}
+
+/// An attached stack, or a gem in one, as history and searches count it.
+pub struct StackOrGem<'a> {
+    pub id: ItemId,
+    pub definition: &'a Name,
+    pub count: i64,
 }
 
 /// A stack that is in a letter, and so has neither an owner nor a place.
@@ -171,17 +179,18 @@ impl Letter {
         self.kind == LetterKind::FromPlayer && self.has_attachments()
     }
 
-    /// The id and the definition of each attached stack and gem, with its count.
-    pub fn units(&self) -> impl Iterator<Item = (ItemId, &Name, i64)> {
+    pub fn stacks_and_gems(&self) -> impl Iterator<Item = StackOrGem<'_>> {
         self.items.iter().flat_map(|item| {
-            let gems = item.pieces.sockets.values().map(|gem| (gem.id, &gem.definition, 1));
-            std::iter::once((item.id, &item.definition, item.count)).chain(gems)
+            let stack = StackOrGem { id: item.id, definition: &item.definition, count: item.count };
+            let gems = item.pieces.sockets.values();
+            let gems = gems.map(|gem| StackOrGem { id: gem.id, definition: &gem.definition, count: 1 });
+            std::iter::once(stack).chain(gems)
         })
     }
 
     /// Of what is attached, and of the reward.
     pub fn definitions(&self) -> impl Iterator<Item = &Name> {
-        self.units().map(|(_, definition, _)| definition).chain(self.reward.goods.items.keys())
+        self.stacks_and_gems().map(|it| it.definition).chain(self.reward.goods.items.keys())
     }
 
     /// Whether this row is the one place where its attachments are.

@@ -14,7 +14,7 @@ mod sending;
 use serde::{Deserialize, Serialize};
 
 pub(super) use claiming::{claim, delete, read, return_to_sender};
-pub use letter::{Attachment, Cover, End, Letter, LetterKey, LetterKind, MailId, Outline};
+pub use letter::{Attachment, Cover, End, Letter, LetterKey, LetterKind, MailId, Outline, StackOrGem};
 pub use mailbox::{sent_by, waiting_for};
 pub(super) use returns::{close_account, close_mailbox, sweep};
 pub use sending::{Gift, Outgoing};

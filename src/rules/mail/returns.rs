@@ -75,16 +75,18 @@ pub fn close_mailbox(draft: &mut Draft, character: &Owner) -> Ruling {
 
 /// For an account that is being erased. Other accounts' attachments go back, and the erasure takes the rest.
 pub fn close_account(draft: &mut Draft, account: &AccountId) -> Ruling {
-    let needs = draft.require(account, [Part::All(Kind::Mail, Viewer::WholeAccount)]).map(drop);
-    draft.keep_going(needs)?;
+    let loaded = draft.require(account, [Part::All(Kind::Mail, Viewer::WholeAccount)]).map(drop);
+    draft.keep_going(loaded)?;
     let is_frozen = stops::is_frozen(draft, account)?;
     let is_with_another = |letter: &Letter| letter.other.as_ref().is_some_and(|other| other.account != *account);
     for letter in draft.known_letters(account, is_with_another) {
-        let ruling = match letter.kind {
-            _ if letter.can_go_back() => send_back(draft, account, letter),
+        let ruling = if letter.can_go_back() {
+            send_back(draft, account, letter)
+        } else if letter.kind == LetterKind::Sent && is_frozen {
             // The freeze goes with the account, and must not let these out.
-            LetterKind::Sent if is_frozen => destroy_other_end(draft, &letter),
-            _ => Ok(()),
+            destroy_other_end(draft, &letter)
+        } else {
+            continue;
         };
         draft.keep_going(ruling)?;
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Act, fees};
 use crate::rules::costs::{self, Payment, Terms};
 use crate::rules::currency::{self, Bundle};
-use crate::rules::items::{self, ContainerKind, Location, Place, Target};
+use crate::rules::items::{self, ContainerKind, Location, Place, Target, WhenFull};
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::stops::{self, Switch};
 use crate::rules::{Amount, Draft, Name, Player, Reason, Ruling};
@@ -50,7 +50,7 @@ pub(in crate::rules) fn buy_back(draft: &mut Draft, player: &Player, target: Tar
     let mut item = draft.sold(player, target)?;
     let price = item.pieces.sold_to_vendor.take().map(|sold| sold.price).unwrap_or_default();
     costs::charge(draft, player, &price.into(), Terms::default(), &Payment::default())?;
-    let place = draft.slots(player, &items::bag(), &[ContainerKind::Storage])?.next_place();
+    let place = draft.next_place(player, &items::bag(), WhenFull::Refuse)?;
     draft.relocate(item, place, ItemCause::BoughtBack);
     Ok(())
 }

@@ -21,13 +21,14 @@ pub fn restore_character(draft: &mut Draft, player: &Player, request: &RequestId
         return Err(Refusal::new(Reason::NotReversible, "that request did not delete this character").into());
     };
     let rows = characters::rows_of(draft, &owner)?;
-    // Unlike the rows, this cannot be asked after a roll, on which the answer would depend.
+    // Items are not read from `rows`, since `items_where` refuses when the answer would depend on an earlier roll.
     let has_items = !draft.items_where(player, |item| item.owner == owner)?.is_empty();
     let mark = ReversalMark::new(entry, step, Undone::Whole);
     if mark.is_set(draft)? {
         return Err(Refusal::new(Reason::AlreadyReversed, "this deletion was already undone").into());
     }
-    if let Some(what) = has_items.then_some("items, held or sold,").or_else(|| numbers_in(&rows)) {
+    let gained = if has_items { Some("items, held or sold,") } else { numbers_in(&rows) };
+    if let Some(what) = gained {
         let message = format!("the character has gained {what} since it was deleted");
         return Err(Refusal::new(Reason::HasState, message).into());
     }

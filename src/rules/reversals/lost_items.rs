@@ -1,6 +1,6 @@
 //! `RestoreItem`: bringing back what one stack lost in one step.
 
-use super::{ReversalMark, Undone, lost_units};
+use super::{ReversalMark, Undone, is_payment, lost_units};
 use crate::rules::items::{self, Item};
 use crate::rules::journal::{Change, Entry, Step};
 use crate::rules::kinds::items::{ItemCause, ItemChange};
@@ -19,7 +19,7 @@ pub struct LostItem {
     pub as_grant: bool,
 }
 
-/// Why the units come back, if units that were lost so can.
+/// What history says of the units that come back. None if a loss of this kind cannot be undone.
 fn cause_of_return(loss: ItemCause, as_grant: bool) -> Option<ItemCause> {
     match loss {
         ItemCause::Destroyed | ItemCause::Expired => Some(ItemCause::Restored),
@@ -62,9 +62,8 @@ fn loss_in(step: &Step, lost: &LostItem) -> Option<ItemChange> {
 }
 
 fn is_already_back(draft: &Draft, entry: &Entry, step: &Step, loss: &ItemChange) -> Ruling<bool> {
-    let was_paid = matches!(loss.cause, ItemCause::Spent | ItemCause::Taken);
     Ok(ReversalMark::new(entry, step, Undone::Item(loss.item.id)).is_set(draft)?
-        || (was_paid && ReversalMark::new(entry, step, Undone::Costs).is_set(draft)?))
+        || (is_payment(loss) && ReversalMark::new(entry, step, Undone::Costs).is_set(draft)?))
 }
 
 /// The stack, and the gems in it.

@@ -16,7 +16,7 @@ pub(super) use refunds::refund;
 
 use super::items::{Item, Units};
 use super::journal::{Entry, Side, Step};
-use super::kinds::items::ItemChange;
+use super::kinds::items::{ItemCause, ItemChange};
 use super::kinds::tallies::Tally;
 use super::{Draft, Holder, ItemId, Mistake, Name, Owner, Player, Ruling};
 
@@ -79,6 +79,11 @@ fn own_steps<'e>(entry: &'e Entry, player: &Player, indexes: &[usize]) -> Result
 /// Who made the step.
 fn actor(entry: &Entry, step: &Step) -> Player {
     Player { account: entry.account.clone(), character: step.character.clone() }
+}
+
+/// Whether the units went as part of what their step cost.
+fn is_payment(change: &ItemChange) -> bool {
+    matches!(change.cause, ItemCause::Spent | ItemCause::Taken)
 }
 
 /// What a change took away: the same stack if all of it went, or else a new one.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ReversalMark, Undone, actor, lost_units};
+use super::{ReversalMark, Undone, actor, is_payment, lost_units};
 use crate::rules::items::{self, ContainerKind, Units};
 use crate::rules::journal::{Change, Entry, Outlay, Step, Unreturned};
 use crate::rules::kinds::Effect;
@@ -25,10 +25,6 @@ pub enum Extent {
 pub enum PaidBack {
     Something,
     Nothing(Reason),
-}
-
-fn is_payment(change: &ItemChange) -> bool {
-    matches!(change.cause, ItemCause::Spent | ItemCause::Taken)
 }
 
 /// Gives back what can be given back, and adds the rest to `unreturned`.

@@ -217,7 +217,7 @@ pub struct StoredLetter {
 
 pub fn encode(change: &MailChange) -> Result<StoredLetter> {
     let MailChange { letter, removed, cause, delta: _ } = change;
-    let mut mentions = Vec::from_iter(letter.units().map(|(id, ..)| id.0.into()));
+    let mut mentions = Vec::from_iter(letter.stacks_and_gems().map(|it| it.id.0.into()));
     mentions.extend(letter.definitions().map(|definition| definition.as_str().into()));
     Ok(StoredLetter { letter: json::to_json(letter)?, removed: *removed, cause: code_of(&CAUSES, cause)?, mentions })
 }
