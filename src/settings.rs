@@ -58,6 +58,8 @@ pub struct Settings {
     pub(crate) journal_retention: Duration,
     #[serde(deserialize_with = "duration")]
     pub(crate) retention_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub(crate) ranking_interval: Duration,
     pub(crate) log: String,
     pub(crate) log_format: String,
     pub(crate) test_clock: bool,
@@ -97,7 +99,8 @@ fn list<'de, D: Deserializer<'de>, T: From<String>>(deserializer: D) -> Result<V
 
 /// The library's own error would quote the value, which may be a secret in the wrong place.
 fn keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Key>, D::Error> {
-    let shape = "each key needs exactly a `secret` and a `role`, which is \"server\", \"support\" or \"admin\"";
+    let shape =
+        "each key needs exactly a `secret` and a `role`, which is \"server\", \"support\", \"analyst\" or \"admin\"";
     BTreeMap::deserialize(deserializer).map_err(|_| de::Error::custom(shape))
 }
 
@@ -177,6 +180,7 @@ impl Settings {
             ("heartbeat", self.heartbeat, 10),
             ("sweep_interval", self.sweep_interval, 0),
             ("retention_interval", self.retention_interval, 10),
+            ("ranking_interval", self.ranking_interval, 10),
         ] {
             ensure!(
                 (least_millis..=86_400_000).contains(&value.as_millis()),

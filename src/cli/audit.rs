@@ -35,6 +35,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 eprintln!("accounts checked: {}", bar.position());
             }
         }
+        Event::Skipped(what) => bar.suspend(|| eprintln!("not checked: {what}")),
         Event::Finding(finding) => {
             findings += 1;
             bar.suspend(|| drop(say(inert(&finding))));

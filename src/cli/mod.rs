@@ -4,7 +4,9 @@ mod audit;
 mod bench;
 mod catalog;
 mod dev;
+mod economy;
 mod export;
+mod feed;
 mod health;
 mod import;
 mod init;
@@ -47,6 +49,10 @@ enum Command {
     Upgrade(upgrade::Command),
     /// Show a player's limits, items, balances and latest history. Needs a support or admin key
     Inspect(inspect::Args),
+    /// Show supply, sources and sinks, top accounts and the staff log. Needs an analyst, support or admin key
+    Economy(economy::Args),
+    /// Write every movement of every account as JSON Lines. Needs an analyst, support or admin key
+    Feed(feed::Args),
     /// Check a live database's state against its journal
     Audit(audit::Args),
     /// Measure a server over real gRPC. This writes to accounts named bench-*
@@ -88,6 +94,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Export(args) => export::run(args).await,
             Command::Upgrade(command) => upgrade::run(command).await,
             Command::Inspect(args) => inspect::run(args).await,
+            Command::Economy(args) => economy::run(args).await,
+            Command::Feed(args) => feed::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Bench(args) => bench::run(args).await,
             Command::Health(remote) => health::run(&remote).await,

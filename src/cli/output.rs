@@ -48,9 +48,13 @@ pub fn say(text: impl AsRef<str>) -> io::Result<()> {
 
 /// Prints a table under its first heading, unless it has no rows.
 pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
+    table_of_any_width(&headings, rows.into_iter().map(Vec::from))
+}
+
+pub fn table_of_any_width(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> io::Result<()> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(headings.map(str::to_uppercase));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| inert(&cell))));
+    table.load_style(presets::NOTHING).set_header(headings.iter().map(|heading| heading.to_uppercase()));
+    table.add_rows(rows.map(|row| Vec::from_iter(row.iter().map(|cell| inert(cell)))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }

@@ -10,13 +10,19 @@ use crate::invisible::{check_visible, trimmed};
 #[derive(Clone, clap::Args)]
 pub struct Remote {
     /// The server; https:// for TLS
-    #[arg(long, value_name = "URL", env = "TALLYKEEP_ENDPOINT", default_value = "http://127.0.0.1:50051")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "TALLYKEEP_ENDPOINT",
+        default_value = "http://127.0.0.1:50051"
+    )]
     pub endpoint: String,
     /// A key's secret. The variable keeps it out of process listings
-    #[arg(long, env = "TALLYKEEP_KEY", hide_env_values = true)]
+    #[arg(long, global = true, env = "TALLYKEEP_KEY", hide_env_values = true)]
     key: Option<String>,
     /// Trust this PEM certificate rather than the system's
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     ca_certificate: Option<PathBuf>,
 }
 

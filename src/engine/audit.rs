@@ -11,13 +11,21 @@ use crate::store::{Connection, Result, Store};
 const ACCOUNTS_PER_SNAPSHOT: i64 = 100;
 
 pub enum Event {
-    Checked { accounts: u64, entries: u64 },
+    Checked {
+        accounts: u64,
+        entries: u64,
+    },
     Finding(String),
+    /// What could not be checked, and why.
+    Skipped(&'static str),
 }
 
 pub async fn run(store: &Store, mut report: impl FnMut(Event)) -> Result<()> {
     let mut connection = store.connection();
-    let kinds = kinds_in_use(&mut connection).await?;
+    let mut state = State::default();
+    connection.load(&mut state, Vec::new()).await?;
+    // Until its upgrade is finished a database has no mail and no totals, and perhaps no tables for them.
+    let kinds = Vec::from_iter(Kind::all().filter(|kind| *kind != Kind::Mail || state.upgrade_is_finished));
     let mut after = None;
     loop {
         let mut accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_SNAPSHOT).await?;
@@ -32,20 +40,35 @@ pub async fn run(store: &Store, mut report: impl FnMut(Event)) -> Result<()> {
     for item in connection.items_held_twice(&kinds).await? {
         report(Event::Finding(format!("item {} is held by each of the accounts {:?}", item.item_id, item.accounts)));
     }
-    if kinds.contains(&Kind::Mail) {
+    if state.upgrade_is_finished {
         for letter in connection.letters_with_one_end().await? {
             let (account, id) = (letter.account_id, letter.mail_id);
             report(Event::Finding(format!("account {account:?}: letter {id} differs from its other end, or has none")));
         }
+        check_supplies(&mut connection, &mut report).await?;
     }
     Ok(())
 }
 
-/// Until its upgrade is finished a database has no mail, and perhaps no table for it.
-async fn kinds_in_use(connection: &mut Connection) -> Result<Vec<Kind>> {
-    let mut state = State::default();
-    connection.load(&mut state, Vec::new()).await?;
-    Ok(Kind::all().filter(|kind| *kind != Kind::Mail || state.upgrade_is_finished).collect())
+/// What is held of each thing must be its opening supply, plus its sources, less its sinks.
+async fn check_supplies(connection: &mut Connection, report: &mut impl FnMut(Event)) -> Result<()> {
+    if !connection.feed_ends().await?.has_opening {
+        report(Event::Skipped("the supply, whose opening is still being counted"));
+        return Ok(());
+    }
+    for (thing, supply) in connection.supplies().await? {
+        let (kind, id, held) = (<&str>::from(thing.kind()), thing.stored_id(), supply.held);
+        for (totals, net) in [("hourly", supply.by_hour), ("daily", supply.by_day), ("all-time", supply.of_all_time)] {
+            let expected = supply.opening + net + supply.waiting;
+            if expected != held {
+                report(Event::Finding(format!(
+                    "{kind} {id:?}: the supply is {held}, and the {totals} sources less sinks come to {expected}"
+                )));
+                break;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Replays the accounts' journals side by side, a bounded run of each for each load.

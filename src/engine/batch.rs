@@ -11,10 +11,9 @@ use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
 use crate::rules::AccountId;
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
-use crate::rules::journal::Entry;
 use crate::rules::state::{Need, State};
 use crate::rules::weight::HEAVY;
-use crate::store::{self, Connection};
+use crate::store::{self, Commit, Connection};
 
 /// Long enough for another replica's batch to commit, and short enough not to be noticed much.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
@@ -37,7 +36,6 @@ enum Progress {
 struct Decisions {
     /// For each job, in order.
     progress: Vec<Progress>,
-    entries: Vec<Arc<Entry>>,
     /// A live catalog that this replica has yet to fetch, which it does not do while it holds locks.
     missing_catalog: Option<CatalogId>,
 }
@@ -70,9 +68,9 @@ impl Committer {
         let batch = Batch { jobs, shared: &self.shared, takes_heavy_jobs: self.slow_lane.is_none() };
         let mut transaction = self.connection.begin(Some(lock_timeout)).await?;
         let written = batch.write(&mut transaction).await;
-        let Decisions { progress, entries, missing_catalog } = transaction.end(written).await?;
+        let (Decisions { progress, missing_catalog }, commit) = transaction.end(written).await?;
 
-        self.shared.hub.committed(entries.iter().map(|entry| &entry.account));
+        self.shared.hub.committed(commit.entries.iter().map(|entry| &entry.account));
         for (job, progress) in std::mem::take(jobs).into_iter().zip(progress) {
             match (progress, &self.slow_lane) {
                 (Progress::Decided(verdict), _) => job.answer(verdict),
@@ -95,21 +93,28 @@ struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    async fn write(&self, transaction: &mut Connection) -> store::Result<Decisions> {
+    async fn write(&self, transaction: &mut Connection) -> store::Result<(Decisions, Arc<Commit>)> {
         transaction.lock(&accounts_of(self.jobs)).await?;
-        let decisions = self.decide_all(transaction).await?;
-        transaction.write(&decisions.entries).await?;
-        Ok(decisions)
+        let mut state = State::default();
+        let mut commit = Commit::default();
+        let decisions = self.decide_all(transaction, &mut state, &mut commit).await?;
+        let commit = Arc::new(Commit { turn: state.next_turn(), ..commit });
+        transaction.write(&commit).await?;
+        Ok((decisions, commit))
     }
 
     /// Decides each job on the state that those before it left. One that needs more loaded falls
     /// behind the others, which is fair: they were all in flight together.
-    async fn decide_all(&self, transaction: &mut Connection) -> store::Result<Decisions> {
+    async fn decide_all(
+        &self,
+        transaction: &mut Connection,
+        state: &mut State,
+        commit: &mut Commit,
+    ) -> store::Result<Decisions> {
         // The first round runs on nothing, to learn what to load, so any catalog will do for it.
-        let mut state = State::default();
         let mut catalog = self.shared.catalogs.latest();
         let progress = vec![Progress::Undecided; self.jobs.len()];
-        let mut decisions = Decisions { progress, entries: Vec::new(), missing_catalog: None };
+        let mut decisions = Decisions { progress, missing_catalog: None };
         let mut changes = 0;
         for round in 0..MAX_ROUNDS {
             let mut needs = Vec::new();
@@ -117,20 +122,23 @@ impl Batch<'_> {
                 if !matches!(progress, Progress::Undecided) || changes >= MAX_CHANGES {
                     continue;
                 }
-                *progress = self.try_job(job, &state, &catalog, round, &mut needs);
-                if let Progress::Decided(Verdict::Allowed(entries)) = progress {
+                *progress = self.try_job(job, state, &catalog, round, &mut needs);
+                if let Progress::Decided(Verdict::Allowed(entries)) = &*progress {
                     for entry in entries {
                         state.apply(entry);
                         changes += entry.changes().count();
-                        decisions.entries.push(Arc::clone(entry));
+                        commit.entries.push(Arc::clone(entry));
+                    }
+                    if state.upgrade_is_finished {
+                        commit.books.get_or_insert_default().add(&job.request, entries);
                     }
                 }
             }
             if needs.is_empty() || changes >= MAX_CHANGES {
                 return Ok(decisions);
             }
-            transaction.load(&mut state, needs).await?;
-            self.set_heavy_jobs_aside(&state, &mut decisions.progress);
+            transaction.load(state, needs).await?;
+            self.set_heavy_jobs_aside(state, &mut decisions.progress);
             if round == 0 {
                 let Some(live) = self.shared.catalogs.cached_live(state.catalog) else {
                     return Ok(Decisions { missing_catalog: Some(state.catalog), ..decisions });

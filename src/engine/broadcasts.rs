@@ -1,6 +1,7 @@
 //! Sending, cancelling and closing broadcasts. They belong to no account, so they do not take the write path.
 
 use super::{Engine, Error, Result};
+use crate::rules::economy::{StaffAction, describe_reward};
 use crate::rules::mail::broadcasts::Broadcast;
 use crate::rules::mail::{Gift, MailId};
 use crate::rules::request::Fingerprint;
@@ -61,6 +62,9 @@ impl Engine {
         };
         transaction.save_broadcast(&broadcast, request_id, fingerprint, signature).await?;
         transaction.refresh_open_broadcasts(state.now_millis).await?;
+        let details = format!("{} to everybody: {}", broadcast.letter.id, describe_reward(&gift.reward));
+        let action = StaffAction::of_game(state.now_millis, signature.caller, "broadcast", details, signature.reason);
+        transaction.log_staff_action(StaffAction { request_id: Some(request_id.clone()), ..action }).await?;
         Ok(Announced::Sent(broadcast.letter.id))
     }
 
@@ -102,6 +106,9 @@ async fn cancel(transaction: &mut Connection, id: MailId, signature: Signature<'
     let now_millis = transaction.now_millis().await?;
     if transaction.cancel_broadcast(id, now_millis, signature).await? {
         transaction.refresh_open_broadcasts(now_millis).await?;
+        let Signature { caller, reason } = signature;
+        let action = StaffAction::of_game(now_millis, caller, "cancel_broadcast", id.to_string(), reason);
+        transaction.log_staff_action(action).await?;
     }
     Ok(transaction.broadcast_records(number, 1).await?.pop().ok_or_else(unknown)?)
 }

@@ -5,6 +5,8 @@ pub mod audit;
 mod batch;
 pub mod broadcasts;
 mod catalog_cache;
+pub mod economy;
+pub mod feed;
 pub mod history;
 mod job;
 mod lanes;
@@ -30,6 +32,7 @@ use tokio::task::JoinSet;
 
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
+use crate::rules::economy::StaffAction;
 use crate::rules::request::Request;
 use crate::rules::{AccountId, Dice, Mistake, RequestId, Seed, Stop};
 pub use crate::store::service::TestClock;
@@ -42,6 +45,7 @@ pub use reads::{Effort, Question};
 use watch::{Comparisons, Hub};
 
 const POOL_CONNECTIONS: usize = 4;
+const ECONOMY_CONNECTIONS: usize = 2;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -53,6 +57,8 @@ pub enum Error {
     AccountBusy,
     #[error("another database session, such as a backup, is using the tables; nothing was changed, so try again later")]
     UpgradeBlocked,
+    #[error("what the older release left is still being counted; try again in a while")]
+    EconomyOpening,
     #[error("the server is shutting down")]
     Stopping,
     /// Something that the code should never do. Nothing was written.
@@ -74,6 +80,7 @@ pub struct Options {
     /// `None` keeps the journal for ever.
     pub journal_retention: Option<Duration>,
     pub retention_interval: Duration,
+    pub ranking_interval: Duration,
     pub test_dice_seed: Option<u64>,
 }
 
@@ -104,6 +111,10 @@ pub struct Engine {
     pool: Pool,
     /// Searches of the journal leave one of the pool's connections to the rest.
     searches: Semaphore,
+    /// For the feed's readers and questions about the economy, so that no analyst holds up support.
+    economy_pool: Pool,
+    /// One connection, on which the rankers take turns.
+    ranking_pool: Pool,
     /// Where seeds come from when a test wants them repeatable.
     test_seeds: Option<Mutex<Dice>>,
     health: signal::Sender<Health>,
@@ -115,9 +126,10 @@ pub fn new_request_id() -> RequestId {
 
 /// The most that a replica holds.
 pub fn database_connections(lanes: usize) -> usize {
-    // The side lane, the slow lane, the heavy reader, the monitor, health, hints both ways, the sweeper and retention.
-    const TASKS: usize = 9;
-    3 * lanes + TASKS + POOL_CONNECTIONS
+    // The side lane, the slow lane, the heavy reader, the monitor, health, hints both ways, the sweeper, retention,
+    // numbering, ranking and the opening.
+    const TASKS: usize = 12;
+    3 * lanes + TASKS + POOL_CONNECTIONS + ECONOMY_CONNECTIONS
 }
 
 /// The one place that chooses a lane.
@@ -139,6 +151,8 @@ impl Engine {
             comparisons: Comparisons::default(),
             pool: Pool::new(&shared.store, POOL_CONNECTIONS),
             searches: Semaphore::new(POOL_CONNECTIONS - 1),
+            economy_pool: Pool::new(&shared.store, ECONOMY_CONNECTIONS),
+            ranking_pool: Pool::new(&shared.store, 1),
             test_seeds: shared.options.test_dice_seed.map(|seed| Mutex::new(Dice::seed_from_u64(seed))),
             health: signal::Sender::new(Health { answers: true, takes_writes: true }),
             shared,
@@ -189,11 +203,14 @@ impl Engine {
     }
 
     /// Locks older releases out of the database. Returns whether there was anything to do.
-    pub async fn finish_upgrade(&self) -> Result<bool> {
-        match self.pool.get().await?.finish_upgrade().await {
-            Err(store::Error::Locked) => Err(Error::UpgradeBlocked),
-            finished => Ok(finished?),
-        }
+    pub async fn finish_upgrade(&self, caller: &str) -> Result<bool> {
+        let action = StaffAction::of_game(self.now_millis().await?, caller, "finish_upgrade", String::new(), "");
+        let changed = match self.pool.get().await?.finish_upgrade(action).await {
+            Err(store::Error::Locked) => return Err(Error::UpgradeBlocked),
+            finished => finished?,
+        };
+        self.wait_for_opening().await;
+        Ok(changed)
     }
 
     /// The catalog that a journal entry was written under.

@@ -6,6 +6,7 @@ use super::catalog_cache::Cached;
 use super::{Engine, Result, aside};
 use crate::rules::catalog::{Catalog, CatalogId, Source};
 use crate::rules::catalog_diff::{Excerpt, Repeats, differences};
+use crate::rules::economy::StaffAction;
 use crate::rules::request::Fingerprint;
 use crate::rules::succession::{IfMissing, next_catalog};
 use crate::rules::{Mistake, RequestId, Tag};
@@ -202,6 +203,11 @@ impl Engine {
             let id = CatalogId(rand::random_range(1..=i64::MAX));
             let Proposal { caller, reason, .. } = proposal;
             transaction.publish(Publication { id, catalog: &stored, caller, reason }).await?;
+            let is_rollback = proposal.missing == IfMissing::Retire && proposal.mode == Mode::Publish;
+            let operation = if is_rollback { "rollback_catalog" } else { "publish_catalog" };
+            let details = format!("version {version}: {}", changes.join("; "));
+            let action = StaffAction::of_game(transaction.now_millis().await?, caller, operation, details, reason);
+            transaction.log_staff_action(action).await?;
             self.shared.catalogs.expect(Cached { id, catalog, stored_bytes: stored.bytes() });
         }
         // Files that change nothing may still have new comments, which `catalog pull` should give back.

@@ -30,6 +30,7 @@ impl Replica {
             sweep_interval: None,
             journal_retention: None,
             retention_interval: hour,
+            ranking_interval: hour,
             test_dice_seed: Some(7),
         };
         let (engine, _tasks) = Engine::start(database.store.clone(), options);

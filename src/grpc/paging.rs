@@ -29,7 +29,7 @@ pub struct Paged<T> {
     pub next_page_token: String,
 }
 
-fn foreign() -> Mistake {
+pub fn foreign() -> Mistake {
     Mistake::invalid("page_token", "is not a next_page_token of this list")
 }
 
@@ -48,6 +48,23 @@ impl Page {
     /// The key of the previous page, for lists whose keys are numbers or ids.
     pub fn after<T: std::str::FromStr>(&self) -> Parsed<Option<T>> {
         self.after.as_ref().map(|after| after.parse().map_err(|_| foreign())).transpose()
+    }
+
+    /// The same, for keys of several ids with line breaks between them. No id holds a control character.
+    pub fn after_ids<const N: usize>(&self) -> Parsed<Option<[String; N]>> {
+        let Some(after) = &self.after else { return Ok(None) };
+        if after.contains(|c: char| c.is_control() && c != '\n') {
+            return Err(foreign());
+        }
+        Vec::from_iter(after.split('\n').map(str::to_owned)).try_into().map(Some).map_err(|_| foreign())
+    }
+
+    /// This page of what a query found after the previous page. It must have asked for one more than `size`.
+    pub fn of_found<T>(&self, mut entries: Vec<T>, key: impl Fn(&T) -> String) -> Paged<T> {
+        let has_more = entries.len() > self.size;
+        entries.truncate(self.size);
+        let next_token = entries.last().filter(|_| has_more).map(|last| self.token(key(last)));
+        Paged { entries, next_page_token: next_token.unwrap_or_default() }
     }
 
     pub fn token(&self, key: impl std::fmt::Display) -> String {

@@ -17,21 +17,23 @@ use super::layers;
 pub use super::layers::Options;
 pub use super::listener::Listener;
 use super::proto::generated::{
-    action_limit_service_server, admin_service_server, auth_service_server, import_service_server,
-    inventory_service_server, mail_service_server, support_service_server, transaction_service_server,
+    action_limit_service_server, admin_service_server, auth_service_server, economy_service_server,
+    import_service_server, inventory_service_server, mail_service_server, support_service_server,
+    transaction_service_server,
 };
 use super::proto::{DESCRIPTORS, MAX_OPEN_REQUEST_BYTES};
 pub use super::tls::Tls;
 
 pub const METRICS_CONNECTIONS: usize = 16;
 /// The names that health answers for. Empty is the server as a whole.
-const SERVICES: [&str; 9] = [
+const SERVICES: [&str; 10] = [
     "",
     action_limit_service_server::SERVICE_NAME,
     inventory_service_server::SERVICE_NAME,
     transaction_service_server::SERVICE_NAME,
     mail_service_server::SERVICE_NAME,
     support_service_server::SERVICE_NAME,
+    economy_service_server::SERVICE_NAME,
     import_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
     auth_service_server::SERVICE_NAME,
@@ -57,6 +59,7 @@ pub fn serve(api: Api, listener: Listener, options: Options) -> Result<impl Futu
         .add_service(transaction_service_server::TransactionServiceServer::new(api.clone()))
         .add_service(mail_service_server::MailServiceServer::new(api.clone()))
         .add_service(support_service_server::SupportServiceServer::new(api.clone()))
+        .add_service(economy_service_server::EconomyServiceServer::new(api.clone()))
         .add_service(import_service_server::ImportServiceServer::new(api.clone()))
         .add_service(auth_service_server::AuthServiceServer::new(api.clone()))
         .add_service(admin_service_server::AdminServiceServer::new(api.clone()).max_decoding_message_size(usize::MAX));

@@ -44,6 +44,7 @@ pub fn of(error: Error, request: Option<&RequestId>) -> Status {
         Error::Mistake(Mistake::ResultPruned(_)) => (Code::AlreadyExists, "RESULT_PRUNED"),
         Error::Mistake(Mistake::UpgradeNotFinished(_)) => (Code::FailedPrecondition, "UPGRADE_NOT_FINISHED"),
         Error::UpgradeBlocked => (Code::Unavailable, "UPGRADE_BLOCKED"),
+        Error::EconomyOpening => (Code::Unavailable, "ECONOMY_OPENING"),
         Error::Overloaded => (Code::ResourceExhausted, "OVERLOADED"),
         Error::AccountBusy => (Code::Unavailable, "ACCOUNT_BUSY"),
         Error::Stopping => (Code::Unavailable, "STOPPING"),

@@ -89,7 +89,8 @@ impl Api {
         let Envelope { request_id, validate_only, reason } = envelope;
         let id = parse::optional("request_id", &request_id, RequestId::parse)?.unwrap_or_else(new_request_id);
         let request = request::Request::new(id.clone(), purpose, caller.name.clone(), reason, operations, groups)?;
-        let request = request::Request { authority: caller.authority(), ..request };
+        let is_staff_action = caller.acts_as_staff(&request.operations);
+        let request = request::Request { authority: caller.authority(), is_staff_action, ..request };
         let outcome = self.outcome(request, validate_only).await;
         log(&outcome, id.as_str(), caller.name.as_str());
         match outcome {

@@ -9,6 +9,8 @@ use super::journal::{Entry, Link, Note, Position, Side, Step};
 use super::request::{Request, check_accounts};
 use super::{AccountId, Draft, Name, Player, RequestId, Seed};
 
+const DERIVED_PREFIX: &str = "derived-";
+
 pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdict {
     let stamp = draft.seed.map_or(0, Seed::stamp);
     let links = links(request, &draft, stamp);
@@ -67,7 +69,15 @@ fn derived_id(request: &Request, stamp: i32) -> RequestId {
     for account in &request.accounts {
         hasher.update(format!("\n{account}").as_bytes());
     }
-    RequestId::trusted(&format!("derived-{:.32}", hasher.finalize().to_hex()))
+    RequestId::trusted(&format!("{DERIVED_PREFIX}{:.32}", hasher.finalize().to_hex()))
+}
+
+impl Entry {
+    /// The id that the caller gave, which the entry of a discovered account has only in its links.
+    pub fn callers_request_id(&self) -> &RequestId {
+        let is_derived = self.request_id.as_str().starts_with(DERIVED_PREFIX);
+        self.others.first().filter(|_| is_derived).map_or(&self.request_id, |named| &named.request_id)
+    }
 }
 
 fn empty_entry(request: &Request, draft: &Draft, own: &Link, links: &[Link], stamp: i32) -> Entry {

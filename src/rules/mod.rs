@@ -18,6 +18,7 @@ pub mod decide;
 mod decimal;
 mod dice;
 mod draft;
+pub mod economy;
 mod entries;
 pub mod groups;
 mod ids;

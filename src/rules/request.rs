@@ -39,6 +39,8 @@ pub struct Request {
     pub purpose: Purpose,
     pub caller: Name,
     pub authority: Authority,
+    /// Whether it goes into the log of staff actions.
+    pub is_staff_action: bool,
     pub reason: String,
     pub operations: Vec<Operation>,
     /// The optional ones, in order.
@@ -96,7 +98,17 @@ impl Request {
             let problem = format!("name {} accounts; the limit is {MAX_NAMED_ACCOUNTS}", accounts.len());
             return Err(Mistake::invalid("operations", problem));
         }
-        Ok(Self { id, purpose, caller, authority: Authority::Full, reason, operations, groups, accounts })
+        Ok(Self {
+            id,
+            purpose,
+            caller,
+            authority: Authority::Full,
+            is_staff_action: false,
+            reason,
+            operations,
+            groups,
+            accounts,
+        })
     }
 
     /// Whether an operation outside the optional groups names the account.

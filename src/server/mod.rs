@@ -114,7 +114,7 @@ impl Drop for Server {
 async fn prepare(engine: &Engine, files: Option<CheckedFiles>, purpose: Purpose) -> anyhow::Result<()> {
     if !engine.upgrade_is_finished().await.context("cannot use the database")? {
         match purpose {
-            Purpose::Dev => drop(engine.finish_upgrade().await?),
+            Purpose::Dev => drop(engine.finish_upgrade("dev").await?),
             Purpose::Serve => tracing::info!(
                 "an older release may still use this database; once none of its replicas is left, run `tallykeep upgrade finish`"
             ),
@@ -171,6 +171,7 @@ fn engine_options(settings: &Settings) -> engine::Options {
         sweep_interval: unless_zero(settings.sweep_interval),
         journal_retention: unless_zero(settings.journal_retention),
         retention_interval: settings.retention_interval,
+        ranking_interval: settings.ranking_interval,
         test_dice_seed: Some(settings.test_dice_seed).filter(|seed| *seed != 0),
     }
 }

@@ -71,6 +71,7 @@ struct AccountRow {
     erased: bool,
     account_id: String,
     created_millis: i64,
+    turn: i64,
 }
 
 impl Type<Postgres> for AccountRow {
@@ -82,7 +83,7 @@ impl Type<Postgres> for AccountRow {
 impl<'r> Decode<'r, Postgres> for AccountRow {
     /// Takes the columns in the table's order.
     fn decode(value: PgValueRef<'r>) -> std::result::Result<Self, BoxDynError> {
-        let has_created = has_columns_beyond(&value, COLUMNS_OF_THE_FIRST_RELEASE)?;
+        let is_migrated = has_columns_beyond(&value, COLUMNS_OF_THE_FIRST_RELEASE)?;
         let mut row = PgRecordDecoder::new(value)?;
         Ok(Self {
             sequence: row.try_decode()?,
@@ -91,7 +92,8 @@ impl<'r> Decode<'r, Postgres> for AccountRow {
             pruned_stamp: row.try_decode()?,
             erased: row.try_decode()?,
             account_id: row.try_decode()?,
-            created_millis: if has_created { row.try_decode()? } else { 0 },
+            created_millis: if is_migrated { row.try_decode()? } else { 0 },
+            turn: if is_migrated { row.try_decode()? } else { 0 },
         })
     }
 }
@@ -103,6 +105,7 @@ impl LoadedRow for AccountRow {
         account.pruned = Position { sequence: self.pruned_sequence, stamp: self.pruned_stamp };
         account.erased = self.erased;
         account.created_millis = self.created_millis;
+        account.turn = self.turn;
         Ok(())
     }
 }
@@ -121,21 +124,22 @@ pub fn load(load: &mut Load, needs: &[Need], state: &State) {
     .column(&accounts, |account| account.as_str());
 }
 
-pub fn save_heads(entries: &[Arc<Entry>], write: &mut Write) {
+pub fn save_heads(entries: &[Arc<Entry>], turn: i64, write: &mut Write) {
     let newest = BTreeMap::from_iter(entries.iter().map(|entry| (entry.account.as_str(), entry)));
     let newest = Vec::from_iter(newest.into_values());
     write
         .query(
             "saved_heads",
-            "insert into accounts (account_id, sequence, stamp, created_millis)
-             select *, ? from unnest(?::text[], ?::bigint[], ?::integer[])
+            "insert into accounts (account_id, sequence, stamp, created_millis, turn)
+             select *, ?, ? from unnest(?::text[], ?::bigint[], ?::integer[])
              on conflict (account_id) do update
-             set sequence = excluded.sequence, stamp = excluded.stamp,
+             set sequence = excluded.sequence, stamp = excluded.stamp, turn = excluded.turn,
                  created_millis = case accounts.sequence when 0 then excluded.created_millis
                                                          else accounts.created_millis end",
         )
         // A batch's entries are all of one instant.
         .bind(entries.first().map_or(0, |entry| entry.time_millis))
+        .bind(turn)
         .column(&newest, |entry| entry.account.as_str())
         .column(&newest, |entry| entry.position.sequence)
         .column(&newest, |entry| entry.position.stamp);

@@ -12,6 +12,7 @@ use super::session::{Store, within};
 
 /// How many times the usual timeout a patient connection gives a round trip.
 const PATIENCE: u32 = 8;
+const SCAN_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// The codes of errors that leave a session as good as it was: locks, cancellations, bad values, constraints, triggers.
 const HARMLESS: [&str; 6] = ["55P03", "40", "57014", "22", "23", "P0"];
@@ -26,6 +27,11 @@ impl Store {
     /// The same, for statements that are large. A frozen replica loses its locks just as soon.
     pub fn patient_connection(&self) -> Connection {
         Connection { timeout: self.options().timeout * PATIENCE, ..self.connection() }
+    }
+
+    /// The same, for statements that read whole tables.
+    pub fn scanning_connection(&self) -> Connection {
+        Connection { timeout: SCAN_TIMEOUT, ..self.connection() }
     }
 }
 

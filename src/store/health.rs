@@ -24,7 +24,8 @@ const WARNINGS: &str = "
 
 impl Connection {
     pub async fn warnings(&mut self) -> Result<Vec<String>> {
-        let tables = ["service", "catalogs", "accounts", "usages", "tallies", "items", "journal"];
+        let tables =
+            ["service", "catalogs", "accounts", "usages", "tallies", "items", "journal", "outbox", "feed", "totals"];
         let rows: Vec<(String,)> = Statement::new(WARNINGS).bind(&tables[..]).fetch(self).await?;
         Ok(rows.into_iter().map(|(warning,)| warning).collect())
     }

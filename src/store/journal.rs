@@ -105,7 +105,48 @@ pub struct Search<'a> {
     pub limit: usize,
 }
 
+/// The entries at the first of some places.
+pub struct Found {
+    /// Each with the index of its place. An erased account's are not there.
+    pub entries: Vec<(usize, Arc<Entry>)>,
+    pub places_covered: usize,
+}
+
+#[derive(sqlx::FromRow)]
+struct PlacedRow {
+    #[sqlx(flatten)]
+    row: JournalRow,
+    /// From 1.
+    place: i64,
+    is_last_that_fits: bool,
+}
+
 impl Connection {
+    /// The entries with these accounts and sequences, in the same order, up to about 2 MB.
+    pub async fn entries_at(&mut self, accounts: Vec<&str>, sequences: Vec<i64>) -> Result<Found> {
+        let mut found = Found { entries: Vec::new(), places_covered: accounts.len() };
+        let mut statement = Statement::new(
+            "select *, bytes >= 2000000 as is_last_that_fits from (
+                 select found.*, place, sum(length(body)) over (order by place rows unbounded preceding) as bytes
+                 from unnest(?::text[], ?::bigint[]) with ordinality wanted (account_id, sequence, place), lateral (
+                     select * from journal where account_id = wanted.account_id and sequence = wanted.sequence offset 0
+                 ) found
+                 where not exists (
+                     select from purges where account_id = wanted.account_id
+                       and wanted.sequence <= (select pruned_sequence from accounts where account_id = purges.account_id)
+                 )
+             ) run
+             where bytes - length(body) < 2000000 order by place",
+        );
+        for PlacedRow { row, place, is_last_that_fits } in statement.bind(accounts).bind(sequences).fetch(self).await? {
+            found.entries.push((place as usize - 1, row.into_entry()?));
+            if is_last_that_fits {
+                found.places_covered = place as usize;
+            }
+        }
+        Ok(found)
+    }
+
     /// The newest entries that match, newest first: up to the limit or about 2 MB, but at least one.
     pub async fn search(&mut self, search: Search<'_>) -> Result<Vec<Arc<Entry>>> {
         Statement::new(
@@ -147,17 +188,23 @@ impl Connection {
 
     /// Removes up to 100 of each account's oldest entries, stopping at the first that is not from
     /// before `cutoff_millis`. It skips accounts in use, and returns those that it pruned.
+    ///
+    /// It never takes an entry that the outbox or the feed points at, so a reader of the feed meets no hole.
     pub async fn prune(&mut self, accounts: &[AccountId], cutoff_millis: i64) -> Result<Vec<AccountId>> {
         self.check_commits_finish().await?;
         let mut statement = Statement::new(
             "with locked as (select account_id from accounts where account_id = any(?) for no key update skip locked),
+             cutoff as materialized (
+                 select least(?, (select min(time_millis) from feed),
+                              (select min(time_millis) from (select time_millis from outbox order by turn) waiting))
+             ),
              edges as materialized (
                  select account_id, sequence, stamp from locked, lateral (
                      select sequence, stamp from (
                          select sequence, stamp, max(time_millis) over (order by sequence rows unbounded preceding) as latest
                          from journal where account_id = locked.account_id order by sequence limit 100
                      ) oldest
-                     where latest < ? order by sequence desc limit 1
+                     where latest < (table cutoff) order by sequence desc limit 1
                  ) edge
              ),
              entries as (delete from journal j using edges e where j.account_id = e.account_id and j.sequence <= e.sequence),

@@ -68,7 +68,8 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
     for (number, verbs) in subsets(&verbs).enumerate() {
         let verdict = game.decide(&request(&number.to_string(), &game.player, verbs));
         let Verdict::Allowed(entries) = verdict else { panic!("{verdict:?}") };
-        connection.write(&entries).await.unwrap();
+        let commit = super::Commit { entries, turn: 0, books: Some(Default::default()) };
+        connection.write(&commit.into()).await.unwrap();
     }
 
     // Five for each kind, and five for statements with no kind. A lane has a few others too.

@@ -9,6 +9,7 @@ use sqlx::PgConnection;
 
 use super::connection::Connection;
 use super::error::{Error, Result};
+use crate::rules::economy::StaffAction;
 
 /// This build's number in `service.finished_release`.
 pub const RELEASE: i32 = 2;
@@ -32,15 +33,22 @@ pub(super) async fn finish(session: &mut PgConnection) -> sqlx::Result<bool> {
     sqlx::raw_sql("alter table service rename only_row to is_the_one_row").execute(&mut *session).await?;
     let lock_out = sqlx::query("update _sqlx_migrations set checksum = $1 where version = $2");
     lock_out.bind(LOCKED_OUT_CHECKSUM).bind(FIRST_MIGRATION).execute(&mut *session).await?;
+    // Otherwise upkeep counts what the older release left, which is too slow to do under this lock.
+    sqlx::raw_sql("update feed_ends set has_opening = not exists (select from accounts)")
+        .execute(&mut *session)
+        .await?;
     sqlx::query("update service set finished_release = $1").bind(RELEASE).execute(session).await?;
     Ok(true)
 }
 
 impl Connection {
-    /// Returns whether there was anything to do.
-    pub async fn finish_upgrade(&mut self) -> Result<bool> {
+    /// Returns whether there was anything to do, in which case it logs `action`.
+    pub async fn finish_upgrade(&mut self, action: StaffAction) -> Result<bool> {
         let mut transaction = self.begin(Some(LOCK_TIMEOUT)).await?;
-        let finished = transaction.run(finish).await;
+        let mut finished = transaction.run(finish).await;
+        if matches!(finished, Ok(true)) {
+            finished = transaction.log_staff_action(action).await.and(finished);
+        }
         transaction.end(finished).await
     }
 }

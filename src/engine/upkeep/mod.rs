@@ -1,10 +1,13 @@
-//! The engine's background loops. Each is safe on any number of replicas, and none is needed for a
-//! right answer: they make watchers prompt, tell health, and keep the database small.
+//! The engine's background loops. Each is safe on any number of replicas, and no rule waits for one: they make
+//! watchers prompt, tell health, bring the feed and the economy's figures up to date, and keep the database small.
 
 mod health;
 mod hints;
 mod monitor;
+mod numbering;
+mod opening;
 mod purger;
+mod ranker;
 mod retention;
 mod sweeper;
 
@@ -13,11 +16,17 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use super::Engine;
+use crate::rules::economy::Granularity;
+use crate::store;
 
 pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
     tasks.spawn(monitor::run(Arc::clone(engine)));
     tasks.spawn(health::run(Arc::clone(engine)));
     tasks.spawn(purger::run(Arc::clone(engine)));
+    tasks.spawn(numbering::run(Arc::clone(engine)));
+    for granularity in [Granularity::Hour, Granularity::Day, Granularity::AllTime] {
+        tasks.spawn(ranker::run(Arc::clone(engine), granularity));
+    }
     let replica = format!("{:x}", rand::random::<u64>());
     tasks.spawn(hints::send(Arc::clone(engine), replica.clone()));
     tasks.spawn(hints::hear(Arc::clone(engine), replica));
@@ -27,5 +36,13 @@ pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
     }
     if let Some(retention) = engine.shared.options.journal_retention {
         tasks.spawn(retention::run(Arc::clone(engine), retention));
+    }
+}
+
+/// For a loop that tries again soon. The monitor reports an outage, once.
+fn report(what: &str, error: &store::Error) {
+    match error {
+        store::Error::Failed(_) | store::Error::Cancelled => tracing::warn!(%error, "{what}, and will try again"),
+        _ => tracing::debug!(%error, "{what}, and will try again"),
     }
 }

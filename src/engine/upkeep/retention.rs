@@ -1,4 +1,4 @@
-//! Removes journal entries that are older than the retention.
+//! Removes what names players and is older than the retention: journal entries, the feed, gains and their top lists.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use tokio::time::sleep;
 
 use crate::engine::Engine;
 use crate::rules::AccountId;
+use crate::rules::economy::{Bucket, Granularity};
 use crate::store::{self, Connection};
 
 const ACCOUNTS_PER_STEP: i64 = 500;
@@ -23,10 +24,24 @@ pub async fn run(engine: Arc<Engine>, retention: Duration) {
     }
 }
 
-/// Walks the accounts in order, which needs no index on time that every write would pay for.
 async fn pass(connection: &mut Connection, retention: Duration) -> store::Result<()> {
     let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
     let cutoff_millis = connection.now_millis().await?.saturating_sub(retention_millis);
+    // The feed goes first, since it holds on to the entries that it points at.
+    while connection.prune_feed(cutoff_millis).await? {
+        sleep(STEP_PAUSE).await;
+    }
+    prune_journal(connection, cutoff_millis).await?;
+    // A day goes whole, or its lists would be of a part of it.
+    let first_day_millis = Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis;
+    while connection.prune_rankings(first_day_millis).await? || connection.prune_gains(first_day_millis).await? {
+        sleep(STEP_PAUSE).await;
+    }
+    Ok(())
+}
+
+/// Walks the accounts in order, which needs no index on time that every write would pay for.
+async fn prune_journal(connection: &mut Connection, cutoff_millis: i64) -> store::Result<()> {
     let mut after = None;
     loop {
         let mut accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_STEP).await?;

@@ -90,6 +90,7 @@ fn sweep_of(account: AccountId) -> Request {
         purpose: Purpose::Write(Fingerprint::default()),
         caller: Name::trusted("sweeper"),
         authority: Authority::Full,
+        is_staff_action: false,
         reason: String::new(),
         operations: vec![Operation { name: "sweep", player, claim: None, verb: Verb::Sweep }],
         groups: Vec::new(),

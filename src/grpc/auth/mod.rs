@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use heck::ToUpperCamelCase;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use tonic::{Code, Request, Status};
@@ -25,7 +26,7 @@ pub use tokens::{MAX_TOKEN_SECONDS, Tokens, shared_accounts};
 use super::render::Audience;
 use super::status::status;
 use crate::engine::Error;
-use crate::rules::request::Authority;
+use crate::rules::request::{Authority, Operation};
 use crate::rules::{Mistake, Name, Player, quoted};
 
 /// With the value `omit`, items leave out the custom pieces that their definitions give them.
@@ -39,6 +40,8 @@ pub struct Caller {
     /// `None` for a key.
     token: Option<(PlayerToken, Arc<Allowance>)>,
     wants_static_data: bool,
+    /// Whether the server has no keys, so that this may be anybody.
+    is_anonymous: bool,
 }
 
 /// Counts as an open stream until it is dropped.
@@ -53,7 +56,7 @@ fn forbidden(message: String) -> Status {
 
 impl Caller {
     fn with_key(name: Name, role: Role) -> Self {
-        Self { name, role, token: None, wants_static_data: true }
+        Self { name, role, token: None, wants_static_data: true, is_anonymous: false }
     }
 
     pub fn must_be_granted(&self, rpc: &str) -> Result<(), Status> {
@@ -76,6 +79,16 @@ impl Caller {
 
     pub fn authority(&self) -> Authority {
         if self.role == Role::Support { Authority::WithinAllowance } else { Authority::Full }
+    }
+
+    /// Whether a write of this caller's goes into the staff log. With no keys a game server is an admin too, so only
+    /// the operations that are not for game servers alone count.
+    pub fn acts_as_staff(&self, operations: &[Operation]) -> bool {
+        if !self.is_anonymous {
+            return self.role != Role::Server;
+        }
+        let mut grants = operations.iter().filter_map(|operation| grant(&operation.name.to_upper_camel_case()));
+        grants.any(|grant| grant.roles != [Role::Server, Role::Admin])
     }
 
     pub fn audience(&self) -> Audience {
@@ -139,7 +152,9 @@ impl Access {
         let header = headers.get(AUTHORIZATION);
         let mut caller = match header.and_then(bearer) {
             Some(secret) => self.holder_of(secret)?,
-            None if self.keys.is_empty() => Caller::with_key(Name::trusted("anonymous"), Role::Admin),
+            None if self.keys.is_empty() => {
+                Caller { is_anonymous: true, ..Caller::with_key(Name::trusted("anonymous"), Role::Admin) }
+            }
             None => {
                 let instead = if header.is_some() { ": the one sent lacks Bearer, or is not all ASCII" } else { "" };
                 let message = format!(

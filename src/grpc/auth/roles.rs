@@ -7,17 +7,19 @@ use serde::Deserialize;
 pub enum Role {
     Server,
     Support,
+    /// Only reads.
+    Analyst,
     Admin,
     /// The holder of a player token. No key has this role.
     #[serde(skip)]
     Player,
 }
 
-use Role::{Admin, Player, Server, Support};
+use Role::{Admin, Analyst, Player, Server, Support};
 
 #[rustfmt::skip]
-const GRANTS: [(&[Role], &[&str]); 5] = [
-    (&[Player, Server, Support, Admin], &[
+const GRANTS: [(&[Role], &[&str]); 7] = [
+    (&[Player, Server, Support, Analyst, Admin], &[
         "CanUseAction", "GetUsage", "ListUsage", "WatchUsage", "GetItem", "ListItems", "ListSoldItems", "ListContainers",
         "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers", "GetOdds",
         "ListPity", "ListMail",
@@ -32,12 +34,15 @@ const GRANTS: [(&[Role], &[&str]); 5] = [
     ]),
     // Within Execute and Batch, each operation needs the grant of its own RPC too.
     (&[Server, Support, Admin], &[
-        "Execute", "Batch", "Refund", "GetTransaction", "SetLimitOverride", "DeleteCharacter", "GetAccountTotals",
-        "GetCatalog", "GrantByMail", "ReturnMail", "ListBroadcasts", "CancelBroadcast", "ReversePurchase", "FreezeAccount",
+        "Execute", "Batch", "Refund", "SetLimitOverride", "DeleteCharacter", "GrantByMail", "ReturnMail", "CancelBroadcast",
+        "ReversePurchase", "FreezeAccount",
     ]),
-    (&[Support, Admin], &[
-        "ListHistory", "ListItemHistory", "RestoreItem", "ResetUsage", "ExportAccount", "RestoreCharacter", "UnfreezeAccount",
+    (&[Server, Support, Analyst, Admin], &["GetTransaction", "GetAccountTotals", "GetCatalog", "ListBroadcasts"]),
+    (&[Support, Analyst, Admin], &[
+        "ListHistory", "ListItemHistory", "WatchFeed", "ListSupply", "ListFlows", "ListLimitUses", "ListTopHolders",
+        "ListTopGainers", "ListAccounts", "ListCharacters", "ListStaffActions",
     ]),
+    (&[Support, Admin], &["RestoreItem", "ResetUsage", "ExportAccount", "RestoreCharacter", "UnfreezeAccount"]),
     (&[Admin], &[
         "EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles",
         "GetUpgradeStatus", "FinishUpgrade", "SetClock",

@@ -2,6 +2,7 @@
 
 mod common;
 mod definitions;
+pub mod economy;
 mod frames;
 mod items;
 mod mail;

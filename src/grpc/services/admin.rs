@@ -202,7 +202,7 @@ impl AdminService for Api {
 
     async fn finish_upgrade(&self, request: Request<v1::FinishUpgradeRequest>) -> Reply<v1::FinishUpgradeResponse> {
         let (caller, _) = auth::split(request)?;
-        let changed = self.engine.finish_upgrade().await?;
+        let changed = self.engine.finish_upgrade(caller.name.as_str()).await?;
         if changed {
             tracing::info!(caller = caller.name.as_str(), "the upgrade is finished");
         }

@@ -2,6 +2,7 @@
 
 mod action_limits;
 mod admin;
+mod economy;
 mod imports;
 mod inventory;
 mod mail;

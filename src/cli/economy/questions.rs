@@ -1,0 +1,271 @@
+//! Each of `tallykeep economy`'s questions, as calls and the rows of their replies.
+
+use super::report::Cell::{Flag, Number, Text, Time};
+use super::report::{Cell, Report};
+use super::{By, Gainers, OneThing, Order, Per, Series, Staff, Things};
+use crate::grpc::client::{Connection, Status};
+use crate::rules::economy::ranking::PLACES;
+use crate::rules::economy::{DAY_MILLIS, HOUR_MILLIS};
+use crate::v1::{self, economy_service_client::EconomyServiceClient};
+
+const PAGE_SIZE: usize = 1000;
+
+type Answer = Result<Report, Status>;
+
+pub struct Asker {
+    client: EconomyServiceClient<Connection>,
+    limit: usize,
+    report: Report,
+}
+
+impl Things {
+    fn column(&self) -> &'static str {
+        if self.item.is_some() || self.every_item { "item" } else { "currency" }
+    }
+}
+
+impl Series {
+    fn split(&self) -> i32 {
+        i32::from(match self.by {
+            None => v1::Split::Unspecified,
+            Some(By::Operation) => v1::Split::Operation,
+            Some(By::Offer) => v1::Split::Offer,
+            Some(By::Loot) => v1::Split::LootTable,
+        })
+    }
+
+    fn columns(&self, thing: &'static str, amounts: &[&'static str]) -> Vec<&'static str> {
+        let mut columns = vec!["start", thing];
+        columns.extend(self.by.map(|by| match by {
+            By::Operation => "operation",
+            By::Offer => "offer",
+            By::Loot => "loot",
+        }));
+        columns.extend(amounts);
+        columns
+    }
+
+    /// At most one of `parts` is set.
+    fn row(&self, start_millis: i64, thing: String, parts: [String; 3], amounts: &[i64]) -> Vec<Cell> {
+        let mut row = vec![Time(start_millis), Text(thing)];
+        row.extend(self.by.map(|_| Text(parts.concat())));
+        row.extend(amounts.iter().copied().map(Number));
+        row
+    }
+}
+
+impl Asker {
+    pub fn new(connection: Connection, limit: usize) -> Self {
+        Self { client: EconomyServiceClient::new(connection), limit, report: Report::default() }
+    }
+
+    fn page_size(&self) -> i32 {
+        self.limit.min(PAGE_SIZE) as i32
+    }
+
+    /// Adds a page's rows, and returns whether to fetch the next.
+    fn add_page(&mut self, rows: impl Iterator<Item = Vec<Cell>>, next_page_token: &str) -> bool {
+        let Report { rows: all, is_cut, .. } = &mut self.report;
+        all.extend(rows);
+        *is_cut = all.len() > self.limit || !next_page_token.is_empty();
+        all.truncate(self.limit);
+        *is_cut && all.len() < self.limit
+    }
+
+    /// A report is as old as its first page.
+    fn note_age(&mut self, as_of_millis: i64) {
+        self.report.as_of_millis.get_or_insert(as_of_millis);
+    }
+
+    fn finish(&mut self, columns: &[&'static str]) -> Answer {
+        Ok(Report { columns: columns.to_vec(), ..std::mem::take(&mut self.report) })
+    }
+
+    /// The default goes by the game's time, which a test clock may have moved.
+    async fn start_of(&mut self, series: &Series) -> Result<i64, Status> {
+        if let Some(from) = series.from {
+            return Ok(from);
+        }
+        let request = v1::ListSupplyRequest { page_size: 1, ..Default::default() };
+        let end = match series.until {
+            Some(until) => until - 1,
+            None => self.client.list_supply(request).await?.into_inner().as_of_unix_millis,
+        };
+        let earlier_rows_millis = match series.per {
+            Per::Hour => 23 * HOUR_MILLIS,
+            Per::Day => 6 * DAY_MILLIS,
+        };
+        Ok((end - earlier_rows_millis).max(0))
+    }
+
+    pub async fn supply(&mut self, things: Things) -> Answer {
+        let column = things.column();
+        let mut request = v1::ListSupplyRequest {
+            currency_id: things.currency.unwrap_or_default(),
+            definition_id: things.item.unwrap_or_default(),
+            every_item: things.every_item,
+            page_size: self.page_size(),
+            page_token: String::new(),
+        };
+        let row = |it: v1::Supply| {
+            let id = it.currency_id + &it.definition_id;
+            vec![Text(id), Number(it.amount), Number(it.opening), Number(it.sources), Number(it.sinks)]
+        };
+        loop {
+            let page = self.client.list_supply(request.clone()).await?.into_inner();
+            self.note_age(page.as_of_unix_millis);
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.supplies.into_iter().map(row), &request.page_token) {
+                return self.finish(&[column, "supply", "opening", "sources", "sinks"]);
+            }
+        }
+    }
+
+    pub async fn flows(&mut self, things: Things, series: Series) -> Answer {
+        let columns = series.columns(things.column(), &["sources", "sinks", "net"]);
+        let mut request = v1::ListFlowsRequest {
+            currency_id: things.currency.unwrap_or_default(),
+            definition_id: things.item.unwrap_or_default(),
+            every_item: things.every_item,
+            granularity: series.per.granularity(),
+            from_unix_millis: self.start_of(&series).await?,
+            until_unix_millis: series.until.unwrap_or(0),
+            split: series.split(),
+            page_size: self.page_size(),
+            page_token: String::new(),
+        };
+        let row = |it: v1::Flow| {
+            let amounts = [it.sources, it.sinks, it.sources.saturating_sub(it.sinks)];
+            let parts = [it.operation, it.offer_id, it.loot_id];
+            series.row(it.start_unix_millis, it.currency_id + &it.definition_id, parts, &amounts)
+        };
+        loop {
+            let page = self.client.list_flows(request.clone()).await?.into_inner();
+            self.note_age(page.as_of_unix_millis);
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.flows.into_iter().map(row), &request.page_token) {
+                return self.finish(&columns);
+            }
+        }
+    }
+
+    pub async fn uses(&mut self, action_tag: String, series: Series) -> Answer {
+        let mut request = v1::ListLimitUsesRequest {
+            action_tag,
+            granularity: series.per.granularity(),
+            from_unix_millis: self.start_of(&series).await?,
+            until_unix_millis: series.until.unwrap_or(0),
+            split: series.split(),
+            page_size: self.page_size(),
+            page_token: String::new(),
+        };
+        let row = |it: v1::LimitUses| {
+            let parts = [it.operation, it.offer_id, it.loot_id];
+            series.row(it.start_unix_millis, it.action_tag, parts, &[it.used, it.given])
+        };
+        loop {
+            let page = self.client.list_limit_uses(request.clone()).await?.into_inner();
+            self.note_age(page.as_of_unix_millis);
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.uses.into_iter().map(row), &request.page_token) {
+                return self.finish(&series.columns("limit", &["used", "given"]));
+            }
+        }
+    }
+
+    pub async fn holders(&mut self, thing: OneThing) -> Answer {
+        let request = v1::ListTopHoldersRequest {
+            currency_id: thing.currency.unwrap_or_default(),
+            definition_id: thing.item.unwrap_or_default(),
+            count: self.limit.min(PLACES) as i32,
+        };
+        let list = self.client.list_top_holders(request).await?.into_inner();
+        self.note_age(list.as_of_unix_millis);
+        self.add_page(list.holders.into_iter().map(|it| vec![Text(it.account_id), Number(it.amount)]), "");
+        self.finish(&["account", "amount"])
+    }
+
+    pub async fn gainers(&mut self, Gainers { thing, per, at, order }: Gainers) -> Answer {
+        let order = match order {
+            Order::Net => v1::GainOrder::Unspecified,
+            Order::Gained => v1::GainOrder::Gained,
+            Order::Lost => v1::GainOrder::Lost,
+        };
+        let request = v1::ListTopGainersRequest {
+            currency_id: thing.currency.unwrap_or_default(),
+            definition_id: thing.item.unwrap_or_default(),
+            count: self.limit.min(PLACES) as i32,
+            granularity: per.granularity(),
+            at_unix_millis: at.unwrap_or(0),
+            order: order.into(),
+        };
+        let list = self.client.list_top_gainers(request).await?.into_inner();
+        let row = |it: v1::Gainer| vec![Text(it.account_id), Number(it.net), Number(it.gained), Number(it.lost)];
+        self.note_age(list.as_of_unix_millis);
+        self.add_page(list.gainers.into_iter().map(row), "");
+        self.finish(&["account", "net", "gained", "lost"])
+    }
+
+    pub async fn accounts(&mut self, prefix: String) -> Answer {
+        let mut request = v1::ListAccountsRequest { prefix, page_size: self.page_size(), page_token: String::new() };
+        let row = |it: v1::AccountMatch| {
+            let created = Time(it.created_unix_millis);
+            vec![Text(it.account_id), Text(it.character_id), created, Number(it.sequence), Flag(it.frozen)]
+        };
+        loop {
+            let page = self.client.list_accounts(request.clone()).await?.into_inner();
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.accounts.into_iter().map(row), &request.page_token) {
+                return self.finish(&["account", "character", "created", "writes", "frozen"]);
+            }
+        }
+    }
+
+    pub async fn characters(&mut self, account_id: String) -> Answer {
+        let mut request =
+            v1::ListCharactersRequest { account_id, page_size: self.page_size(), page_token: String::new() };
+        let row =
+            |it: v1::CharacterSummary| vec![Text(it.character_id), Time(it.created_unix_millis), Flag(it.has_state)];
+        loop {
+            let page = self.client.list_characters(request.clone()).await?.into_inner();
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.characters.into_iter().map(row), &request.page_token) {
+                return self.finish(&["character", "created", "has_state"]);
+            }
+        }
+    }
+
+    pub async fn staff(&mut self, staff: Staff) -> Answer {
+        let mut request = v1::ListStaffActionsRequest {
+            caller: staff.caller.unwrap_or_default(),
+            account_id: staff.account.unwrap_or_default(),
+            from_unix_millis: staff.from.unwrap_or(0),
+            until_unix_millis: staff.until.unwrap_or(0),
+            page_size: self.page_size(),
+            page_token: String::new(),
+        };
+        loop {
+            let page = self.client.list_staff_actions(request.clone()).await?.into_inner();
+            request.page_token = page.next_page_token;
+            if !self.add_page(page.actions.into_iter().map(staff_row), &request.page_token) {
+                let columns = ["time", "caller", "operations", "account", "character", "reason", "request", "details"];
+                return self.finish(&columns);
+            }
+        }
+    }
+}
+
+fn staff_row(action: v1::StaffAction) -> Vec<Cell> {
+    let player = action.player.unwrap_or_default();
+    let account = if action.account_erased { "(erased)".to_owned() } else { player.account_id };
+    vec![
+        Time(action.time_unix_millis),
+        Text(action.caller),
+        Text(action.operations.join(" ")),
+        Text(account),
+        Text(player.character_id),
+        Text(action.reason),
+        Text(action.request_id),
+        Text(action.details),
+    ]
+}

@@ -1,0 +1,101 @@
+//! Questions about the whole economy. Each reads a page of an index, on connections that no write uses.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::{Engine, Error, Result};
+use crate::rules::AccountId;
+use crate::rules::economy::ranking::{ListKey, Measure};
+use crate::rules::economy::{Bucket, Turnover};
+pub use crate::store::economy::characters::{AccountSearch, Character, FoundAccount};
+pub use crate::store::economy::staff_actions::{ActionKey, LoggedAction, StaffQuery};
+pub use crate::store::economy::totals::{Split, Total, TotalKey, TotalsQuery};
+
+/// Long enough for a small database's opening, and well within a call's time.
+const OPENING_WAIT: Duration = Duration::from_secs(5);
+const OPENING_POLL: Duration = Duration::from_millis(50);
+
+/// An answer that has all that was committed before an instant of the game's time.
+pub struct AsOf<T> {
+    pub millis: i64,
+    pub rows: Vec<T>,
+}
+
+pub struct RankedAccount {
+    pub account: AccountId,
+    /// Of a holding, all came.
+    pub turnover: Turnover,
+}
+
+impl Engine {
+    pub async fn totals(&self, query: &TotalsQuery) -> Result<AsOf<Total>> {
+        let millis = self.counted_until_millis().await?;
+        Ok(AsOf { millis, rows: self.economy_pool.get().await?.totals(query).await? })
+    }
+
+    /// A list of gainers is as old as it says, and its amounts are those of now.
+    pub async fn top_list(&self, bucket: Bucket, key: &ListKey) -> Result<AsOf<RankedAccount>> {
+        let counted_until_millis = self.counted_until_millis().await?;
+        let mut connection = self.economy_pool.get().await?;
+        let millis = match connection.freshness(bucket).await? {
+            Some(freshness) if freshness.is_stale => freshness.as_of_millis,
+            _ => counted_until_millis,
+        };
+        let places = connection.top_list(bucket, key).await?.into_iter();
+        let mut rows = Vec::new();
+        if key.measure == Measure::Held {
+            for place in places {
+                rows.push(RankedAccount { account: place.account, turnover: Turnover::of(place.amount.0.into()) });
+            }
+            return Ok(AsOf { millis, rows });
+        }
+        let accounts = Vec::from_iter(places.map(|place| place.account));
+        for (gain, turnover) in connection.gains_of(bucket, &key.thing, &accounts).await? {
+            if key.measure.of(turnover) > 0 {
+                rows.push(RankedAccount { account: gain.account, turnover });
+            }
+        }
+        rows.sort_by_key(|row| (Reverse(key.measure.of(row.turnover)), row.account.clone()));
+        Ok(AsOf { millis, rows })
+    }
+
+    pub async fn find_accounts(&self, search: AccountSearch<'_>) -> Result<Vec<FoundAccount>> {
+        self.require_opening().await?;
+        Ok(self.economy_pool.get().await?.find_accounts(search).await?)
+    }
+
+    pub async fn characters(&self, account: &AccountId, after: &str, limit: usize) -> Result<Vec<Character>> {
+        self.require_opening().await?;
+        Ok(self.economy_pool.get().await?.characters(account, after, limit).await?)
+    }
+
+    pub async fn staff_actions(&self, query: &StaffQuery) -> Result<Vec<LoggedAction>> {
+        self.require_opening().await?;
+        Ok(self.economy_pool.get().await?.staff_actions(query).await?)
+    }
+
+    /// Gives upkeep a moment to record the opening, so that on a small database the economy can be asked at once.
+    pub(super) async fn wait_for_opening(&self) {
+        let waiting = async {
+            while matches!(self.require_opening().await, Err(Error::EconomyOpening)) {
+                sleep(OPENING_POLL).await;
+            }
+        };
+        let _goes_on_in_the_background = timeout(OPENING_WAIT, waiting).await;
+    }
+
+    async fn require_opening(&self) -> Result<()> {
+        self.read(|state, _| Ok(state.require_finished_upgrade("EconomyService")?)).await?;
+        if self.economy_pool.get().await?.feed_ends().await?.has_opening { Ok(()) } else { Err(Error::EconomyOpening) }
+    }
+
+    /// To be asked before the totals are read.
+    async fn counted_until_millis(&self) -> Result<i64> {
+        self.require_opening().await?;
+        let now_millis = self.now_millis().await?;
+        let backlog = self.economy_pool.get().await?.backlog().await?;
+        Ok(backlog.earliest_millis.map_or(now_millis, |waiting_millis| waiting_millis.min(now_millis)))
+    }
+}

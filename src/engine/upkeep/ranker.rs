@@ -1,0 +1,137 @@
+//! Makes the top lists: of holders from players' state, and of an hour's or a day's gainers from `gains`.
+//!
+//! It walks the accounts in short steps with long pauses, so it holds no snapshot open and takes a small share of one core.
+//! One replica at a time works on a bucket, and only after something has moved in it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::opening;
+use crate::engine::{Engine, aside};
+use crate::rules::AccountId;
+use crate::rules::economy::ranking::{ListKey, Measure, TopLists};
+use crate::rules::economy::{Bucket, Gain, Granularity};
+use crate::store::economy::rankings::RankingJob;
+use crate::store::{self, Connection};
+
+const ACCOUNTS_PER_STEP: i64 = 500;
+const LISTS_PER_STEP: usize = 100;
+/// A step is followed by a pause of so many times its length, so a walk works a twentieth of the time.
+const PAUSE_FACTOR: u32 = 19;
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// How long other replicas keep away from a bucket after its walker last showed that it lives.
+const LEASE: Duration = Duration::from_secs(30);
+const RENEW_AFTER: Duration = Duration::from_secs(5);
+/// A bucket rests for so many times the work that it took, up to `ranking_interval`. A small game's lists stay fresh.
+const REST_FACTOR: u32 = 100;
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+
+/// Each granularity has a task, so that a walk over all holdings never keeps an hour's gainers waiting.
+pub async fn run(engine: Arc<Engine>, granularity: Granularity) {
+    loop {
+        sleep(SHORTEST_REST.min(engine.shared.options.ranking_interval)).await;
+        if let Err(error) = rank_all_stale(&engine, granularity).await {
+            super::report("ranking stopped short", &error);
+        }
+    }
+}
+
+async fn rank_all_stale(engine: &Engine, granularity: Granularity) -> store::Result<()> {
+    loop {
+        let Some(job) = engine.ranking_pool.get().await?.claim_ranking(granularity, LEASE).await? else {
+            return Ok(());
+        };
+        let mut walk = Walk { engine, job, work: Duration::ZERO, renewed: Instant::now() };
+        // It shares the lease of the holders, which a database's first ranking takes.
+        if job.bucket == Bucket::ALL_TIME && !engine.ranking_pool.get().await?.feed_ends().await?.has_opening {
+            walk.renewing_during(opening::record(&engine.shared.store)).await?;
+        }
+        walk.rank().await?;
+    }
+}
+
+struct Walk<'a> {
+    engine: &'a Engine,
+    job: RankingJob,
+    /// The time spent in steps so far.
+    work: Duration,
+    renewed: Instant,
+}
+
+impl Walk<'_> {
+    async fn rank(mut self) -> store::Result<()> {
+        let (pool, bucket) = (&self.engine.ranking_pool, self.job.bucket);
+        let as_of_millis = pool.get().await?.now_millis().await?;
+        let mut lists = TopLists::replacing(pool.get().await?.top_list_keys(bucket).await?);
+        let mut after = None;
+        loop {
+            let mut connection = pool.get().await?;
+            let began = Instant::now();
+            let accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_STEP).await?;
+            let (Some(first), Some(last)) = (accounts.first(), accounts.last()) else { break };
+            aside::throughout(offer(&mut connection, bucket, first.clone()..=last.clone(), &mut lists)).await?;
+            drop(connection);
+            after = Some(last.clone());
+            self.pause_after(began.elapsed()).await?;
+        }
+        for some in lists.into_lists().chunks(LISTS_PER_STEP) {
+            let mut connection = pool.get().await?;
+            let began = Instant::now();
+            connection.save_top_lists(bucket, some).await?;
+            drop(connection);
+            self.pause_after(began.elapsed()).await?;
+        }
+        let rest = (self.work * REST_FACTOR).max(SHORTEST_REST).min(self.engine.shared.options.ranking_interval);
+        pool.get().await?.finish_ranking(self.job, as_of_millis, rest).await
+    }
+
+    async fn pause_after(&mut self, step: Duration) -> store::Result<()> {
+        self.work += step;
+        if self.renewed.elapsed() > RENEW_AFTER {
+            self.renew().await?;
+        }
+        sleep((step * PAUSE_FACTOR).min(LONGEST_PAUSE)).await;
+        Ok(())
+    }
+
+    async fn renew(&mut self) -> store::Result<()> {
+        self.renewed = Instant::now();
+        self.engine.ranking_pool.get().await?.renew_ranking(self.job, LEASE).await
+    }
+
+    async fn renewing_during(&mut self, work: impl Future<Output = store::Result<()>>) -> store::Result<()> {
+        let renewing = async {
+            loop {
+                sleep(RENEW_AFTER).await;
+                self.renew().await?;
+            }
+        };
+        tokio::select! {
+            done = work => done,
+            failed = renewing => failed,
+        }
+    }
+}
+
+/// Offers the accounts to each list of the bucket.
+async fn offer(
+    connection: &mut Connection,
+    bucket: Bucket,
+    accounts: RangeInclusive<AccountId>,
+    lists: &mut TopLists,
+) -> store::Result<()> {
+    let (rows, measures): (_, &[Measure]) = if bucket == Bucket::ALL_TIME {
+        (connection.holdings(&accounts).await?, &[Measure::Held])
+    } else {
+        (connection.gains(bucket, &accounts).await?, &[Measure::Net, Measure::Gained, Measure::Lost])
+    };
+    for (Gain { account, thing }, turnover) in rows {
+        for &measure in measures {
+            lists.offer(ListKey { thing: thing.clone(), measure }, &account, measure.of(turnover));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The `gains` table: what each account gained and lost in each hour.
+
+use std::ops::RangeInclusive;
+
+use super::holdings::TurnoverRow;
+use super::things::kind_of;
+use crate::rules::AccountId;
+use crate::rules::economy::{Books, Bucket, Gain, Granularity, Turnover};
+use crate::rules::loot::Thing;
+use crate::store::connection::Connection;
+use crate::store::error::Result;
+use crate::store::statement::Statement;
+use crate::store::table::Write;
+
+const ROWS_PER_PRUNE: i64 = 2000;
+
+pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
+    let gains = Vec::from_iter(&books.gains);
+    write
+        .query(
+            "saved_gains",
+            "insert into gains (hour_millis, account_id, kind, thing, gained, lost)
+             select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])
+             on conflict (hour_millis, account_id, kind, thing) do update
+             set gained = gains.gained + excluded.gained, lost = gains.lost + excluded.lost",
+        )
+        .bind(Bucket::at(Granularity::Hour, time_millis).start_millis)
+        .column(&gains, |(gain, _)| gain.account.as_str())
+        .column(&gains, |(gain, _)| kind_of(&gain.thing))
+        .column(&gains, |(gain, _)| gain.thing.stored_id())
+        .column(&gains, |(_, turnover)| turnover.came.to_string())
+        .column(&gains, |(_, turnover)| turnover.went.to_string());
+}
+
+/// It skips through the index from each hour that has rows to the next.
+pub(super) fn erase(account: &AccountId, write: &mut Write) {
+    write
+        .query(
+            "erased_gains",
+            "delete from gains where account_id = ? and hour_millis = any(array(
+                 with recursive hours (hour) as (
+                     select min(hour_millis) from gains
+                     union all
+                     select (select min(hour_millis) from gains where hour_millis > hour) from hours where hour is not null
+                 )
+                 table hours
+             ))",
+        )
+        .bind(account.as_str());
+}
+
+impl Connection {
+    /// All that a range of accounts gained and lost in an hour or a day.
+    pub async fn gains(
+        &mut self,
+        bucket: Bucket,
+        accounts: &RangeInclusive<AccountId>,
+    ) -> Result<Vec<(Gain, Turnover)>> {
+        let mut statement = Statement::new(
+            "select account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
+             from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, lateral (
+                 select * from gains where hour_millis = hour and account_id between ? and ? offset 0
+             ) found
+             group by account_id, kind, thing",
+        );
+        statement.bind(bucket.start_millis).bind(bucket.end_millis());
+        let rows = statement.bind(accounts.start().as_str()).bind(accounts.end().as_str()).fetch(self).await?;
+        rows.into_iter().map(TurnoverRow::read).collect()
+    }
+
+    /// The same, for one thing and some accounts.
+    pub async fn gains_of(
+        &mut self,
+        bucket: Bucket,
+        thing: &Thing,
+        accounts: &[AccountId],
+    ) -> Result<Vec<(Gain, Turnover)>> {
+        let mut statement = Statement::new(
+            "select found.account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
+             from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, unnest(?::text[]) wanted (account_id), lateral (
+                 select * from gains
+                 where hour_millis = hour and account_id = wanted.account_id and kind = ? and thing = ? offset 0
+             ) found
+             group by found.account_id, kind, thing",
+        );
+        statement.bind(bucket.start_millis).bind(bucket.end_millis()).column(accounts, AccountId::as_str);
+        let rows = statement.bind(kind_of(thing)).bind(thing.stored_id()).fetch(self).await?;
+        rows.into_iter().map(TurnoverRow::read).collect()
+    }
+
+    /// Removes a step of the rows of hours before `cutoff_millis`. Returns whether it found any.
+    pub async fn prune_gains(&mut self, cutoff_millis: i64) -> Result<bool> {
+        self.check_commits_finish().await?;
+        let mut statement = Statement::new(
+            "with old as materialized (
+                 select hour_millis, account_id, kind, thing from gains where hour_millis < ?
+                 order by hour_millis limit ? for update skip locked
+             ),
+             removed as (delete from gains where (hour_millis, account_id, kind, thing) in (table old))
+             select from old limit 1",
+        );
+        Ok(!statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).rows(self).await?.is_empty())
+    }
+}

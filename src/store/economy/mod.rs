@@ -1,0 +1,34 @@
+//! The tables of the economy as a whole. A batch writes to `outbox`, `gains`, `characters` and `staff_actions`.
+//! Upkeep makes `feed` and `totals` from the first, and the top lists from the second and from players' state.
+
+pub mod characters;
+pub mod feed;
+pub mod gains;
+pub mod holdings;
+pub mod outbox;
+pub mod rankings;
+pub mod staff_actions;
+mod things;
+pub mod totals;
+
+use std::sync::Arc;
+
+use super::table::Write;
+use crate::rules::economy::Books;
+use crate::rules::journal::Entry;
+
+pub(super) fn save(entries: &[Arc<Entry>], turn: i64, books: &Books, write: &mut Write) {
+    // A batch's entries are all of one instant.
+    let time_millis = entries.first().map_or(0, |entry| entry.time_millis);
+    outbox::save(entries, turn, time_millis, books, write);
+    gains::save(time_millis, books, write);
+    characters::save(time_millis, books, write);
+    staff_actions::save(&books.staff_actions, write);
+}
+
+pub(super) fn erase(erasure: &Entry, turn: i64, write: &mut Write) {
+    outbox::save_sinks_of(erasure, turn, write);
+    gains::erase(&erasure.account, write);
+    characters::erase(&erasure.account, write);
+    staff_actions::erase(erasure, write);
+}

@@ -1,0 +1,153 @@
+//! The `rankings` and `top_lists` tables.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::things::{kind_of, read_thing};
+use crate::rules::AccountId;
+use crate::rules::economy::ranking::{ListKey, Measure, Place};
+use crate::rules::economy::{Bucket, Granularity};
+use crate::store::connection::Connection;
+use crate::store::error::{Error, Result};
+use crate::store::statement::Statement;
+use crate::store::upgrade::RELEASE;
+
+const LISTS_PER_PRUNE: i64 = 2000;
+
+/// A replica's turn to make a bucket's top lists.
+#[derive(Clone, Copy)]
+pub struct RankingJob {
+    pub bucket: Bucket,
+    /// The count of changes that the lists will be up to date with.
+    changes: i64,
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Freshness {
+    pub is_stale: bool,
+    /// 0 before the first ranking.
+    pub as_of_millis: i64,
+}
+
+/// Starts a statement whose `$1` and `$2` are the bucket.
+fn about(bucket: Bucket, sql: &'static str) -> Statement {
+    let mut statement = Statement::new(sql);
+    statement.bind(<&str>::from(bucket.granularity)).bind(bucket.start_millis);
+    statement
+}
+
+/// Postgres's intervals have no nanoseconds.
+fn in_whole_millis(duration: Duration) -> Duration {
+    Duration::new(duration.as_secs(), duration.subsec_millis() * 1_000_000)
+}
+
+impl Connection {
+    /// Takes the stale bucket that has waited longest, and keeps other replicas from it for `lease`.
+    pub async fn claim_ranking(&mut self, granularity: Granularity, lease: Duration) -> Result<Option<RankingJob>> {
+        self.check_commits_finish().await?;
+        let mut statement = Statement::new(
+            "update rankings set resting_until = clock_timestamp() + $2
+             where granularity = $1 and (select finished_release from service) = $3 and start_millis = (
+                 select start_millis from rankings
+                 where granularity = $1 and changes <> ranked_changes and resting_until <= clock_timestamp()
+                 order by resting_until limit 1 for no key update skip locked
+             )
+             returning start_millis, changes",
+        );
+        let claimed = statement.bind(<&str>::from(granularity)).bind(lease).bind(RELEASE).fetch(self).await?.pop();
+        Ok(claimed.map(|(start_millis, changes)| RankingJob { bucket: Bucket { granularity, start_millis }, changes }))
+    }
+
+    pub async fn renew_ranking(&mut self, job: RankingJob, lease: Duration) -> Result<()> {
+        self.check_commits_finish().await?;
+        let sql =
+            "update rankings set resting_until = clock_timestamp() + $3 where granularity = $1 and start_millis = $2";
+        about(job.bucket, sql).bind(lease).execute(self).await
+    }
+
+    /// A replica that lost its lease may have written older lists over newer. Its older count then leaves them stale.
+    pub async fn finish_ranking(&mut self, job: RankingJob, as_of_millis: i64, rest: Duration) -> Result<()> {
+        self.check_commits_finish().await?;
+        let sql = "update rankings set ranked_changes = $3, as_of_millis = $4, resting_until = clock_timestamp() + $5
+                   where granularity = $1 and start_millis = $2";
+        about(job.bucket, sql).bind(job.changes).bind(as_of_millis).bind(in_whole_millis(rest)).execute(self).await
+    }
+
+    /// `None` if nothing has moved in the bucket.
+    pub async fn freshness(&mut self, bucket: Bucket) -> Result<Option<Freshness>> {
+        let sql = "select changes <> ranked_changes as is_stale, as_of_millis from rankings
+                   where granularity = $1 and start_millis = $2";
+        Ok(about(bucket, sql).fetch(self).await?.pop())
+    }
+
+    pub async fn top_list_keys(&mut self, bucket: Bucket) -> Result<Vec<ListKey>> {
+        let sql = "select kind, thing, measure from top_lists where granularity = $1 and start_millis = $2";
+        let rows: Vec<(String, String, String)> = about(bucket, sql).fetch(self).await?;
+        let mut keys = Vec::new();
+        for (kind, thing, measure) in rows {
+            let measure = measure.parse().map_err(|_| Error::Failed(format!("{measure:?} is no measure")))?;
+            keys.push(ListKey { thing: read_thing(&kind, &thing)?, measure });
+        }
+        Ok(keys)
+    }
+
+    /// The lists differ in length, which no array of arrays may, so they travel as JSON.
+    pub async fn save_top_lists(&mut self, bucket: Bucket, lists: &[(ListKey, Vec<Place>)]) -> Result<()> {
+        let mut rows = Vec::new();
+        for (ListKey { thing, measure }, places) in lists {
+            let accounts = Vec::from_iter(places.iter().map(|place| &place.account));
+            let amounts =
+                Vec::from_iter(places.iter().filter(|_| *measure == Measure::Held).map(|place| place.amount.0));
+            let (kind, measure) = (kind_of(thing), <&str>::from(measure));
+            rows.push(
+                json!({"kind": kind, "thing": thing.stored_id(), "measure": measure, "account_ids": accounts, "amounts": amounts}),
+            );
+        }
+        self.check_commits_finish().await?;
+        let sql = "insert into top_lists (granularity, start_millis, kind, thing, measure, account_ids, amounts)
+                   select $1, $2, * from jsonb_to_recordset($3)
+                       list (kind text, thing text, measure text, account_ids text[], amounts bigint[])
+                   on conflict (granularity, start_millis, kind, thing, measure) do update
+                   set account_ids = excluded.account_ids, amounts = excluded.amounts
+                   where (top_lists.account_ids, top_lists.amounts) <> (excluded.account_ids, excluded.amounts)";
+        about(bucket, sql).bind(json!(rows)).execute(self).await
+    }
+
+    /// Without the accounts that have been erased since. Amounts are 0 but for [`Measure::Held`].
+    pub async fn top_list(&mut self, bucket: Bucket, key: &ListKey) -> Result<Vec<Place>> {
+        let sql = "select place.account_id, coalesce(amount, 0)
+                   from top_lists, unnest(account_ids, amounts) with ordinality place (account_id, amount, rank)
+                   where granularity = $1 and start_millis = $2 and kind = $3 and thing = $4 and measure = $5
+                     and not (select erased from accounts where account_id = place.account_id)
+                   order by rank";
+        let mut statement = about(bucket, sql);
+        statement.bind(kind_of(&key.thing)).bind(key.thing.stored_id()).bind(<&str>::from(key.measure));
+        let rows: Vec<(String, i64)> = statement.fetch(self).await?;
+        Ok(rows
+            .iter()
+            .map(|(id, amount)| Place { amount: Reverse(*amount), account: AccountId::trusted(id) })
+            .collect())
+    }
+
+    /// Removes a step of the lists of hours and days before `cutoff_millis`. Returns whether it found any.
+    pub async fn prune_rankings(&mut self, cutoff_millis: i64) -> Result<bool> {
+        self.check_commits_finish().await?;
+        let mut statement = Statement::new(
+            "with old as materialized (
+                 select granularity, start_millis, kind, thing, measure from top_lists
+                 where granularity in ('hour', 'day') and start_millis < $1 limit $2 for update skip locked
+             ),
+             lists as (delete from top_lists where (granularity, start_millis, kind, thing, measure) in (table old)),
+             buckets as (
+                 delete from rankings where (granularity, start_millis) in (
+                     select granularity, start_millis from rankings
+                     where granularity in ('hour', 'day') and start_millis < $1 for update skip locked
+                 )
+             )
+             select from old limit 1",
+        );
+        Ok(!statement.bind(cutoff_millis).bind(LISTS_PER_PRUNE).rows(self).await?.is_empty())
+    }
+}

@@ -1,0 +1,170 @@
+//! The `totals` table: sources and sinks, by hour, by day and for all time.
+
+use std::collections::BTreeMap;
+
+use strum::IntoStaticStr;
+
+use super::holdings::HOLDINGS;
+use super::things::{kind_of, read_sum, read_thing};
+use crate::rules::economy::{Granularity, ThingKind, Turnover};
+use crate::rules::loot::Thing;
+use crate::store::connection::Connection;
+use crate::store::error::Result;
+use crate::store::statement::Statement;
+
+/// The column by which a thing's total is split.
+#[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Split {
+    None,
+    Operation,
+    Offer,
+    LootTable,
+}
+
+/// The order of a listing.
+#[derive(Clone, Default)]
+pub struct TotalKey {
+    pub start_millis: i64,
+    pub thing: String,
+    /// The value of the column that it is split by.
+    pub part: String,
+}
+
+pub struct TotalsQuery {
+    pub granularity: Granularity,
+    pub kind: ThingKind,
+    /// `None` for every thing of the kind.
+    pub thing: Option<Thing>,
+    pub split: Split,
+    /// No thing's id is empty, so a key with only a time comes before all of that time's totals.
+    pub after: TotalKey,
+    pub until_millis: i64,
+    pub limit: usize,
+}
+
+pub struct Total {
+    pub key: TotalKey,
+    pub turnover: Turnover,
+    /// How much of the sources is the opening supply.
+    pub opening: i128,
+}
+
+#[derive(sqlx::FromRow)]
+struct TotalRow {
+    start_millis: i64,
+    thing: String,
+    part: String,
+    sources: String,
+    sinks: String,
+    opening: String,
+}
+
+/// One thing's supply at one instant, by each way of finding it.
+#[derive(Default)]
+pub struct Supply {
+    pub held: i128,
+    pub opening: i128,
+    /// The rest are sources less sinks: of the outbox, and of the totals at each granularity.
+    pub waiting: i128,
+    pub by_hour: i128,
+    pub by_day: i128,
+    pub of_all_time: i128,
+}
+
+#[derive(sqlx::FromRow)]
+struct SupplyRow {
+    way: String,
+    kind: String,
+    thing: String,
+    amount: String,
+}
+
+impl Connection {
+    /// It first picks the times and things of one page from an index, so that its cost does not grow with the range.
+    pub async fn totals(&mut self, query: &TotalsQuery) -> Result<Vec<Total>> {
+        let mut statement = Statement::new(match query.thing {
+            Some(_) => {
+                "with page as (
+                     select distinct on (start_millis) start_millis, thing from totals
+                     where granularity = $1 and kind = $2 and thing = $3 and start_millis >= $4 and start_millis < $7
+                     order by start_millis limit $9 + 1
+                 )"
+            }
+            None => {
+                "with page as (
+                     select distinct on (start_millis, thing) start_millis, thing from totals
+                     where granularity = $1 and kind = $2 and (start_millis, thing) >= ($4, $5) and start_millis < $7
+                     order by start_millis, thing limit $9 + 1
+                 )"
+            }
+        });
+        statement.sql(
+            " select start_millis, thing, part, sources::text, sinks::text, opening::text from page, lateral (
+                  select case $8 when 'operation' then operation when 'offer' then offer when 'loot_table' then loot_table
+                                 else '' end as part,
+                         sum(sources) as sources, sum(sinks) as sinks,
+                         coalesce(sum(sources) filter (where operation = 'opening'), 0) as opening
+                  from totals
+                  where granularity = $1 and kind = $2 and thing = page.thing and start_millis = page.start_millis
+                  group by part
+              ) parts
+              where (start_millis, thing, part) > ($4, $5, $6) order by start_millis, thing, part limit $9",
+        );
+        let TotalKey { start_millis, thing, part } = &query.after;
+        statement.bind(<&str>::from(query.granularity)).bind(<&str>::from(query.kind));
+        statement.bind(query.thing.as_ref().map(Thing::stored_id)).bind(start_millis).bind(thing).bind(part);
+        statement.bind(query.until_millis).bind(<&str>::from(query.split)).bind(query.limit as i64);
+
+        let mut totals = Vec::new();
+        for TotalRow { start_millis, thing, part, sources, sinks, opening } in statement.fetch(self).await? {
+            let turnover = Turnover { came: read_sum(&sources)?, went: read_sum(&sinks)? };
+            totals.push(Total { key: TotalKey { start_millis, thing, part }, turnover, opening: read_sum(&opening)? });
+        }
+        Ok(totals)
+    }
+
+    /// Of every currency and item. It reads whole tables, in one statement and so at one instant.
+    pub async fn supplies(&mut self) -> Result<BTreeMap<Thing, Supply>> {
+        let mut statement = Statement::new("with holdings as (");
+        statement.sql(HOLDINGS).sql(
+            ") select 'held' as way, kind, thing, sum(amount)::text as amount from holdings group by kind, thing
+               union all
+               select 'waiting', kind, thing, sum(source - sink)::text
+               from outbox, unnest(kinds, things, sources, sinks) flow (kind, thing, source, sink)
+               where kind <> 'uses' group by kind, thing
+               union all
+               select case operation when 'opening' then 'opening' else granularity end, kind, thing, sum(sources - sinks)::text
+               from totals where kind <> 'uses' group by 1, kind, thing",
+        );
+        let mut supplies = BTreeMap::<Thing, Supply>::new();
+        for SupplyRow { way, kind, thing, amount } in statement.fetch(self).await? {
+            let (supply, amount) = (supplies.entry(read_thing(&kind, &thing)?).or_default(), read_sum(&amount)?);
+            match way.as_str() {
+                "held" => supply.held = amount,
+                "waiting" => supply.waiting = amount,
+                "opening" => supply.opening = amount,
+                "hour" => supply.by_hour = amount,
+                "day" => supply.by_day = amount,
+                _ => supply.of_all_time = amount,
+            }
+        }
+        Ok(supplies)
+    }
+
+    /// Records what was held before the feed began, unless somebody else has.
+    pub async fn save_opening(&mut self, opening: &[(Thing, i128)]) -> Result<()> {
+        self.check_commits_finish().await?;
+        Statement::new(
+            "with first_time as (update feed_ends set has_opening = true where not has_opening returning true)
+             insert into totals (granularity, start_millis, operation, offer, loot_table, sinks, kind, thing, sources)
+             select 'all_time', 0, 'opening', '', '', 0, * from unnest(?::text[], ?::text[], ?::text[]::numeric[])
+             where exists (table first_time)",
+        )
+        .column(opening, |(thing, _)| kind_of(thing))
+        .column(opening, |(thing, _)| thing.stored_id())
+        .column(opening, |(_, amount)| amount.to_string())
+        .execute(self)
+        .await
+    }
+}
