@@ -98,7 +98,7 @@ impl Batch<'_> {
         let mut state = State::default();
         let mut commit = Commit::default();
         let decisions = self.decide_all(transaction, &mut state, &mut commit).await?;
-        let commit = Arc::new(Commit { turn: state.next_turn(), ..commit });
+        let commit = Arc::new(Commit { turn: next_turn(&state), ..commit });
         transaction.write(&commit).await?;
         Ok((decisions, commit))
     }
@@ -181,6 +181,14 @@ impl Batch<'_> {
             }
         }
     }
+}
+
+/// A batch's turn is above that of every earlier batch of its accounts. So the feed keeps each account's order, with no
+/// counter that all batches share. Otherwise it follows the clock, which only has to be roughly right.
+#[expect(clippy::disallowed_methods, reason = "no rule sees this time")]
+fn next_turn(state: &State) -> i64 {
+    let after_earlier = state.accounts.values().map(|account| account.turn.saturating_add(1));
+    after_earlier.fold(jiff::Timestamp::now().as_microsecond(), i64::max)
 }
 
 /// A small request on a small account may still do so, by changing one large item again and again.

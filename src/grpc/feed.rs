@@ -34,16 +34,16 @@ pub(super) struct FeedStream {
 }
 
 impl FeedStream {
-    pub async fn open(api: &Api, caller: &Caller, cursor: String) -> Result<Self, Status> {
+    pub async fn open(api: &Api, caller: &Caller, cursor: &str) -> Result<Self, Status> {
         let places = FEED_STREAMS.min(api.access.share_of(caller).streams.limit());
         Ok(Self {
             _permit: api.access.admit_stream(caller, places)?,
             engine: Arc::clone(&api.engine),
-            reader: FeedReader::open(Arc::clone(&api.engine), &cursor).await?,
+            reader: FeedReader::open(Arc::clone(&api.engine), cursor).await?,
             unsent: VecDeque::new(),
             parts_sent: 0,
             last_frame: v1::WatchFeedResponse::default(),
-            cursor_before_run: cursor,
+            cursor_before_run: String::new(),
             stopping: api.stopping.clone(),
         })
     }
@@ -61,7 +61,6 @@ impl FeedStream {
         }
         let entries = self.next_entries().await?;
         let frame = if self.unsent.is_empty() {
-            self.cursor_before_run = self.last_frame.cursor.clone();
             self.last_frame.clone()
         } else {
             let (cursor, restores) = (self.cursor_before_run.clone(), self.last_frame.restores);
@@ -70,11 +69,12 @@ impl FeedStream {
         Ok(Some((v1::WatchFeedResponse { entries, ..frame }, self)))
     }
 
-    fn begin(&mut self, Run { entries, interruption, is_caught_up, cursor, restores }: Run) {
+    fn begin(&mut self, Run { entries, interruption, is_caught_up, cursor_before, cursor, restores }: Run) {
         let interruption = interruption.map(|Interruption { restored, fell_behind, resumes_after_batch }| {
             v1::FeedInterruption { restored, fell_behind, resumes_after_batch }
         });
         self.unsent = entries.into();
+        self.cursor_before_run = cursor_before;
         self.last_frame =
             v1::WatchFeedResponse { cursor, entries: Vec::new(), interruption, caught_up: is_caught_up, restores };
     }

@@ -41,7 +41,7 @@ pub struct Account {
     pub erased: bool,
     /// When its first entry was written. 0 if the first release did that.
     pub created_millis: i64,
-    /// That of the batch which last wrote it: see [`State::next_turn`].
+    /// That of the batch which last wrote it. Turns put batches in order for the feed.
     pub turn: i64,
     pub rows: Rows,
     /// By sequence.
@@ -94,14 +94,6 @@ impl State {
     /// The gate before whatever an older release would get wrong. `what` names that for the caller.
     pub fn require_finished_upgrade(&self, what: &str) -> Result<(), Mistake> {
         if self.upgrade_is_finished { Ok(()) } else { Err(Mistake::UpgradeNotFinished(what.to_owned())) }
-    }
-
-    /// The place in the feed of a batch that writes these accounts. It follows the time, and is above the turn of every
-    /// earlier batch of theirs even if the clock has stepped back. So the feed keeps each account's order, with no counter
-    /// that all batches share.
-    pub fn next_turn(&self) -> i64 {
-        let after_earlier = self.accounts.values().map(|account| account.turn.saturating_add(1));
-        after_earlier.fold(self.now_millis.saturating_mul(1000), i64::max)
     }
 
     /// The account, to put what was loaded into.

@@ -9,16 +9,19 @@ use crate::support::*;
 pub const SERVER: &str = "server-secret-0123456789";
 pub const ADMIN: &str = "admin-secret-0123456789";
 pub const SUPPORT: &str = "support-secret-0123456789";
+pub const ANALYST: &str = "analyst-secret-0123456789";
 const SIGNING: &str = "new-token-secret-0123456789abcdef";
 const RETIRING: &str = "old-token-secret-0123456789abcdef";
 
-pub const KEYS: [(&str, &str); 9] = [
+pub const KEYS: [(&str, &str); 11] = [
     ("keys.game.secret", SERVER),
     ("keys.game.role", "server"),
     ("keys.next.secret", "next-secret-0123456789"),
     ("keys.next.role", "server"),
     ("keys.desk.secret", SUPPORT),
     ("keys.desk.role", "support"),
+    ("keys.charts.secret", ANALYST),
+    ("keys.charts.role", "analyst"),
     ("keys.ops.secret", ADMIN),
     ("keys.ops.role", "admin"),
     ("token_secrets", "new-token-secret-0123456789abcdef,old-token-secret-0123456789abcdef"),
@@ -50,7 +53,13 @@ async fn every_rpc_is_denied_to_every_role_that_is_not_granted_it() {
     for rpc in rpcs.iter().map(|method| method.name()) {
         app.fails(Code::Unauthenticated, rpc, json!({})).await;
         app.key("a-guess-0123456789abcdef").fails(Code::Unauthenticated, rpc, json!({})).await;
-        for (role, key) in [("player", token.as_str()), ("server", SERVER), ("support", SUPPORT), ("admin", ADMIN)] {
+        for (role, key) in [
+            ("player", token.as_str()),
+            ("server", SERVER),
+            ("support", SUPPORT),
+            ("analyst", ANALYST),
+            ("admin", ADMIN),
+        ] {
             let code = app.key(key).attempt(rpc, json!({})).await.map_or_else(|status| status.code(), |_| Code::Ok);
             let admitted = [Code::Ok, Code::InvalidArgument, Code::NotFound].contains(&code);
             assert!(
@@ -58,6 +67,14 @@ async fn every_rpc_is_denied_to_every_role_that_is_not_granted_it() {
                 "{role} {rpc}: {code:?}"
             );
         }
+    }
+}
+
+#[test]
+fn an_analyst_is_granted_only_reads() {
+    for method in DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods())) {
+        let is_read = ["Get", "List", "Watch", "CanUse"].iter().any(|verb| method.name().starts_with(verb));
+        assert!(is_read || !granted(method.name(), "analyst"), "{}", method.name());
     }
 }
 

@@ -27,7 +27,22 @@ async fn audit_passes_a_sound_database_and_finds_each_kind_of_damage() {
         "jumps from sequence 1 to 3",
         "account \"d\"",
         "the journal ends at",
-        "held by each of the accounts"
+        "held by each of the accounts",
+        "currency \"gold\": the supply is 61, and the hourly sources less sinks come to 60"
     );
     assert!(!findings.contains("account \"e\""));
+}
+
+#[tokio::test]
+async fn audit_checks_the_supply_against_each_of_the_totals_and_counts_what_is_not_numbered_yet() {
+    let app = App::start().await;
+    app.player("ada").earn(10).await;
+    app.database.counted().await;
+    let _numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    app.player("ada").earn(5).await;
+    app.audit().await.ok();
+    for (granularity, name) in [("all_time", "all-time"), ("day", "daily"), ("hour", "hourly")] {
+        app.database.execute(&format!("update totals set sinks = 1 where granularity = '{granularity}'")).await;
+        says!(app.audit().await.error(), format!("the supply is 15, and the {name} sources less sinks come to 14"));
+    }
 }

@@ -113,12 +113,16 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
         app.must("Broadcast", json!({})).await;
     }
     app.publish("extra.toml", "", "limits.New = { max_uses = 1 }\npity.new = {}\n").await;
+    ada.must("RedeemOffer", json!({"offer_id": "welcome_gift", "quantity": 1})).await;
+    app.player("ada/mage").consume(MARKET, 1).await;
+    app.database.counted().await;
     let mut real = Vec::new();
     for method in DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods())) {
         let (has, rpc) = (|field| method.input().get_field_by_name(field).is_some(), method.name().to_owned());
         let (body, field, answer) = match &*rpc {
             "WatchPlayers" => (json!({"players": [player("ada"), player("bob")]}), "cursor", "cursor"),
             "ListItemHistory" => (json!({"page_size": 1, "item_id": sword}), "page_token", "next_page_token"),
+            "ListCharacters" => (json!({"page_size": 1, "account_id": "ada"}), "page_token", "next_page_token"),
             "GetTransaction" => {
                 (json!({"player": player("bob"), "request_id": "large"}), "page_token", "next_page_token")
             }
@@ -136,7 +140,9 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
         body[field] = BASE64_URL_SAFE_NO_PAD.encode(&token).into();
         // A cursor that still makes sense has nothing to send, so only its opening is awaited.
         if let Err(status) = ada.open(&rpc, body).await {
-            assert!(status.code() == Code::InvalidArgument && field == "page_token", "{rpc} {token:?}: {status}");
+            // A watch of a player answers with a snapshot instead, which the feed cannot.
+            let may_fail = field == "page_token" || rpc == "WatchFeed";
+            assert!(status.code() == Code::InvalidArgument && may_fail, "{rpc} {token:?}: {status}");
         }
     }
     assert!(!app.log().contains("panicked"));

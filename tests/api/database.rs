@@ -55,6 +55,7 @@ async fn an_absent_synchronous_standby_strands_few_sessions_and_shows_no_write_t
     let (database, settings) = (primary.database(), [("lanes", "1"), ("database_timeout", "1s")]);
     let mut app = App::on(database.clone(), "", &settings).await;
     app.player("ada").consume(MARKET, 1).await;
+    database.counted().await;
 
     standby.postgres.stop();
     until_ready(&app, false).await;

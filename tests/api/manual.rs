@@ -36,7 +36,7 @@ fn bind(actual: &Value, expected: &Value, names: &mut BTreeMap<String, String>) 
 
 #[tokio::test]
 async fn every_recipe_gets_the_replies_that_it_shows() {
-    let recipes = [page("docs/recipes.md"), page("docs/loops.md"), page("docs/tickets.md")];
+    let recipes = [page("docs/recipes.md"), page("docs/loops.md"), page("docs/tickets.md"), page("docs/exploits.md")];
     let recipes = Vec::from_iter(recipes.iter().flat_map(|page| page.split("\n## ").skip(1)));
     assert!(recipes.len() > 12);
     for recipe in recipes {
@@ -49,6 +49,9 @@ async fn every_recipe_gets_the_replies_that_it_shows() {
                 serde_json::from_str(&json).unwrap_or_else(|error| panic!("{error}: {json}"))
             };
             if let Some((rpc, request)) = line.strip_prefix("> ").and_then(|call| call.split_once(' ')) {
+                if method(rpc).parent_service().name() == "EconomyService" {
+                    app.database.counted().await;
+                }
                 reply = caller.call(rpc, parse(request, &names)).await;
                 continue;
             }

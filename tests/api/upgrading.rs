@@ -224,3 +224,37 @@ async fn the_first_releases_accounts_have_always_existed_and_its_deletions_can_b
     like!(restored["transaction"]["results"][0]["movements"][0], {"definition_id": "apple", "delta": 99});
     run(&["audit", "--database-url", &database.url], &[]).await.ok();
 }
+
+#[tokio::test]
+async fn the_economy_waits_for_the_finish_and_starts_from_what_the_first_release_left() {
+    let database = used_by_the_first_release().await;
+    let replica = Replica::serve(&database.url, &[]).await;
+    let bob = replica.player("bob");
+    bob.earn(7).await;
+    for rpc in ["WatchFeed", "ListSupply", "ListFlows", "ListLimitUses", "ListAccounts", "ListStaffActions"] {
+        replica.fails_for(Code::FailedPrecondition, "UPGRADE_NOT_FINISHED", rpc, json!({})).await;
+    }
+    let held = "select sum(value)::bigint from tallies where kind = 'balance' and name = 'gold'";
+    let opening = database.number(held).await;
+
+    // An account that stays locked keeps the opening waiting, while writes to others go on and are counted.
+    let lock = database.execute("begin; select from accounts where account_id = 'ada' for update").await;
+    replica.call("FinishUpgrade", json!({})).await;
+    bob.earn(100).await;
+    replica.fails_for(Code::Unavailable, "ECONOMY_OPENING", "ListSupply", json!({})).await;
+    says!(run(&["audit", "--database-url", &database.url], &[]).await.ok(), "not checked: the supply");
+    like!(replica.feed("").await.entries.into_iter().collect::<Value>(), [{"account_id": "bob"}]);
+    drop(lock);
+
+    database.counted().await;
+    like!(replica.call("ListSupply", json!({"currency_id": "gold"})).await,
+        {"supplies": [{"opening": opening, "sources": 100, "sinks": 0, "amount": opening + 100}]});
+    let holders = replica.call("ListTopHolders", json!({"currency_id": "gold"})).await;
+    assert_eq!(list(&holders["holders"]).iter().map(|it| int(&it["amount"])).sum::<i64>(), opening + 100);
+    like!(replica.call("ListCharacters", json!({"account_id": "ada"})).await,
+        {"characters": [{"character_id": "alt", "has_state": false}, {"character_id": "main", "created_unix_millis": 0}]});
+    like!(replica.call("ListStaffActions", json!({})).await, {"actions": [{"operations": ["finish_upgrade"]}]});
+    replica.must("EraseAccount", json!({"account_id": "ada"})).await;
+    let audited = run(&["audit", "--database-url", &database.url], &[]).await.ok();
+    assert!(!audited.contains("not checked"), "{audited}");
+}

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::feed::Economy;
 use crate::game::Catalog;
 use crate::journal::{Account, Item, digest};
 use crate::partings::Parting;
@@ -19,6 +20,7 @@ pub struct History {
     /// What `ListBroadcasts` says at the end, by id.
     pub broadcast_claims: BTreeMap<String, i64>,
     pub watches: Vec<Watch>,
+    pub economy: Economy,
     pub catalogs: Vec<Change<Catalog>>,
     pub clocks: Vec<Change<Clock>>,
     pub journal_extents: Vec<JournalExtent>,

@@ -147,7 +147,7 @@ impl Step {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Movement {
     pub character: String,
     /// A tag, a currency or a definition.

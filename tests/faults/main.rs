@@ -11,6 +11,7 @@ mod support;
 mod callers;
 mod checker;
 mod faults;
+mod feed;
 mod game;
 mod history;
 mod journal;
@@ -74,6 +75,7 @@ async fn end_round(seed: u64, mut world: World) -> Round {
     assert!(judged.draws > 0 && judged.gems_carried > 0, "{judged:?}");
     assert!(judged.letters_claimed > 0 && judged.letters_returned > 0 && judged.letters_expired > 0, "{judged:?}");
     assert!(judged.broadcasts_claimed > 0 && judged.partings > 0, "{judged:?}");
+    assert!(judged.feed_entries > 0 && judged.erasures_in_the_feed > 0, "{judged:?}");
     assert!(judged.retries_on_the_next_day > 0 && judged.resumes_from_a_pruned_cursor > 0, "{judged:?}");
 
     let after_restore = world.restore(backup, Arc::clone(&before_restore)).await;
@@ -138,6 +140,7 @@ async fn random_operations_conserve_everything_and_the_checker_would_notice_if_n
     spoiled::groups_and_conditions(&round.before_restore);
     spoiled::loot_and_gems(&round.before_restore);
     spoiled::mail_and_support(&round.before_restore);
+    spoiled::feed(&round.before_restore, &round.after_restore);
     spoiled::reads(&round.before_restore);
     spoiled::refusals(&round.before_restore);
     spoiled::retention(&round.before_restore);

@@ -70,6 +70,25 @@ pub fn streams(sound: &History) {
     caught(sound, "differs from a listing", |it| drop(it.watches[0].folded.held.pop_first()));
 }
 
+pub fn feed(sound: &History, restored: &History) {
+    let account = &sound.accounts[0];
+    let without = |history: &mut History, sequence: usize| {
+        history.economy.warehouse.entries.retain(|it| it.account != account.id || it.entry.sequence != sequence as i64);
+    };
+    caught(sound, "jumps from 1 to 3", |it| without(it, 2));
+    caught(sound, "and its journal at", |it| without(it, account.journal.len()));
+    caught(sound, "is not the same in the feed", |it| {
+        it.economy.warehouse.entries.iter_mut().for_each(|it| it.entry.digest ^= 1)
+    });
+    caught(sound, "is still in the feed", |it| {
+        let steps = it.economy.fresh_feed.iter_mut().flat_map(|it| &mut it.entry.steps);
+        steps.for_each(|step| step.operation = "adjust_balance".to_owned());
+    });
+    caught(sound, "gold from redeem_offer", |it| it.economy.gold_by_operation.values_mut().for_each(|gold| *gold *= 2));
+    caught(sound, "uses of", |it| it.economy.uses.values_mut().for_each(|uses| *uses += 1));
+    caught(restored, "announced 0 restores", |it| it.economy.warehouse.restores = 0);
+}
+
 pub fn groups_and_conditions(sound: &History) {
     let found = violations(sound, |it| {
         steps_mut(it).filter(|step| step.operation == "create_item").for_each(|step| step.skipped = true);

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use base64::prelude::*;
 use tokio::task::{JoinSet, block_in_place};
 
+use crate::feed::{self, Warehouse};
 use crate::game::{Catalog, GIFT_GOLD, RETENTION_MILLIS};
 use crate::history::Watch;
 use crate::journal::Entry;
@@ -32,6 +33,7 @@ pub struct World {
     callers: JoinSet<callers::Log>,
     watchers: JoinSet<()>,
     watches: Vec<Arc<Mutex<Watch>>>,
+    warehouse: Arc<Mutex<Warehouse>>,
     catalogs: Vec<Change<Catalog>>,
     /// A copy of each account's journal, made before retention gets to it.
     collected: BTreeMap<&'static str, Vec<Entry>>,
@@ -64,6 +66,7 @@ impl World {
             callers: JoinSet::new(),
             watchers: JoinSet::new(),
             watches: watchers::kinds().into_iter().map(|kind| Arc::new(Mutex::new(kind))).collect(),
+            warehouse: Arc::default(),
             catalogs: Vec::new(),
             collected: BTreeMap::new(),
             replicas,
@@ -79,6 +82,7 @@ impl World {
             world.watchers.spawn(watchers::run(Arc::clone(&world.shared), Arc::clone(watch), number));
             until("a watcher has its snapshot", async || !watch.lock().unwrap().frames.is_empty()).await;
         }
+        world.watchers.spawn(feed::run(Arc::clone(&world.shared), Arc::clone(&world.warehouse), seed));
         world.start_callers();
         world
     }
@@ -156,6 +160,17 @@ impl World {
             }
         }
         assert_eq!(self.shared.kinds_never_committed(), [""; 0], "these were never committed");
+    }
+
+    /// Waits until the feed's reader has the newest entry that has been collected of each account.
+    async fn wait_for_warehouse(&self) {
+        for (account, journal) in &self.collected {
+            let Some(newest) = journal.last() else { continue };
+            until("the feed has an account's newest entry", async || {
+                self.warehouse.lock().unwrap().has(account, newest)
+            })
+            .await;
+        }
     }
 
     pub fn switch_to(&mut self, cluster: Cluster) {

@@ -3,6 +3,7 @@
 
 mod client;
 mod database;
+mod economy;
 pub mod heavy;
 mod http1;
 mod mirror;

@@ -33,7 +33,9 @@ pub struct Run {
     pub interruption: Option<Interruption>,
     /// Whether the reader now has all that was committed before it opened, and all that has been numbered since.
     pub is_caught_up: bool,
-    /// Where to go on after this run.
+    /// Reads these entries again.
+    pub cursor_before: String,
+    /// Goes on after them.
     pub cursor: String,
     pub restores: i64,
 }
@@ -100,6 +102,7 @@ impl FeedReader {
         let cursor = self.cursor.get_or_insert_with(|| Cursor::after(ends.pruned));
 
         let mut run = Run { interruption: find_footing(snapshot, cursor, &ends).await?, ..Run::default() };
+        run.cursor_before = cursor.encode();
         if run.interruption.is_none() {
             if cursor.next_number() <= ends.newest_number {
                 run.entries = read_entries(snapshot, cursor).await?;

@@ -71,7 +71,7 @@ impl EconomyService for Api {
 
     async fn watch_feed(&self, request: Request<v1::WatchFeedRequest>) -> Reply<Self::WatchFeedStream> {
         let (caller, request) = auth::split(request)?;
-        streamed(stream::try_unfold(FeedStream::open(self, &caller, request.cursor).await?, FeedStream::next))
+        streamed(stream::try_unfold(FeedStream::open(self, &caller, &request.cursor).await?, FeedStream::next))
     }
 
     async fn list_supply(&self, request: Request<v1::ListSupplyRequest>) -> Reply<v1::ListSupplyResponse> {

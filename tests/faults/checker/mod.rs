@@ -13,6 +13,7 @@ macro_rules! require {
 }
 
 mod conditions;
+mod feed;
 mod gems;
 mod goods;
 mod limits;
@@ -64,6 +65,9 @@ pub struct Judged {
     pub partings: usize,
     pub steps_while_frozen: usize,
     pub characters_restored: usize,
+    pub feed_entries: usize,
+    pub feed_repeats: usize,
+    pub erasures_in_the_feed: usize,
     pub pruned_entries: usize,
     pub retries_on_the_next_day: usize,
     pub resumes_from_a_pruned_cursor: usize,
@@ -85,6 +89,7 @@ pub fn check(history: &History) -> Findings {
         refusals::judge(&timeline, &mut findings);
     }
     streams::judge(history, &mut findings);
+    feed::judge(history, &mut findings);
     retention::judge(history, &mut findings);
     restore::judge(history, &mut findings);
     // A run of one kind of violation would hide the others.

@@ -30,6 +30,7 @@ impl World {
         for account in ACCOUNTS {
             self.collect_journal(account).await;
         }
+        self.wait_for_warehouse().await;
         self.set_clock(start_of_day_millis(today + 1)).await;
         self.broadcast(today + 1).await;
         self.shared.day.store(today + 1, Relaxed);

@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::World;
 use super::days::journal_extents;
+use crate::feed::Economy;
 use crate::game::{ACCOUNTS, CHARACTERS, RETENTION_MILLIS};
 use crate::history::{Call, History, Read, Restore, Watch};
 use crate::journal::Account;
@@ -58,6 +59,9 @@ impl World {
             collected.clone_from(&account.journal);
             accounts.push(account);
         }
+        self.wait_for_warehouse().await;
+        let warehouse = self.warehouse.lock().unwrap().clone();
+        let economy = Economy::read(&self.replicas[0].0, warehouse).await;
         let broadcasts = self.insist("ListBroadcasts", json!({})).await;
         let claims = |it: &Value| (text(&it["mail"]["mail_id"]), int(&it["claimed_count"]));
         History {
@@ -67,6 +71,7 @@ impl World {
             reads,
             accounts,
             watches,
+            economy,
             catalogs: self.catalogs.clone(),
             clocks: self.shared.clocks.lock().unwrap().clone(),
             journal_extents: take(&mut self.shared.journal_extents.lock().unwrap()),

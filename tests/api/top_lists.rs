@@ -1,0 +1,101 @@
+//! Top holders and top gainers.
+
+use crate::support::*;
+
+#[tokio::test]
+async fn holders_are_ranked_over_characters_sockets_and_mailboxes() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    ada.earn(60).await;
+    app.player("ada/mage").earn(30).await;
+    app.player("bob").earn(70).await;
+    ada.send("cy", json!({"currencies": gold(15)})).await;
+    let (blade, rubies) = (ada.grant("runed_blade", 1).await, ada.grant("ember_ruby", 4).await);
+    ada.must("SocketGem", json!({"item_id": blade, "gem_item_id": rubies})).await;
+    ada.must("SellItem", json!({"item_id": rubies, "count": 1, "vendor_id": "james"})).await;
+    app.database.counted().await;
+    like!(app.call("ListTopHolders", json!({"currency_id": "gold"})).await, {"as_of_unix_millis": T0, "holders": [
+        {"account_id": "ada", "amount": 95}, {"account_id": "bob", "amount": 70}, {"account_id": "cy", "amount": 15}
+    ]});
+    let rubies_held = json!({"definition_id": "ember_ruby"});
+    like!(app.call("ListTopHolders", rubies_held.clone()).await, {"holders": [{"account_id": "ada", "amount": 3}]});
+
+    ada.must("DeleteCharacter", json!({})).await;
+    app.database.counted().await;
+    like!(app.call("ListTopHolders", rubies_held).await, {"holders": []});
+}
+
+#[tokio::test]
+async fn the_top_hundred_are_found_among_more_accounts_than_one_step_reads() {
+    let app = App::start().await;
+    let amount_of = |number: i64| number * 389 % 1201 + 1;
+    let earn = |number| {
+        json!({"operations": [
+            operation("adjust_balance", &format!("p{number}"), json!({"currency_id": "gold", "amount": amount_of(number)}))
+        ]})
+    };
+    for numbers in [0..600, 600..1201] {
+        app.call("Batch", json!({"requests": Value::from_iter(numbers.map(earn)), "brief": true})).await;
+    }
+    app.database.counted().await;
+    let highest = Value::from_iter((1102..=1201).rev());
+    let request = json!({"currency_id": "gold"});
+    assert_eq!(each(&app.call("ListTopHolders", request.clone()).await["holders"], "amount"), highest);
+    assert_eq!(each(&app.call("ListTopGainers", request).await["gainers"], "net"), highest);
+    like!(app.call("ListTopHolders", json!({"currency_id": "gold", "count": 1})).await, {"holders": [{"amount": 1201}]});
+}
+
+#[tokio::test]
+async fn gainers_are_of_an_hour_or_a_day_and_by_net_gain_or_loss() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    let give = |recipient, amount| json!({"currency_id": "gold", "amount": amount, "recipient": player(recipient)});
+    ada.earn(1000).await;
+    ada.must("TransferCurrency", give("mule", 900)).await;
+    ada.must("TransferCurrency", give("ada/mage", 50)).await;
+    app.set_clock(T0 + HOUR).await;
+    app.player("bob").earn(300).await;
+    app.player("mule").earn(-850).await;
+    app.database.counted().await;
+
+    let gainers = async |mut request: Value| {
+        request["currency_id"] = "gold".into();
+        app.call("ListTopGainers", request).await
+    };
+    like!(gainers(json!({"granularity": "GRANULARITY_HOUR", "at_unix_millis": T0 + MINUTE})).await, {
+        "start_unix_millis": T0,
+        "gainers": [{"account_id": "mule", "net": 900}, {"account_id": "ada", "net": 100, "gained": 1000, "lost": 900}]
+    });
+    like!(gainers(json!({"granularity": "GRANULARITY_HOUR"})).await, {"gainers": [{"account_id": "bob"}]});
+    for (order, accounts) in [
+        ("GAIN_ORDER_UNSPECIFIED", json!(["bob", "ada", "mule"])),
+        ("GAIN_ORDER_GAINED", json!(["ada", "mule", "bob"])),
+        ("GAIN_ORDER_LOST", json!(["ada", "mule"])),
+    ] {
+        assert_eq!(each(&gainers(json!({"order": order})).await["gainers"], "account_id"), accounts);
+    }
+    like!(gainers(json!({"at_unix_millis": T0 - DAY})).await, {"gainers": [], "as_of_unix_millis": T0 + HOUR});
+}
+
+#[tokio::test]
+async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
+    let app = App::start().await;
+    app.player("leaver").earn(9).await;
+    app.player("bob").earn(1).await;
+    app.database.counted().await;
+
+    // As if a replica had died in the middle of its walks.
+    app.database.execute("update rankings set resting_until = 'infinity'").await;
+    app.set_clock(T0 + MINUTE).await;
+    app.player("cy").earn(5).await;
+    app.must("EraseAccount", json!({"account_id": "leaver"})).await;
+    app.feed("").await;
+    let gold = json!({"currency_id": "gold"});
+    like!(app.call("ListTopHolders", gold.clone()).await, {"holders": [{"account_id": "bob"}], "as_of_unix_millis": T0});
+    like!(app.call("ListTopGainers", gold.clone()).await, {"gainers": [{"account_id": "bob"}], "as_of_unix_millis": T0});
+
+    app.database.execute("update rankings set resting_until = now()").await;
+    app.database.counted().await;
+    like!(app.call("ListTopHolders", gold).await,
+        {"holders": [{"account_id": "cy"}, {"account_id": "bob"}], "as_of_unix_millis": T0 + MINUTE});
+}
