@@ -124,13 +124,13 @@ impl Batch<'_> {
                 }
                 *progress = self.try_job(job, state, &catalog, round, &mut needs);
                 if let Progress::Decided(Verdict::Allowed(entries)) = &*progress {
+                    if state.upgrade_is_finished {
+                        commit.books.get_or_insert_default().add(&job.request, entries, state);
+                    }
                     for entry in entries {
                         state.apply(entry);
                         changes += entry.changes().count();
                         commit.entries.push(Arc::clone(entry));
-                    }
-                    if state.upgrade_is_finished {
-                        commit.books.get_or_insert_default().add(&job.request, entries);
                     }
                 }
             }

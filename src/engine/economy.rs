@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::{Engine, Error, Result};
-use crate::rules::AccountId;
 use crate::rules::economy::ranking::{ListKey, Measure};
 use crate::rules::economy::{Bucket, Turnover};
+use crate::rules::{AccountId, Mistake};
 pub use crate::store::economy::characters::{AccountSearch, Character, FoundAccount};
 pub use crate::store::economy::staff_actions::{ActionKey, LoggedAction, StaffQuery};
 pub use crate::store::economy::totals::{Split, Total, TotalKey, TotalsQuery};
@@ -41,6 +41,11 @@ impl Engine {
         let mut connection = self.economy_pool.get().await?;
         let millis = match connection.freshness(bucket).await? {
             Some(freshness) if freshness.is_stale => freshness.as_of_millis,
+            None if self.is_past_retention(bucket, counted_until_millis) => {
+                return Err(
+                    Mistake::invalid("at_unix_millis", "is further back than journal_retention keeps gainers").into()
+                );
+            }
             _ => counted_until_millis,
         };
         let places = connection.top_list(bucket, key).await?.into_iter();
@@ -52,13 +57,18 @@ impl Engine {
             return Ok(AsOf { millis, rows });
         }
         let accounts = Vec::from_iter(places.map(|place| place.account));
-        for (gain, turnover) in connection.gains_of(bucket, &key.thing, &accounts).await? {
+        for (whose, turnover) in connection.gains_of(bucket, &key.thing, &accounts).await? {
             if key.measure.of(turnover) > 0 {
-                rows.push(RankedAccount { account: gain.account, turnover });
+                rows.push(RankedAccount { account: whose.account, turnover });
             }
         }
         rows.sort_by_key(|row| (Reverse(key.measure.of(row.turnover)), row.account.clone()));
         Ok(AsOf { millis, rows })
+    }
+
+    fn is_past_retention(&self, bucket: Bucket, now_millis: i64) -> bool {
+        let age_millis = u128::try_from(now_millis.saturating_sub(bucket.end_millis())).unwrap_or(0);
+        self.shared.options.journal_retention.is_some_and(|retention| age_millis > retention.as_millis())
     }
 
     pub async fn find_accounts(&self, search: AccountSearch<'_>) -> Result<Vec<FoundAccount>> {

@@ -63,20 +63,20 @@ impl FeedStream {
         let frame = if self.unsent.is_empty() {
             self.last_frame.clone()
         } else {
-            let (cursor, restores) = (self.cursor_before_run.clone(), self.last_frame.restores);
-            v1::WatchFeedResponse { cursor, restores, ..Default::default() }
+            let (cursor, timeline) = (self.cursor_before_run.clone(), self.last_frame.timeline);
+            v1::WatchFeedResponse { cursor, timeline, ..Default::default() }
         };
         Ok(Some((v1::WatchFeedResponse { entries, ..frame }, self)))
     }
 
-    fn begin(&mut self, Run { entries, interruption, is_caught_up, cursor_before, cursor, restores }: Run) {
+    fn begin(&mut self, Run { entries, interruption, is_caught_up, cursor_before, cursor, timeline }: Run) {
         let interruption = interruption.map(|Interruption { restored, fell_behind, resumes_after_batch }| {
             v1::FeedInterruption { restored, fell_behind, resumes_after_batch }
         });
         self.unsent = entries.into();
         self.cursor_before_run = cursor_before;
         self.last_frame =
-            v1::WatchFeedResponse { cursor, entries: Vec::new(), interruption, caught_up: is_caught_up, restores };
+            v1::WatchFeedResponse { cursor, entries: Vec::new(), interruption, caught_up: is_caught_up, timeline };
     }
 
     /// As many as fit a frame, and were written under one catalog.

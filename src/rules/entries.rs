@@ -10,6 +10,7 @@ use super::request::{Request, check_accounts};
 use super::{AccountId, Draft, Name, Player, RequestId, Seed};
 
 const DERIVED_PREFIX: &str = "derived-";
+const DERIVED_DIGITS: usize = 32;
 
 pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdict {
     let stamp = draft.seed.map_or(0, Seed::stamp);
@@ -69,13 +70,14 @@ fn derived_id(request: &Request, stamp: i32) -> RequestId {
     for account in &request.accounts {
         hasher.update(format!("\n{account}").as_bytes());
     }
-    RequestId::trusted(&format!("{DERIVED_PREFIX}{:.32}", hasher.finalize().to_hex()))
+    RequestId::trusted(&format!("{DERIVED_PREFIX}{:.DERIVED_DIGITS$}", hasher.finalize().to_hex()))
 }
 
 impl Entry {
     /// The id that the caller gave, which the entry of a discovered account has only in its links.
     pub fn callers_request_id(&self) -> &RequestId {
-        let is_derived = self.request_id.as_str().starts_with(DERIVED_PREFIX);
+        let digest = self.request_id.as_str().strip_prefix(DERIVED_PREFIX);
+        let is_derived = digest.is_some_and(|digest| digest.len() == DERIVED_DIGITS);
         self.others.first().filter(|_| is_derived).map_or(&self.request_id, |named| &named.request_id)
     }
 }

@@ -105,11 +105,12 @@ pub struct Search<'a> {
     pub limit: usize,
 }
 
-/// The entries at the first of some places.
+/// The first of the entries that were asked for.
 pub struct Found {
-    /// Each with the index of its place. An erased account's are not there.
+    /// Each with its index in the question. An erased account's are not there.
     pub entries: Vec<(usize, Arc<Entry>)>,
-    pub places_covered: usize,
+    /// How many of those asked for are either here or gone.
+    pub covered: usize,
 }
 
 #[derive(sqlx::FromRow)]
@@ -124,7 +125,7 @@ struct PlacedRow {
 impl Connection {
     /// The entries with these accounts and sequences, in the same order, up to about 2 MB.
     pub async fn entries_at(&mut self, accounts: Vec<&str>, sequences: Vec<i64>) -> Result<Found> {
-        let mut found = Found { entries: Vec::new(), places_covered: accounts.len() };
+        let mut found = Found { entries: Vec::new(), covered: accounts.len() };
         let mut statement = Statement::new(
             "select *, bytes >= 2000000 as is_last_that_fits from (
                  select found.*, place, sum(length(body)) over (order by place rows unbounded preceding) as bytes
@@ -141,7 +142,7 @@ impl Connection {
         for PlacedRow { row, place, is_last_that_fits } in statement.bind(accounts).bind(sequences).fetch(self).await? {
             found.entries.push((place as usize - 1, row.into_entry()?));
             if is_last_that_fits {
-                found.places_covered = place as usize;
+                found.covered = place as usize;
             }
         }
         Ok(found)

@@ -3,6 +3,7 @@ use std::time::Duration;
 use super::statement::Statement;
 use super::testing::TestDatabase;
 use crate::rules::decide::Verdict;
+use crate::rules::economy::Books;
 use crate::rules::items::{WhenFull, bag};
 use crate::rules::kinds::items::{ContainerKey, ItemPage, Whereabouts};
 use crate::rules::kinds::tallies::{Tally, TallyKey};
@@ -66,14 +67,18 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
         Verb::Take { definition, count: amount(1), container: bag() },
     ];
     for (number, verbs) in subsets(&verbs).enumerate() {
-        let verdict = game.decide(&request(&number.to_string(), &game.player, verbs));
+        let mut request = request(&number.to_string(), &game.player, verbs);
+        request.is_staff_action = number % 3 == 0;
+        let verdict = game.decide(&request);
         let Verdict::Allowed(entries) = verdict else { panic!("{verdict:?}") };
-        let commit = super::Commit { entries, turn: 0, books: Some(Default::default()) };
+        let mut books = Books::default();
+        books.add(&request, &entries, &game.state);
+        let commit = super::Commit { entries, turn: 0, books: Some(books) };
         connection.write(&commit.into()).await.unwrap();
     }
 
-    // Five for each kind, and five for statements with no kind. A lane has a few others too.
-    let most = 5 * (Kind::all().count() + 1);
+    // Seven for each kind, and seven for statements with no kind. A lane has a few others too.
+    let most = 7 * (Kind::all().count() + 1);
     assert!(most <= 90, "{most} statements would crowd the cache of 100");
     let mut count = Statement::new("select count(*) from pg_prepared_statements where statement like 'with %'");
     let prepared: Vec<(i64,)> = count.fetch(&mut connection).await.unwrap();

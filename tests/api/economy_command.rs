@@ -51,6 +51,7 @@ async fn every_question_prints_as_a_table_csv_and_json() {
     }
     says!(economy(&app, "holders --currency gold").await.ok(), format!("As of {hour}."));
     says!(economy(&app, "flows --from 2026-03-03").await.ok(), "Nothing was found.");
+    says!(economy(&app, "gainers --currency gold --at 2020-01-01").await.error(), "journal_retention");
     says!(economy(&app, "flows --from yesterday").await.error(), "expected a date like");
     says!(economy(&app, "holders --currency glod").await.error(), "unknown currency \"glod\"");
 }
@@ -66,6 +67,7 @@ async fn players_text_stays_text_in_a_spreadsheet_and_a_terminal() {
         "76561198000000001",
         "=cmd|' calc'!A0",
         "@SUM(A1)",
+        "SEPT2",
         "TRUE",
         "a,\"b\"",
         "é\u{202e}",
@@ -76,8 +78,8 @@ async fn players_text_stays_text_in_a_spreadsheet_and_a_terminal() {
     let printed = economy(&app, "accounts --format csv").await.ok();
     let mut sheet = csv::Reader::from_reader(printed.strip_prefix('\u{feff}').unwrap().as_bytes());
     let cells = Vec::from_iter(sheet.records().map(|row| row.unwrap()[0].to_owned()));
-    assert_eq!(cells[..8], Vec::from_iter(accounts[..8].iter().map(|account| format!("'{account}"))));
-    assert_eq!(cells[8..], ["a,\"b\"", "é\\u{202e}"]);
+    assert_eq!(cells[..9], Vec::from_iter(accounts[..9].iter().map(|account| format!("'{account}"))));
+    assert_eq!(cells[9..], ["a,\"b\"", "é\\u{202e}"]);
     assert!(!economy(&app, "accounts").await.ok().contains('\u{202e}'));
     let json: Value = economy(&app, "accounts --format json").await.ok().parse().unwrap();
     assert_eq!(each(&json["rows"], "account"), json!(accounts));

@@ -42,10 +42,10 @@ async fn both_sides_of_a_sale_by_mail_have_the_callers_request_id() {
     bob.earn(7).await;
     let mut claim = ada.send("bob", json!({"item_ids": [ada.grant("iron_sword", 1).await], "price": gold(7)})).await;
     let cursor = app.feed("").await.cursor;
-    claim["request_id"] = "buy".into();
+    claim["request_id"] = "derived-1".into();
     bob.must("ClaimMail", claim).await;
     like!(Value::from(app.feed(&cursor).await.entries),
-        [{"account_id": "ada", "request_id": "buy"}, {"account_id": "bob", "request_id": "buy"}]);
+        [{"account_id": "ada", "request_id": "derived-1"}, {"account_id": "bob", "request_id": "derived-1"}]);
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
     assert!((24..=30).contains(&kept), "{kept}");
     let again = (kept + 1..=31).map(|sequence| format!("ada#{sequence}"));
     assert_eq!(fed.places(), Vec::from_iter(again.chain(["new#1", "new#2", "new#3"].map(String::from))));
-    like!(replica.call("WatchFeed", json!({"cursor": fed.cursor})).await, {"restores": 1, "caught_up": true});
+    like!(replica.call("WatchFeed", json!({"cursor": fed.cursor})).await, {"interruption": null, "caught_up": true});
     like!(replica.call("ListSupply", json!({})).await, {"supplies": [{"amount": 34}]});
 }
 

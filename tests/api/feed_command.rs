@@ -26,8 +26,8 @@ async fn each_movement_is_a_flat_line_with_the_fields_of_the_manual() {
 
     let rows = rows(&app.cli(&["feed", "--once"]).await.ok());
     like!(rows, [
-        {"account_id": "ada", "character_id": "main", "sequence": 1, "line": 0, "batch": 1, "restores": 0, "kind": "currency",
-         "id": "gold", "delta": 20, "operation": "adjust_balance", "time": "2026-03-02T12:00:00Z", "caller": "anonymous"},
+        {"account_id": "ada", "character_id": "main", "sequence": 1, "line": 0, "batch": 1, "kind": "currency",
+         "id": "gold", "delta": 20, "operation": "adjust_balance", "time": "2026-03-02T12:00:00.000Z", "caller": "anonymous"},
         {"sequence": 2, "line": 0, "kind": "uses", "id": APPLE, "delta": 2, "offer_id": "james_apple", "reason": "\"é\u{202e}"},
         {"sequence": 2, "line": 1, "kind": "currency", "delta": -10},
         {"sequence": 2, "line": 2, "kind": "item", "id": "apple", "delta": 2, "cause": "created"},
@@ -48,7 +48,8 @@ async fn the_cursor_file_resumes_however_it_was_saved_and_a_restore_has_a_line()
     let (app, folder) = (App::start().await, open_folder());
     let (line, file) = ("feed --once --cursor-file place", folder.path().join("place"));
     app.player("ada").earn(1).await;
-    like!(rows(&app.cli_in(folder.path(), line).await.ok()), [{"sequence": 1}]);
+    let first = app.cli_in(folder.path(), line).await.ok();
+    like!(rows(&first), [{"sequence": 1}]);
     let restored = Database::create().await;
     restored.execute(&app.database.dump()).await;
 
@@ -64,7 +65,11 @@ async fn the_cursor_file_resumes_however_it_was_saved_and_a_restore_has_a_line()
     let replica = Replica::serve(&restored.url, &[]).await;
     replica.player("ada").earn(3).await;
     let printed = replica.cli_in(folder.path(), line).await.ok();
-    like!(rows(&printed), [{"kind": "restored", "batch": 1, "restores": 1}, {"sequence": 2, "delta": 3, "restores": 1}]);
+    like!(rows(&printed), [{"kind": "restored", "batch": 1}, {"sequence": 2, "delta": 3}]);
+    let timelines = |printed: &str| Vec::from_iter(list(&rows(printed)).iter().map(|row| int(&row["timeline"])));
+    let [before, after, of_newcomer] =
+        [first, printed.clone(), replica.cli(&["feed", "--once"]).await.ok()].map(|it| timelines(&it));
+    assert!(before[0] < after[0] && after[0] == after[1] && after[1] <= of_newcomer[0]);
     says!(printed, "warning: the database was restored");
 
     fs::write(&file, &cursor[..10]).unwrap();

@@ -110,6 +110,24 @@ async fn a_sale_is_a_sink_at_once_and_a_gem_that_lapses_at_the_vendor_does_not_l
 }
 
 #[tokio::test]
+async fn an_expiry_is_the_sweepers_sink_whichever_operation_meets_it() {
+    let app = App::with("", &[("sweep_interval", "0s")]).await;
+    let ada = app.player("ada");
+    ada.grant("apple", 5).await;
+    app.set_clock(T0 + 2 * HOUR).await;
+    let apples = ada.grant("apple", 5).await;
+    let letter = ada.send("bob", json!({"item_ids": [apples]})).await;
+    app.set_clock(T0 + 4 * HOUR).await;
+    app.player("bob").must("ClaimMail", letter).await;
+    assert_eq!(
+        by_operation(&app, json!({"every_item": true})).await,
+        ["apple create_item +10 -0", "apple sweep +0 -10"]
+    );
+    like!(app.call("ListTopGainers", json!({"definition_id": "apple", "order": "GAIN_ORDER_GAINED"})).await,
+        {"gainers": [{"account_id": "ada", "gained": 10, "lost": 10}, {"account_id": "bob", "gained": 5, "lost": 5}]});
+}
+
+#[tokio::test]
 async fn an_erasure_sinks_all_that_the_account_held_and_the_totals_name_nobody() {
     let app = App::start().await;
     let (leaver, bob) = (app.player("leaver"), app.player("bob"));

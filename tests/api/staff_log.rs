@@ -76,8 +76,15 @@ async fn an_erasure_keeps_who_did_what_and_blanks_to_whom() {
         .player("leaver")
         .must("GrantByMail", json!({"grants": gold(500), "reason": "for Ada Smith"}))
         .await;
+    let gift = json!({"currency_id": "gold", "amount": 1, "recipient": player("leaver"), "reason": "for Ada Smith"});
+    app.key(ADMIN)
+        .player("bob")
+        .must("AdjustBalance", json!({"currency_id": "gold", "amount": 1, "reason": "kept"}))
+        .await;
+    app.key(ADMIN).player("bob").must("TransferCurrency", gift).await;
     app.key(ADMIN).must("EraseAccount", json!({"account_id": "leaver", "reason": "asked to"})).await;
     let analyst = app.key(ANALYST);
+    like!(actions(&analyst, json!({"account_id": "bob"})).await, [{"reason": "", "details": "-1 gold"}, {"reason": "kept"}]);
     like!(actions(&analyst, json!({"account_id": "leaver"})).await, [{"operations": ["erase_account"], "reason": "asked to"}]);
     like!(actions(&analyst, json!({"caller": "desk"})).await,
         [{"account_erased": true, "player": null, "reason": "", "request_id": "", "details": "by mail: 500 gold"}]);

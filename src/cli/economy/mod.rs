@@ -3,6 +3,7 @@
 mod questions;
 mod report;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
 
 use super::remote::Remote;
@@ -63,10 +64,10 @@ enum Question {
 #[group(multiple = false)]
 struct Things {
     /// Only this currency [default: every currency]
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     currency: Option<String>,
     /// Only this item
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     item: Option<String>,
     /// Every item
     #[arg(long)]
@@ -77,10 +78,10 @@ struct Things {
 #[group(required = true, multiple = false)]
 struct OneThing {
     /// Of this currency
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     currency: Option<String>,
     /// Of this item
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     item: Option<String>,
 }
 
@@ -118,10 +119,10 @@ struct Gainers {
 #[derive(clap::Args)]
 struct Staff {
     /// Only what the key of this name did
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     caller: Option<String>,
     /// Only what was done to this account
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     account: Option<String>,
     /// A date, or a time like 2027-03-01T10:00Z
     #[arg(long, value_name = "TIME", value_parser = instant)]

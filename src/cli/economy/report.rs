@@ -7,6 +7,10 @@ use serde_json::{Value, json};
 use crate::cli::output::{inert, inert_cell, inert_json, say, table_of_any_width};
 use crate::rules::show_time;
 
+const MONTHS: &str = "january february march april may june july august september october november december";
+/// Longer than any id. A table cuts other text there.
+const TABLE_CELL_CHARS: usize = 130;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Table,
@@ -35,6 +39,14 @@ impl Cell {
         }
     }
 
+    fn in_table(&self) -> String {
+        let text = self.plain();
+        match text.char_indices().nth(TABLE_CELL_CHARS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
     fn in_sheet(&self) -> String {
         match self {
             Self::Text(text) if looks_like_a_value(text) => format!("'{}", inert(text)),
@@ -53,11 +65,13 @@ impl Cell {
     }
 }
 
-/// A spreadsheet would round a long id of digits, drop its leading zeros, or make a date of `1-2`.
+/// A spreadsheet would round a long id of digits, drop its leading zeros, or make a date of `1-2` or `mar1`.
 fn looks_like_a_value(text: &str) -> bool {
-    let is_numeric = text.contains(|c: char| c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_digit() || " .,:/+-%()$eE".contains(c));
-    is_numeric || text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")
+    let text = text.to_lowercase();
+    let mut words = text.split(|c: char| c.is_ascii_digit() || " .,:/+-%()$".contains(c)).filter(|it| !it.is_empty());
+    let is_month = |word: &str| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word));
+    let is_numeric = words.all(|word| ["e", "am", "pm"].contains(&word) || is_month(word));
+    (is_numeric && text.contains(|c: char| c.is_ascii_digit())) || text == "true" || text == "false"
 }
 
 #[derive(Default)]
@@ -91,7 +105,7 @@ impl Report {
     }
 
     fn print_table(&self) -> io::Result<()> {
-        table_of_any_width(&self.columns, self.rows.iter().map(|row| row.iter().map(Cell::plain).collect()))?;
+        table_of_any_width(&self.columns, self.rows.iter().map(|row| row.iter().map(Cell::in_table).collect()))?;
         if self.rows.is_empty() {
             say("Nothing was found.")?;
         }

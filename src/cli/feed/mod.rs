@@ -50,6 +50,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(path) => cursor_file::read(path).with_context(|| format!("cannot read {}", path.display()))?,
         None => String::new(),
     };
+    if let Some(path) = args.cursor_file.as_ref().filter(|_| cursor.is_empty()) {
+        // So that a wrong path shows before any line is written.
+        cursor_file::write(path, "").with_context(|| format!("cannot write {}", path.display()))?;
+    }
     let connection = args.remote.connect().await?;
     let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut follower = Follower { args, cursor, output, failures_in_a_row: 0 };
@@ -92,14 +96,14 @@ impl Follower {
             let mut lines = Lines::default();
             if let Some(interruption) = frame.interruption {
                 warn_of(interruption);
-                lines.add_interruption(interruption, frame.restores)?;
+                lines.add_interruption(interruption, frame.timeline)?;
             }
             for part in frame.entries {
                 let entry = joined(first_parts.take(), part);
                 if entry.more {
                     first_parts = Some(entry);
                 } else {
-                    lines.add_entry(&entry, frame.restores)?;
+                    lines.add_entry(&entry, frame.timeline)?;
                 }
             }
             self.deliver(&lines, frame.cursor)?;

@@ -3,12 +3,11 @@
 use serde::Serialize;
 
 use crate::cli::output::inert_json;
-use crate::rules::show_time;
 use crate::v1;
 
 #[derive(Clone, Copy, Default, Serialize)]
 struct Row<'a> {
-    restores: i64,
+    timeline: i64,
     batch: i64,
     account_id: &'a str,
     sequence: i64,
@@ -43,8 +42,8 @@ impl Lines {
         Ok(())
     }
 
-    pub fn add_interruption(&mut self, interruption: v1::FeedInterruption, restores: i64) -> serde_json::Result<()> {
-        let row = Row { restores, batch: interruption.resumes_after_batch, ..Row::default() };
+    pub fn add_interruption(&mut self, interruption: v1::FeedInterruption, timeline: i64) -> serde_json::Result<()> {
+        let row = Row { timeline, batch: interruption.resumes_after_batch, ..Row::default() };
         if interruption.restored {
             self.push(&Row { kind: "restored", ..row })?;
         }
@@ -54,10 +53,10 @@ impl Lines {
         Ok(())
     }
 
-    pub fn add_entry(&mut self, entry: &v1::FeedEntry, restores: i64) -> serde_json::Result<()> {
-        let time = show_time(entry.time_unix_millis);
+    pub fn add_entry(&mut self, entry: &v1::FeedEntry, timeline: i64) -> serde_json::Result<()> {
+        let time = format!("{:.3}", jiff::Timestamp::from_millisecond(entry.time_unix_millis).unwrap_or_default());
         let mut row = Row {
-            restores,
+            timeline,
             batch: entry.batch,
             account_id: &entry.account_id,
             sequence: entry.sequence,

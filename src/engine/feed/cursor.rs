@@ -21,8 +21,8 @@ pub struct Cursor {
     /// Earlier batches, oldest first, further apart the older they are. After a restore the reader goes back to the
     /// newest that is still there, and so reads again only a few times what the restore lost.
     waymarks: Vec<BatchId>,
-    /// How many restores this reader has been told of.
-    pub restores: i64,
+    /// The real time, in milliseconds, at which the reader began or was last told of a restore.
+    pub timeline: i64,
 }
 
 #[derive(Message)]
@@ -34,8 +34,8 @@ struct StoredCursor {
     stamps: Vec<i64>,
     #[prost(uint32, optional, tag = 3)]
     entries_read: Option<u32>,
-    #[prost(uint32, tag = 4)]
-    restores: u32,
+    #[prost(int64, tag = 4)]
+    timeline: i64,
     /// Tells a whole cursor from one that was cut short or mistyped.
     #[prost(bytes, tag = 5)]
     checksum: Vec<u8>,
@@ -49,8 +49,8 @@ impl StoredCursor {
 }
 
 impl Cursor {
-    pub fn after(batch: BatchId) -> Self {
-        Self { batch, entries_read: None, waymarks: Vec::new(), restores: 0 }
+    pub fn after(batch: BatchId, timeline: i64) -> Self {
+        Self { batch, entries_read: None, waymarks: Vec::new(), timeline }
     }
 
     /// The number of the first batch that has anything left to read.
@@ -89,7 +89,7 @@ impl Cursor {
             numbers: batches.clone().map(|batch| batch.number).collect(),
             stamps: batches.map(|batch| batch.stamp).collect(),
             entries_read: self.entries_read.map(|count| u32::try_from(count).unwrap_or(0)),
-            restores: u32::try_from(self.restores).unwrap_or(u32::MAX),
+            timeline: self.timeline,
             checksum: Vec::new(),
         };
         stored.checksum = stored.digest();
@@ -111,7 +111,7 @@ impl Cursor {
             batch: waymarks.pop().ok_or_else(foreign)?,
             entries_read: stored.entries_read.map(|count| count as usize),
             waymarks,
-            restores: stored.restores.into(),
+            timeline: stored.timeline,
         })
     }
 }
@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn waymarks_stay_few_and_one_is_always_near_what_a_restore_keeps() {
         const NEWEST: i64 = 200_000;
-        let mut cursor = Cursor::after(BatchId::default());
+        let mut cursor = Cursor::after(BatchId::default(), 7);
         for number in 1..=NEWEST {
             cursor.advance(BatchId { number, stamp: number }, None);
             assert!(cursor.waymarks.len() <= 22, "{cursor:?}");

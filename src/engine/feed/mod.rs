@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Engine, Result, aside};
 use crate::rules::journal::Entry;
-use crate::store::economy::feed::{BatchId, FeedBatch, FeedEnds};
+use crate::store::economy::feed::{BatchId, FeedEnds};
 use crate::store::{self, Connection};
 use cursor::Cursor;
 
@@ -37,7 +37,7 @@ pub struct Run {
     pub cursor_before: String,
     /// Goes on after them.
     pub cursor: String,
-    pub restores: i64,
+    pub timeline: i64,
 }
 
 pub struct FeedEntry {
@@ -54,10 +54,12 @@ pub struct Interruption {
     pub resumes_after_batch: i64,
 }
 
-/// Where an entry is in the feed.
+/// Where an entry is in the feed, and in the journal.
 struct Pointer<'a> {
-    batch: &'a FeedBatch,
+    batch: BatchId,
     index: usize,
+    account: &'a str,
+    sequence: i64,
 }
 
 impl FeedReader {
@@ -99,9 +101,13 @@ impl FeedReader {
     async fn read_in(&mut self, snapshot: &mut Connection) -> store::Result<Run> {
         let (ends, backlog) = (snapshot.feed_ends().await?, snapshot.backlog().await?);
         let opened_micros = *self.opened_micros.get_or_insert(backlog.now_micros);
-        let cursor = self.cursor.get_or_insert_with(|| Cursor::after(ends.pruned));
+        let real_millis = backlog.now_micros / 1000;
+        let cursor = self.cursor.get_or_insert_with(|| Cursor::after(ends.pruned, real_millis));
 
         let mut run = Run { interruption: find_footing(snapshot, cursor, &ends).await?, ..Run::default() };
+        if run.interruption.as_ref().is_some_and(|it| it.restored) {
+            cursor.timeline = real_millis.max(cursor.timeline.saturating_add(1));
+        }
         run.cursor_before = cursor.encode();
         if run.interruption.is_none() {
             if cursor.next_number() <= ends.newest_number {
@@ -110,7 +116,7 @@ impl FeedReader {
             let awaits_numbering = backlog.oldest_written_micros.is_some_and(|written| written <= opened_micros);
             run.is_caught_up = cursor.next_number() > ends.newest_number && !awaits_numbering;
         }
-        Ok(Run { cursor: cursor.encode(), restores: cursor.restores, ..run })
+        Ok(Run { cursor: cursor.encode(), timeline: cursor.timeline, ..run })
     }
 }
 
@@ -132,7 +138,6 @@ async fn find_footing(
     }
     let footing = newest_present.unwrap_or(ends.pruned);
     cursor.jump_to(footing);
-    cursor.restores += 1;
     let fell_behind = newest_present.is_none() && ends.pruned != BatchId::default();
     Ok(Some(Interruption { restored: true, fell_behind, resumes_after_batch: footing.number }))
 }
@@ -141,24 +146,29 @@ async fn find_footing(
 async fn read_entries(snapshot: &mut Connection, cursor: &mut Cursor) -> store::Result<Vec<FeedEntry>> {
     let already_read = cursor.entries_read.unwrap_or(0);
     let batches = snapshot.feed_batches(cursor.next_number(), already_read + ENTRIES_PER_READ).await?;
-    let all = batches.iter().flat_map(|batch| (0..batch.sequences.len()).map(move |index| Pointer { batch, index }));
-    let pointers = Vec::from_iter(all.skip(already_read));
-
-    let wanted = &pointers[..pointers.len().min(ENTRIES_PER_READ)];
-    let accounts = wanted.iter().map(|it| it.batch.account_ids[it.index].as_str()).collect();
-    let sequences = wanted.iter().map(|it| it.batch.sequences[it.index]).collect();
-    let found = snapshot.entries_at(accounts, sequences).await?;
-
-    let first_unread = pointers.get(found.places_covered);
+    let mut pointers = Vec::new();
     for batch in &batches {
-        match first_unread.filter(|unread| unread.batch.id == batch.id) {
-            None => cursor.advance(batch.id, None),
-            Some(unread) => {
-                cursor.advance(batch.id, Some(unread.index));
-                break;
-            }
+        for (index, (account, &sequence)) in batch.account_ids.iter().zip(&batch.sequences).enumerate() {
+            pointers.push(Pointer { batch: batch.id, index, account, sequence });
         }
     }
-    let in_its_batch = |(place, entry): (usize, _)| FeedEntry { batch_number: pointers[place].batch.id.number, entry };
-    Ok(found.entries.into_iter().map(in_its_batch).collect())
+    let unread = pointers.get(already_read..).unwrap_or_default();
+    let wanted = &unread[..unread.len().min(ENTRIES_PER_READ)];
+    let accounts = wanted.iter().map(|pointer| pointer.account).collect();
+    let sequences = wanted.iter().map(|pointer| pointer.sequence).collect();
+    let found = snapshot.entries_at(accounts, sequences).await?;
+
+    let first_left = unread.get(found.covered);
+    for batch in &batches {
+        if let Some(left) = first_left.filter(|left| left.batch == batch.id) {
+            cursor.advance(batch.id, Some(left.index));
+            break;
+        }
+        cursor.advance(batch.id, None);
+    }
+    let mut entries = Vec::new();
+    for (index, entry) in found.entries {
+        entries.push(FeedEntry { batch_number: wanted[index].batch.number, entry });
+    }
+    Ok(entries)
 }

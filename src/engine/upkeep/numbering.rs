@@ -22,12 +22,12 @@ pub async fn run(engine: Arc<Engine>) {
 }
 
 async fn number_all(connection: &mut Connection) -> store::Result<()> {
-    let backlog = connection.backlog().await?;
-    let lag_micros = backlog.oldest_written_micros.map_or(0, |written| backlog.now_micros - written);
-    metrics::gauge!("tallykeep_feed_lag_seconds").set(lag_micros.max(0) as f64 / 1e6);
-    if backlog.oldest_written_micros.is_none() {
-        return Ok(());
+    loop {
+        let backlog = connection.backlog().await?;
+        let lag_micros = backlog.oldest_written_micros.map_or(0, |written| backlog.now_micros - written);
+        metrics::gauge!("tallykeep_feed_lag_seconds").set(lag_micros.max(0) as f64 / 1e6);
+        if backlog.oldest_written_micros.is_none() || connection.number_outbox().await? < ROWS_PER_STEP {
+            return Ok(());
+        }
     }
-    while connection.number_outbox().await? == ROWS_PER_STEP {}
-    Ok(())
 }

@@ -13,7 +13,7 @@ use super::opening;
 use crate::engine::{Engine, aside};
 use crate::rules::AccountId;
 use crate::rules::economy::ranking::{ListKey, Measure, TopLists};
-use crate::rules::economy::{Bucket, Gain, Granularity};
+use crate::rules::economy::{AccountThing, Bucket, Granularity};
 use crate::store::economy::rankings::RankingJob;
 use crate::store::{self, Connection};
 
@@ -26,7 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const LEASE: Duration = Duration::from_secs(30);
 const RENEW_AFTER: Duration = Duration::from_secs(5);
 /// A bucket rests for so many times the work that it took, up to `ranking_interval`. A small game's lists stay fresh.
-const REST_FACTOR: u32 = 100;
+const REST_FACTOR: u32 = 200;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 
 /// Each granularity has a task, so that a walk over all holdings never keeps an hour's gainers waiting.
@@ -128,7 +128,7 @@ async fn offer(
     } else {
         (connection.gains(bucket, &accounts).await?, &[Measure::Net, Measure::Gained, Measure::Lost])
     };
-    for (Gain { account, thing }, turnover) in rows {
+    for (AccountThing { account, thing }, turnover) in rows {
         for &measure in measures {
             lists.offer(ListKey { thing: thing.clone(), measure }, &account, measure.of(turnover));
         }

@@ -3,15 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{StaffAction, ThingKind, Turnover, turnover};
-use crate::rules::journal::{Entry, Step};
+use super::turnover::{self, Counted, Turnovers};
+use super::{StaffAction, ThingKind, Turnover};
+use crate::rules::journal::{Change, Entry, Step};
+use crate::rules::kinds::tallies::TallyKey;
+use crate::rules::kinds::usages::UsageKey;
+use crate::rules::kinds::{Effect, Rows};
 use crate::rules::loot::Thing;
 use crate::rules::request::Request;
+use crate::rules::state::State;
 use crate::rules::{AccountId, CharacterId, Holder, Name};
 
 /// What made something enter or leave the game.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cause {
+pub struct Origin {
     pub operation: Name,
     pub offer: Option<Name>,
     pub loot_table: Option<Name>,
@@ -20,11 +25,11 @@ pub struct Cause {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Flow {
     pub thing: Thing,
-    pub cause: Cause,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Gain {
+pub struct AccountThing {
     pub account: AccountId,
     pub thing: Thing,
 }
@@ -34,60 +39,100 @@ pub struct Books {
     /// The game's sources and sinks.
     pub flows: BTreeMap<Flow, Turnover>,
     /// Each account's currency and items, transfers included.
-    pub gains: BTreeMap<Gain, Turnover>,
-    /// Those that were written to.
+    pub gains: BTreeMap<AccountThing, Turnover>,
+    /// Those that were written to, and may be new.
     pub characters: BTreeSet<(AccountId, CharacterId)>,
     pub staff_actions: Vec<StaffAction>,
 }
 
 impl Books {
-    /// `entries` are all of the request's.
-    pub fn add(&mut self, request: &Request, entries: &[Arc<Entry>]) {
-        let mut steps = Vec::from_iter(entries.iter().flat_map(|entry| &entry.steps));
-        steps.sort_by_key(|step| step.index);
-        for of_one_operation in steps.chunk_by(|a, b| a.index == b.index) {
-            self.add_flows(of_one_operation);
-        }
+    /// `entries` are all of the request's, and `before` is the state that it was decided on.
+    pub fn add(&mut self, request: &Request, entries: &[Arc<Entry>], before: &State) {
+        let mut steps_by_account = Vec::new();
         for entry in entries {
-            for step in &entry.steps {
-                self.add_gains(&entry.account, step);
-                self.add_characters(&entry.account, step);
-            }
+            steps_by_account.extend(entry.steps.iter().map(|step| AccountStep { account: &entry.account, step }));
+            self.add_characters(entry, before);
             let was_named = entry.request_id == request.id;
             if request.is_staff_action && was_named {
                 self.staff_actions.push(StaffAction::of_entry(entry));
             }
         }
+        steps_by_account.sort_by_key(|it| it.step.index);
+        for of_one_operation in steps_by_account.chunk_by(|a, b| a.step.index == b.step.index) {
+            self.add_operation(of_one_operation);
+        }
     }
 
-    fn add_flows(&mut self, steps: &[&Step]) {
+    fn add_operation(&mut self, steps_by_account: &[AccountStep]) {
+        let steps = Vec::from_iter(steps_by_account.iter().map(|it| it.step));
+        let whole = turnover::of_steps(&steps);
+        if let [only] = steps_by_account {
+            self.add_gains(only.account, &whole);
+        } else {
+            for it in steps_by_account {
+                self.add_gains(it.account, &turnover::of_steps(&[it.step]));
+            }
+        }
+
         let Some(first) = steps.first() else { return };
-        let cause = Cause {
+        let origin = Origin {
             operation: first.operation.clone(),
             offer: steps.iter().find_map(|step| step.note.offer.clone()),
             loot_table: steps.iter().find_map(|step| Some(step.note.opened.as_ref()?.table.clone())),
         };
-        for (thing, turnover) in turnover::of_steps(steps) {
-            self.flows.entry(Flow { thing, cause: cause.clone() }).or_default().add(turnover);
+        self.add_flows(whole.own, &origin);
+        self.add_flows(whole.expired, &Origin { operation: Name::trusted("sweep"), offer: None, loot_table: None });
+    }
+
+    fn add_flows(&mut self, turnovers: Turnovers, origin: &Origin) {
+        for (thing, turnover) in turnovers {
+            self.flows.entry(Flow { thing, origin: origin.clone() }).or_default().add(turnover);
         }
     }
 
-    fn add_gains(&mut self, account: &AccountId, step: &Step) {
-        for (thing, turnover) in turnover::of_steps(&[step]) {
+    fn add_gains(&mut self, account: &AccountId, counted: &Counted) {
+        for (thing, turnover) in counted.own.iter().chain(&counted.expired) {
             if thing.kind() != ThingKind::Uses {
-                self.gains.entry(Gain { account: account.clone(), thing }).or_default().add(turnover);
+                let key = AccountThing { account: account.clone(), thing: thing.clone() };
+                self.gains.entry(key).or_default().add(*turnover);
             }
         }
     }
 
     /// A character that only spends what its account shares exists too.
-    fn add_characters(&mut self, account: &AccountId, step: &Step) {
-        for change in &step.changes {
-            let character = match &change.holder {
-                Holder::Character(character) => Some(character),
-                Holder::Account => step.character.as_ref(),
-            };
-            self.characters.extend(character.map(|character| (account.clone(), character.clone())));
+    fn add_characters(&mut self, entry: &Entry, before: &State) {
+        let mut written = BTreeSet::new();
+        let mut known = BTreeSet::new();
+        let rows = before.accounts.get(&entry.account).map(|account| &account.rows);
+        for step in &entry.steps {
+            for change in &step.changes {
+                let Holder::Character(character) = &change.holder else {
+                    written.extend(&step.character);
+                    continue;
+                };
+                written.insert(character);
+                if rows.is_some_and(|rows| has_row_for(change, rows)) {
+                    known.insert(character);
+                }
+            }
         }
+        // Leaving these out spares most writes a look-up.
+        for &character in written.difference(&known) {
+            self.characters.insert((entry.account.clone(), character.clone()));
+        }
+    }
+}
+
+/// One account's part in one operation.
+struct AccountStep<'a> {
+    account: &'a AccountId,
+    step: &'a Step,
+}
+
+fn has_row_for(change: &Change, rows: &Rows) -> bool {
+    match &change.effect {
+        Effect::Usage(it) => rows.usages.contains_key(&UsageKey::new(&change.holder, &it.tag)),
+        Effect::Tally(it) => rows.tallies.contains_key(&TallyKey::new(&change.holder, &it.tally)),
+        Effect::Item(_) | Effect::Mail(_) | Effect::Erased => false,
     }
 }

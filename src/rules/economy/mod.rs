@@ -14,7 +14,7 @@ mod staff;
 mod tests;
 mod turnover;
 
-pub use books::{Books, Gain};
+pub use books::{AccountThing, Books};
 pub use staff::{StaffAction, describe_reward};
 pub use turnover::Turnover;
 

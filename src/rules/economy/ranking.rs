@@ -41,12 +41,12 @@ pub struct ListKey {
 
 /// The better place sorts first: the larger amount, and then the lower id.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct Rank {
     pub amount: Reverse<i64>,
     pub account: AccountId,
 }
 
-pub struct TopLists(BTreeMap<ListKey, Vec<Place>>);
+pub struct TopLists(BTreeMap<ListKey, Vec<Rank>>);
 
 impl TopLists {
     /// `earlier` are the lists that there were. Each ends up empty unless somebody earns a place in it again.
@@ -60,7 +60,7 @@ impl TopLists {
             return;
         }
         let list = self.0.entry(key).or_default();
-        let place = Place { amount: Reverse(amount), account: account.clone() };
+        let place = Rank { amount: Reverse(amount), account: account.clone() };
         let index = list.partition_point(|better| *better < place);
         if index < PLACES {
             list.truncate(PLACES - 1);
@@ -68,7 +68,7 @@ impl TopLists {
         }
     }
 
-    pub fn into_lists(self) -> Vec<(ListKey, Vec<Place>)> {
+    pub fn into_lists(self) -> Vec<(ListKey, Vec<Rank>)> {
         self.0.into_iter().collect()
     }
 }

@@ -56,7 +56,7 @@ impl StaffAction {
 
 fn describe_step(step: &Step) -> Vec<String> {
     let mut parts = Vec::new();
-    for (thing, turnover) in turnover::of_steps(&[step]) {
+    for (thing, turnover) in turnover::of_steps(&[step]).own {
         let unit = if thing.kind() == ThingKind::Uses { "uses of " } else { "" };
         parts.push(format!("{:+} {unit}{}", turnover.net(), thing.stored_id()));
     }

@@ -38,27 +38,37 @@ impl Turnover {
     }
 }
 
+pub(super) type Turnovers = BTreeMap<Thing, Turnover>;
+
+pub(super) struct Counted {
+    /// The operation's own doing.
+    pub own: Turnovers,
+    /// What it found past its deadline, and cleared out in the sweeper's stead.
+    pub expired: Turnovers,
+}
+
 /// `steps` are of one operation. What leaves one place and enters another cancels out, so a transfer comes to nothing
 /// over all of its steps. But a price and a prize are no transfer, even in one currency.
-pub(super) fn of_steps(steps: &[&Step]) -> BTreeMap<Thing, Turnover> {
+pub(super) fn of_steps(steps: &[&Step]) -> Counted {
     let mut counter = Counter::default();
     for step in steps {
         counter.count_step(step);
     }
-    let mut all = counter.all;
+    let Counter { mut own, expired, .. } = counter;
     let is_exchange = steps.iter().any(|step| step.note.offer.is_some() || step.note.opened.is_some());
     if !is_exchange {
-        for turnover in all.values_mut() {
+        for turnover in own.values_mut() {
             *turnover = Turnover::of(turnover.net());
         }
     }
-    all.retain(|_, turnover| *turnover != Turnover::default());
-    all
+    own.retain(|_, turnover| *turnover != Turnover::default());
+    Counted { own, expired }
 }
 
 #[derive(Default)]
 struct Counter {
-    all: BTreeMap<Thing, Turnover>,
+    own: Turnovers,
+    expired: Turnovers,
     /// Gems that lapsed in a host that a vendor has. They left with the host, and must not leave again.
     sold_gems: BTreeSet<ItemId>,
 }
@@ -95,8 +105,10 @@ impl Counter {
                 }
             }
         } else if !self.sold_gems.contains(&item.id) {
+            let turnovers = if change.cause == ItemCause::Expired { &mut self.expired } else { &mut self.own };
             for movement in change.movements() {
-                self.count_units(movement.definition, movement.delta);
+                let thing = Thing::Item(movement.definition.clone());
+                turnovers.entry(thing).or_default().add(Turnover::of(movement.delta.into()));
             }
         }
     }
@@ -116,6 +128,6 @@ impl Counter {
     }
 
     fn count(&mut self, thing: Thing, delta: i128) {
-        self.all.entry(thing).or_default().add(Turnover::of(delta));
+        self.own.entry(thing).or_default().add(Turnover::of(delta));
     }
 }

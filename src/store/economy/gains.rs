@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::holdings::TurnoverRow;
 use super::things::kind_of;
 use crate::rules::AccountId;
-use crate::rules::economy::{Books, Bucket, Gain, Granularity, Turnover};
+use crate::rules::economy::{AccountThing, Books, Bucket, Granularity, Turnover};
 use crate::rules::loot::Thing;
 use crate::store::connection::Connection;
 use crate::store::error::Result;
@@ -25,9 +25,9 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
              set gained = gains.gained + excluded.gained, lost = gains.lost + excluded.lost",
         )
         .bind(Bucket::at(Granularity::Hour, time_millis).start_millis)
-        .column(&gains, |(gain, _)| gain.account.as_str())
-        .column(&gains, |(gain, _)| kind_of(&gain.thing))
-        .column(&gains, |(gain, _)| gain.thing.stored_id())
+        .column(&gains, |(whose, _)| whose.account.as_str())
+        .column(&gains, |(whose, _)| kind_of(&whose.thing))
+        .column(&gains, |(whose, _)| whose.thing.stored_id())
         .column(&gains, |(_, turnover)| turnover.came.to_string())
         .column(&gains, |(_, turnover)| turnover.went.to_string());
 }
@@ -55,7 +55,7 @@ impl Connection {
         &mut self,
         bucket: Bucket,
         accounts: &RangeInclusive<AccountId>,
-    ) -> Result<Vec<(Gain, Turnover)>> {
+    ) -> Result<Vec<(AccountThing, Turnover)>> {
         let mut statement = Statement::new(
             "select account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
              from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, lateral (
@@ -74,7 +74,7 @@ impl Connection {
         bucket: Bucket,
         thing: &Thing,
         accounts: &[AccountId],
-    ) -> Result<Vec<(Gain, Turnover)>> {
+    ) -> Result<Vec<(AccountThing, Turnover)>> {
         let mut statement = Statement::new(
             "select found.account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
              from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, unnest(?::text[]) wanted (account_id), lateral (

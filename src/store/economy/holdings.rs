@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::things::{read_sum, read_thing};
 use crate::rules::AccountId;
-use crate::rules::economy::{Gain, Turnover};
+use crate::rules::economy::{AccountThing, Turnover};
 use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::statement::Statement;
@@ -41,14 +41,15 @@ pub(super) struct TurnoverRow {
 }
 
 impl TurnoverRow {
-    pub fn read(self) -> Result<(Gain, Turnover)> {
-        let gain = Gain { account: AccountId::trusted(&self.account_id), thing: read_thing(&self.kind, &self.thing)? };
-        Ok((gain, Turnover { came: read_sum(&self.gained)?, went: read_sum(&self.lost)? }))
+    pub fn read(self) -> Result<(AccountThing, Turnover)> {
+        let whose =
+            AccountThing { account: AccountId::trusted(&self.account_id), thing: read_thing(&self.kind, &self.thing)? };
+        Ok((whose, Turnover { came: read_sum(&self.gained)?, went: read_sum(&self.lost)? }))
     }
 }
 
 impl Connection {
-    pub async fn holdings(&mut self, accounts: &RangeInclusive<AccountId>) -> Result<Vec<(Gain, Turnover)>> {
+    pub async fn holdings(&mut self, accounts: &RangeInclusive<AccountId>) -> Result<Vec<(AccountThing, Turnover)>> {
         let mut statement = Statement::new("with holdings as (");
         statement.sql(HOLDINGS).sql(
             ") select account_id, kind, thing, sum(amount)::text as gained, '0' as lost

@@ -21,9 +21,15 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, books: &Books, write: &mut
     // A batch's entries are all of one instant.
     let time_millis = entries.first().map_or(0, |entry| entry.time_millis);
     outbox::save(entries, turn, time_millis, books, write);
-    gains::save(time_millis, books, write);
-    characters::save(time_millis, books, write);
-    staff_actions::save(&books.staff_actions, write);
+    // Even an insert of no rows has a cost, and most batches have neither of the last two. That makes three texts.
+    let has_rare_rows = !books.characters.is_empty() || !books.staff_actions.is_empty();
+    if has_rare_rows || !books.gains.is_empty() {
+        gains::save(time_millis, books, write);
+    }
+    if has_rare_rows {
+        characters::save(time_millis, books, write);
+        staff_actions::save(&books.staff_actions, write);
+    }
 }
 
 pub(super) fn erase(erasure: &Entry, turn: i64, write: &mut Write) {

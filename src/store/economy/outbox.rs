@@ -82,9 +82,9 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, time_millis: i64, books: &
         .bind(!books.gains.is_empty())
         .column(&flows, |(flow, _)| kind_of(&flow.thing))
         .column(&flows, |(flow, _)| flow.thing.stored_id())
-        .column(&flows, |(flow, _)| flow.cause.operation.as_str())
-        .column(&flows, |(flow, _)| flow.cause.offer.as_ref().map_or("", Name::as_str))
-        .column(&flows, |(flow, _)| flow.cause.loot_table.as_ref().map_or("", Name::as_str))
+        .column(&flows, |(flow, _)| flow.origin.operation.as_str())
+        .column(&flows, |(flow, _)| flow.origin.offer.as_ref().map_or("", Name::as_str))
+        .column(&flows, |(flow, _)| flow.origin.loot_table.as_ref().map_or("", Name::as_str))
         .column(&flows, |(_, turnover)| turnover.came.to_string())
         .column(&flows, |(_, turnover)| turnover.went.to_string());
 }
@@ -113,7 +113,7 @@ pub(super) fn save_sinks_of(erasure: &Entry, turn: i64, write: &mut Write) {
         .bind(erasure.time_millis);
 }
 
-/// The rows that wait to be numbered.
+/// The first of the rows that wait to be numbered. Turns follow the clock, so those are the oldest.
 #[derive(Default, sqlx::FromRow)]
 pub struct Backlog {
     /// The database's real time.
@@ -131,7 +131,7 @@ impl Connection {
             "select (extract(epoch from clock_timestamp()) * 1000000)::bigint as now_micros,
                     (extract(epoch from min(written_at)) * 1000000)::bigint as oldest_written_micros,
                     min(time_millis) as earliest_millis
-             from (select written_at, time_millis from outbox order by turn) waiting",
+             from (select written_at, time_millis from outbox order by turn limit 1000) waiting",
         );
         Ok(statement.fetch(self).await?.pop().unwrap_or_default())
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::things::{kind_of, read_thing};
 use crate::rules::AccountId;
-use crate::rules::economy::ranking::{ListKey, Measure, Place};
+use crate::rules::economy::ranking::{ListKey, Measure, Rank};
 use crate::rules::economy::{Bucket, Granularity};
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
@@ -94,7 +94,7 @@ impl Connection {
     }
 
     /// The lists differ in length, which no array of arrays may, so they travel as JSON.
-    pub async fn save_top_lists(&mut self, bucket: Bucket, lists: &[(ListKey, Vec<Place>)]) -> Result<()> {
+    pub async fn save_top_lists(&mut self, bucket: Bucket, lists: &[(ListKey, Vec<Rank>)]) -> Result<()> {
         let mut rows = Vec::new();
         for (ListKey { thing, measure }, places) in lists {
             let accounts = Vec::from_iter(places.iter().map(|place| &place.account));
@@ -116,7 +116,7 @@ impl Connection {
     }
 
     /// Without the accounts that have been erased since. Amounts are 0 but for [`Measure::Held`].
-    pub async fn top_list(&mut self, bucket: Bucket, key: &ListKey) -> Result<Vec<Place>> {
+    pub async fn top_list(&mut self, bucket: Bucket, key: &ListKey) -> Result<Vec<Rank>> {
         let sql = "select place.account_id, coalesce(amount, 0)
                    from top_lists, unnest(account_ids, amounts) with ordinality place (account_id, amount, rank)
                    where granularity = $1 and start_millis = $2 and kind = $3 and thing = $4 and measure = $5
@@ -125,10 +125,7 @@ impl Connection {
         let mut statement = about(bucket, sql);
         statement.bind(kind_of(&key.thing)).bind(key.thing.stored_id()).bind(<&str>::from(key.measure));
         let rows: Vec<(String, i64)> = statement.fetch(self).await?;
-        Ok(rows
-            .iter()
-            .map(|(id, amount)| Place { amount: Reverse(*amount), account: AccountId::trusted(id) })
-            .collect())
+        Ok(rows.iter().map(|(id, amount)| Rank { amount: Reverse(*amount), account: AccountId::trusted(id) }).collect())
     }
 
     /// Removes a step of the lists of hours and days before `cutoff_millis`. Returns whether it found any.

@@ -42,6 +42,15 @@ pub(super) fn erase(erasure: &Entry, write: &mut Write) {
              where account_id = ? and 'erase_account' <> all(operations)",
         )
         .bind(erasure.account.as_str());
+    // A request with several accounts has the same words in each one's row.
+    write
+        .query(
+            "erased_reasons",
+            "update staff_actions other set request_id = '', reason = '' from staff_actions own
+             where own.account_id = ? and 'erase_account' <> all(own.operations) and other.account_id <> own.account_id
+               and other.time_millis = own.time_millis and other.caller = own.caller and other.request_id = own.request_id",
+        )
+        .bind(erasure.account.as_str());
 }
 
 /// The order of the log.

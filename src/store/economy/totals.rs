@@ -72,9 +72,21 @@ pub struct Supply {
     pub of_all_time: i128,
 }
 
+/// Which field of [`Supply`] a row is.
+#[derive(sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum Way {
+    Held,
+    Waiting,
+    Opening,
+    Hour,
+    Day,
+    AllTime,
+}
+
 #[derive(sqlx::FromRow)]
 struct SupplyRow {
-    way: String,
+    way: Way,
     kind: String,
     thing: String,
     amount: String,
@@ -140,13 +152,13 @@ impl Connection {
         let mut supplies = BTreeMap::<Thing, Supply>::new();
         for SupplyRow { way, kind, thing, amount } in statement.fetch(self).await? {
             let (supply, amount) = (supplies.entry(read_thing(&kind, &thing)?).or_default(), read_sum(&amount)?);
-            match way.as_str() {
-                "held" => supply.held = amount,
-                "waiting" => supply.waiting = amount,
-                "opening" => supply.opening = amount,
-                "hour" => supply.by_hour = amount,
-                "day" => supply.by_day = amount,
-                _ => supply.of_all_time = amount,
+            match way {
+                Way::Held => supply.held = amount,
+                Way::Waiting => supply.waiting = amount,
+                Way::Opening => supply.opening = amount,
+                Way::Hour => supply.by_hour = amount,
+                Way::Day => supply.by_day = amount,
+                Way::AllTime => supply.of_all_time = amount,
             }
         }
         Ok(supplies)
