@@ -66,17 +66,18 @@ create table totals (
 ) with (fillfactor = 80);
 create index totals_by_time on totals (granularity, kind, start_millis, thing);
 
--- What an account gained and lost of a currency or an item in an hour, transfers included.
--- The hour leads, so that ranking and retention read only the hours that they are about.
+-- What an account gained and lost of a currency or an item in one batch, transfers included. Rows are kept only until
+-- their day has been ranked. They are added and never updated, which costs a write a third as much.
 create table gains (
     hour_millis bigint not null,
     account_id text collate "C" not null,
     kind text collate "C" not null,
     thing text collate "C" not null,
     gained numeric not null,
-    lost numeric not null,
-    primary key (hour_millis, account_id, kind, thing)
-) with (fillfactor = 80);
+    lost numeric not null
+);
+-- The hour leads, so that ranking and retention read only the hours that they are about.
+create index gains_by_hour on gains (hour_millis, account_id);
 
 -- How fresh the top lists of an hour or a day are. Those of all time are the top holders.
 create table rankings (
@@ -100,8 +101,9 @@ create table top_lists (
     -- held, net, gained or lost.
     measure text collate "C" not null,
     account_ids text[] not null,
-    -- Only for held. The others' are in gains, where an erasure finds them.
-    amounts bigint[] not null,
+    -- What each holds is what it has gained.
+    gained numeric[] not null,
+    lost numeric[] not null,
     primary key (granularity, start_millis, kind, thing, measure)
 );
 

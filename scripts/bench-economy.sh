@@ -4,10 +4,6 @@
 books() { sql --command "update service set finished_release = $([ "$1" = on ] && echo 2 || echo 1)"; }
 read_feed() { TALLYKEEP_KEY=$admin_key exec "$tallykeep" feed --cursor-file "$work/cursor" "$@" >/dev/null; }
 newest_batch() { sql --command "select newest_number from feed_ends"; }
-wait_for_upkeep() {
-    local behind="select (select count(*) from outbox) + count(*) from rankings where changes <> ranked_changes"
-    until [ "$(sql --command "$behind")" = 0 ]; do sleep 1; done
-}
 # quotient NAME A B: notes the latest sample of A, divided by the latest of B.
 quotient() { note "$1" "$(tail -qn 1 "$work/$2.samples" "$work/$3.samples" | awk 'NR == 1 { a = $1 } END { printf "%.2f", a / $1 }')"; }
 
@@ -56,15 +52,14 @@ questions=(
 )
 ask() { TALLYKEEP_KEY=$admin_key post "$1" "EconomyService/${2%% *}" "${2#* }"; }
 
-# play ACCOUNTS: five entries for each. An admin key gives them their gold, which fills the staff log.
+# play ACCOUNTS: five times as many entries. An admin key gives them their gold, which fills the staff log.
 play() {
-    local entries="select sum(entries) from feed"
+    local entries="select sum(entries) from feed" missing
     TALLYKEEP_KEY=$admin_key "$tallykeep" bench purchase --accounts "$1" --seconds 1 >/dev/null
-    "$tallykeep" bench purchase --accounts "$1" --seconds $(($1 / 6000)) >/dev/null
-    while [ "$(sql --command "$entries")" -lt $((5 * $1)) ]; do
-        "$tallykeep" bench consume --accounts "$1" --seconds $(($1 / 10000)) >/dev/null
+    "$tallykeep" bench purchase --accounts "$1" --seconds $(($1 / 10000)) >/dev/null
+    while missing=$((5 * $1 - $(sql --command "$entries"))) && [ $missing -gt 0 ]; do
+        "$tallykeep" bench consume --accounts $(($1 / 5)) --seconds $((missing / 10000 + 1)) >/dev/null
     done
-    wait_for_upkeep
     sql --command "vacuum analyze"
     echo "  $1 accounts: $(sql --command "$entries") entries" >&2
 }
@@ -87,6 +82,11 @@ if [[ $parts == *" economy "* ]]; then
         row "${questions[number]:0:43}" "$(ratio "question_$number".{1000000,100000}) x the time at a tenth of the size"
     done
 
+    # The next runs have a walk over all holdings beside them, which is timed with its pauses.
+    is_ranked="select changes = ranked_changes from rankings where granularity = 'all_time'"
+    until [ "$(url=$import_url sql --command "$is_ranked")" = t ]; do sleep 1; done
+    url=$import_url sql --command "update rankings set changes = changes + 1, resting_until = now() where granularity = 'all_time'"
+    began=$(clock)
     for _ in $(seq "$runs"); do
         measure unasked consume --endpoint "$address" --concurrency 1 --accounts 1000
         while :; do for question in "${questions[@]}"; do ask "$address" "$question" >/dev/null; done; done &
@@ -96,10 +96,7 @@ if [[ $parts == *" economy "* ]]; then
     done
     row "One caller, beside one question after another" "p99 $(median asked.p99_millis) ms, against $(median unasked.p99_millis) ms"
 
-    url=$import_url wait_for_upkeep
-    url=$import_url sql --command "update rankings set changes = changes + 1, resting_until = now()"
-    began=$(clock)
-    url=$import_url wait_for_upkeep
-    row "Making every top list for 1,000,000 accounts" "$(since "$began") s"
+    until [ "$(url=$import_url sql --command "$is_ranked")" = t ]; do sleep 1; done
+    row "Ranking the holders of 1,000,000 accounts" "$(since "$began") s"
     kill "${pids[@]}" && wait "${pids[@]}"
 fi

@@ -1,13 +1,12 @@
 //! Questions about the whole economy. Each reads a page of an index, on connections that no write uses.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
 use super::{Engine, Error, Result};
-use crate::rules::economy::ranking::{ListKey, Measure};
-use crate::rules::economy::{Bucket, Turnover};
+use crate::rules::economy::Bucket;
+use crate::rules::economy::ranking::{ListKey, Rank};
 use crate::rules::{AccountId, Mistake};
 pub use crate::store::economy::characters::{AccountSearch, Character, FoundAccount};
 pub use crate::store::economy::staff_actions::{ActionKey, LoggedAction, StaffQuery};
@@ -23,20 +22,13 @@ pub struct AsOf<T> {
     pub rows: Vec<T>,
 }
 
-pub struct RankedAccount {
-    pub account: AccountId,
-    /// Of a holding, all came.
-    pub turnover: Turnover,
-}
-
 impl Engine {
     pub async fn totals(&self, query: &TotalsQuery) -> Result<AsOf<Total>> {
         let millis = self.counted_until_millis().await?;
         Ok(AsOf { millis, rows: self.economy_pool.get().await?.totals(query).await? })
     }
 
-    /// A list of gainers is as old as it says, and its amounts are those of now.
-    pub async fn top_list(&self, bucket: Bucket, key: &ListKey) -> Result<AsOf<RankedAccount>> {
+    pub async fn top_list(&self, bucket: Bucket, key: &ListKey) -> Result<AsOf<Rank>> {
         let counted_until_millis = self.counted_until_millis().await?;
         let mut connection = self.economy_pool.get().await?;
         let millis = match connection.freshness(bucket).await? {
@@ -48,22 +40,7 @@ impl Engine {
             }
             _ => counted_until_millis,
         };
-        let places = connection.top_list(bucket, key).await?.into_iter();
-        let mut rows = Vec::new();
-        if key.measure == Measure::Held {
-            for place in places {
-                rows.push(RankedAccount { account: place.account, turnover: Turnover::of(place.amount.0.into()) });
-            }
-            return Ok(AsOf { millis, rows });
-        }
-        let accounts = Vec::from_iter(places.map(|place| place.account));
-        for (whose, turnover) in connection.gains_of(bucket, &key.thing, &accounts).await? {
-            if key.measure.of(turnover) > 0 {
-                rows.push(RankedAccount { account: whose.account, turnover });
-            }
-        }
-        rows.sort_by_key(|row| (Reverse(key.measure.of(row.turnover)), row.account.clone()));
-        Ok(AsOf { millis, rows })
+        Ok(AsOf { millis, rows: connection.top_list(bucket, key).await? })
     }
 
     fn is_past_retention(&self, bucket: Bucket, now_millis: i64) -> bool {

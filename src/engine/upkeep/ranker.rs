@@ -19,8 +19,8 @@ use crate::store::{self, Connection};
 
 const ACCOUNTS_PER_STEP: i64 = 500;
 const LISTS_PER_STEP: usize = 100;
-/// A step is followed by a pause of so many times its length, so a walk works a twentieth of the time.
-const PAUSE_FACTOR: u32 = 19;
+/// A step is followed by a pause of so many times its length, so a walk works a fortieth of the time.
+const PAUSE_FACTOR: u32 = 39;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long other replicas keep away from a bucket after its walker last showed that it lives.
 const LEASE: Duration = Duration::from_secs(30);
@@ -130,7 +130,7 @@ async fn offer(
     };
     for (AccountThing { account, thing }, turnover) in rows {
         for &measure in measures {
-            lists.offer(ListKey { thing: thing.clone(), measure }, &account, measure.of(turnover));
+            lists.offer(ListKey { thing: thing.clone(), measure }, &account, turnover);
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Removes what names players and is older than the retention: journal entries, the feed, gains and their top lists.
+//! Removes what names players and is older than the retention: journal entries, the feed and top lists. Gains go sooner.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use crate::engine::Engine;
 use crate::rules::AccountId;
-use crate::rules::economy::{Bucket, Granularity};
+use crate::rules::economy::{Bucket, DAY_MILLIS, Granularity};
 use crate::store::{self, Connection};
 
 const ACCOUNTS_PER_STEP: i64 = 500;
@@ -26,15 +26,18 @@ pub async fn run(engine: Arc<Engine>, retention: Duration) {
 
 async fn pass(connection: &mut Connection, retention: Duration) -> store::Result<()> {
     let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
-    let cutoff_millis = connection.now_millis().await?.saturating_sub(retention_millis);
+    let now_millis = connection.now_millis().await?;
+    let cutoff_millis = now_millis.saturating_sub(retention_millis);
     // The feed goes first, since it holds on to the entries that it points at.
     while connection.prune_feed(cutoff_millis).await? {
         sleep(STEP_PAUSE).await;
     }
     prune_journal(connection, cutoff_millis).await?;
-    // A day goes whole, or its lists would be of a part of it.
-    let first_day_millis = Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis;
-    while connection.prune_rankings(first_day_millis).await? || connection.prune_gains(first_day_millis).await? {
+    while connection.prune_rankings(Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis).await? {
+        sleep(STEP_PAUSE).await;
+    }
+    // Yesterday's stay, in case the clock steps back over midnight.
+    while connection.prune_gains(now_millis - DAY_MILLIS).await? {
         sleep(STEP_PAUSE).await;
     }
     Ok(())

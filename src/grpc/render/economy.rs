@@ -1,9 +1,10 @@
 //! The rows of `EconomyService`'s replies.
 
-use crate::engine::economy::{Character, FoundAccount, LoggedAction, RankedAccount, Split, Total};
+use crate::engine::economy::{Character, FoundAccount, LoggedAction, Split, Total};
 use crate::grpc::proto::v1;
 use crate::rules::TagKey;
 use crate::rules::catalog::Catalog;
+use crate::rules::economy::ranking::Rank;
 use crate::rules::economy::{ThingKind, saturated};
 
 fn text_if(condition: bool, text: &str) -> String {
@@ -41,11 +42,11 @@ pub fn limit_uses(total: &Total, split: Split, catalog: &Catalog) -> v1::LimitUs
     v1::LimitUses { start_unix_millis, action_tag, operation, offer_id, loot_id, used: sinks, given: sources }
 }
 
-pub fn holding(ranked: &RankedAccount) -> v1::Holding {
+pub fn holding(ranked: &Rank) -> v1::Holding {
     v1::Holding { account_id: ranked.account.to_string(), amount: saturated(ranked.turnover.net()) }
 }
 
-pub fn gainer(RankedAccount { account, turnover }: &RankedAccount) -> v1::Gainer {
+pub fn gainer(Rank { account, turnover }: &Rank) -> v1::Gainer {
     v1::Gainer {
         account_id: account.to_string(),
         net: saturated(turnover.net()),

@@ -1,11 +1,10 @@
 //! Keeps the top accounts of many, for each currency and item, in memory that does not grow with the accounts.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use strum::{EnumString, IntoStaticStr};
 
-use super::{Turnover, saturated};
+use super::Turnover;
 use crate::rules::AccountId;
 use crate::rules::loot::Thing;
 
@@ -24,12 +23,12 @@ pub enum Measure {
 
 impl Measure {
     /// A holding is a turnover in which all of it came.
-    pub fn of(self, turnover: Turnover) -> i64 {
-        saturated(match self {
+    fn of(self, turnover: Turnover) -> i128 {
+        match self {
             Self::Held | Self::Net => turnover.net(),
             Self::Gained => turnover.came,
             Self::Lost => turnover.went,
-        })
+        }
     }
 }
 
@@ -39,13 +38,13 @@ pub struct ListKey {
     pub measure: Measure,
 }
 
-/// The better place sorts first: the larger amount, and then the lower id.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug)]
 pub struct Rank {
-    pub amount: Reverse<i64>,
     pub account: AccountId,
+    pub turnover: Turnover,
 }
 
+/// In each list the larger amount comes first, and then the lower id.
 pub struct TopLists(BTreeMap<ListKey, Vec<Rank>>);
 
 impl TopLists {
@@ -55,16 +54,17 @@ impl TopLists {
     }
 
     /// An account is offered at most once for a list. Only amounts above 0 earn a place.
-    pub fn offer(&mut self, key: ListKey, account: &AccountId, amount: i64) {
+    pub fn offer(&mut self, key: ListKey, account: &AccountId, turnover: Turnover) {
+        let measure = key.measure;
+        let amount = measure.of(turnover);
         if amount <= 0 {
             return;
         }
         let list = self.0.entry(key).or_default();
-        let place = Rank { amount: Reverse(amount), account: account.clone() };
-        let index = list.partition_point(|better| *better < place);
+        let index = list.partition_point(|it| (-measure.of(it.turnover), &it.account) < (-amount, account));
         if index < PLACES {
             list.truncate(PLACES - 1);
-            list.insert(index, place);
+            list.insert(index, Rank { account: account.clone(), turnover });
         }
     }
 

@@ -12,13 +12,13 @@ fn a_top_list_equals_the_start_of_a_full_sort() {
         let mut all = Vec::from_iter((0..accounts).map(|number| (dice.random_range(-20..60), format!("a{number}"))));
         let mut lists = TopLists::replacing(vec![key.clone()]);
         for (amount, account) in &all {
-            lists.offer(key.clone(), &AccountId::trusted(account), *amount);
+            lists.offer(key.clone(), &AccountId::trusted(account), Turnover::of(*amount));
         }
         all.retain(|(amount, _)| *amount > 0);
         all.sort_by_key(|(amount, account)| (-amount, account.clone()));
         all.truncate(PLACES);
         let (_, places) = lists.into_lists().remove(0);
-        assert_eq!(Vec::from_iter(places.iter().map(|it| (it.amount.0, it.account.to_string()))), all);
+        assert_eq!(Vec::from_iter(places.iter().map(|it| (it.turnover.net(), it.account.to_string()))), all);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `gains` table: what each account gained and lost in each hour.
+//! The `gains` table: what each account gained and lost in each batch, by hour.
 
 use std::ops::RangeInclusive;
 
@@ -6,13 +6,12 @@ use super::holdings::TurnoverRow;
 use super::things::kind_of;
 use crate::rules::AccountId;
 use crate::rules::economy::{AccountThing, Books, Bucket, Granularity, Turnover};
-use crate::rules::loot::Thing;
 use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::statement::Statement;
 use crate::store::table::Write;
 
-const ROWS_PER_PRUNE: i64 = 2000;
+const ROWS_PER_PRUNE: i64 = 5000;
 
 pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
     let gains = Vec::from_iter(&books.gains);
@@ -20,9 +19,7 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
         .query(
             "saved_gains",
             "insert into gains (hour_millis, account_id, kind, thing, gained, lost)
-             select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])
-             on conflict (hour_millis, account_id, kind, thing) do update
-             set gained = gains.gained + excluded.gained, lost = gains.lost + excluded.lost",
+             select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])",
         )
         .bind(Bucket::at(Granularity::Hour, time_millis).start_millis)
         .column(&gains, |(whose, _)| whose.account.as_str())
@@ -68,35 +65,20 @@ impl Connection {
         rows.into_iter().map(TurnoverRow::read).collect()
     }
 
-    /// The same, for one thing and some accounts.
-    pub async fn gains_of(
-        &mut self,
-        bucket: Bucket,
-        thing: &Thing,
-        accounts: &[AccountId],
-    ) -> Result<Vec<(AccountThing, Turnover)>> {
-        let mut statement = Statement::new(
-            "select found.account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
-             from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, unnest(?::text[]) wanted (account_id), lateral (
-                 select * from gains
-                 where hour_millis = hour and account_id = wanted.account_id and kind = ? and thing = ? offset 0
-             ) found
-             group by found.account_id, kind, thing",
-        );
-        statement.bind(bucket.start_millis).bind(bucket.end_millis()).column(accounts, AccountId::as_str);
-        let rows = statement.bind(kind_of(thing)).bind(thing.stored_id()).fetch(self).await?;
-        rows.into_iter().map(TurnoverRow::read).collect()
-    }
-
-    /// Removes a step of the rows of hours before `cutoff_millis`. Returns whether it found any.
+    /// Removes a step of the days before `cutoff_millis`, but none that is still to be ranked. Returns whether it found any.
     pub async fn prune_gains(&mut self, cutoff_millis: i64) -> Result<bool> {
         self.check_commits_finish().await?;
         let mut statement = Statement::new(
-            "with old as materialized (
-                 select hour_millis, account_id, kind, thing from gains where hour_millis < ?
+            "with needed (millis) as (
+                 select least(?, (select min(time_millis) from outbox), (
+                     select min(start_millis) from rankings where granularity <> 'all_time' and changes <> ranked_changes
+                 ))
+             ),
+             old as materialized (
+                 select ctid from gains where hour_millis < (select millis - millis % 86400000 from needed)
                  order by hour_millis limit ? for update skip locked
              ),
-             removed as (delete from gains where (hour_millis, account_id, kind, thing) in (table old))
+             removed as (delete from gains where ctid = any(array(table old)))
              select from old limit 1",
         );
         Ok(!statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).rows(self).await?.is_empty())

@@ -20,7 +20,8 @@ pub const ROWS_PER_STEP: i64 = 500;
 /// One statement, so that it happens whole or not at all, and a replica that freezes holds no lock.
 ///
 /// Whoever else is numbering has the lock on `feed_ends`. If they finished after this statement began, the lock brings
-/// their `newest_number`, and the delete passes over the rows that they took.
+/// their `newest_number`, and the delete passes over the rows that they took. The delete is of a range, because a join
+/// that was planned while the table was empty would be quadratic in a backlog.
 const NUMBER: &str = "
     with ends as materialized (
         select newest_number from feed_ends where (select finished_release from service) = $3
@@ -30,8 +31,9 @@ const NUMBER: &str = "
         select turn, outbox_id from outbox where exists (table ends) order by turn, outbox_id limit $1
     ),
     taken as (
-        delete from outbox using oldest where outbox.turn = oldest.turn and outbox.outbox_id = oldest.outbox_id
-        returning outbox.*
+        delete from outbox
+        where (turn, outbox_id) <= (select turn, outbox_id from oldest order by turn desc, outbox_id desc limit 1)
+        returning *
     ),
     numbered as (
         insert into feed (number, stamp, time_millis, entries, account_ids, sequences)

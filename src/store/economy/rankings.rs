@@ -1,14 +1,13 @@
 //! The `rankings` and `top_lists` tables.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::things::{kind_of, read_thing};
+use super::things::{kind_of, read_sum, read_thing};
 use crate::rules::AccountId;
-use crate::rules::economy::ranking::{ListKey, Measure, Rank};
-use crate::rules::economy::{Bucket, Granularity};
+use crate::rules::economy::ranking::{ListKey, Rank};
+use crate::rules::economy::{Bucket, Granularity, Turnover};
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
 use crate::store::statement::Statement;
@@ -96,36 +95,42 @@ impl Connection {
     /// The lists differ in length, which no array of arrays may, so they travel as JSON.
     pub async fn save_top_lists(&mut self, bucket: Bucket, lists: &[(ListKey, Vec<Rank>)]) -> Result<()> {
         let mut rows = Vec::new();
-        for (ListKey { thing, measure }, places) in lists {
-            let accounts = Vec::from_iter(places.iter().map(|place| &place.account));
-            let amounts =
-                Vec::from_iter(places.iter().filter(|_| *measure == Measure::Held).map(|place| place.amount.0));
-            let (kind, measure) = (kind_of(thing), <&str>::from(measure));
-            rows.push(
-                json!({"kind": kind, "thing": thing.stored_id(), "measure": measure, "account_ids": accounts, "amounts": amounts}),
-            );
+        for (ListKey { thing, measure }, ranks) in lists {
+            rows.push(json!({
+                "kind": kind_of(thing),
+                "thing": thing.stored_id(),
+                "measure": <&str>::from(measure),
+                "account_ids": Vec::from_iter(ranks.iter().map(|rank| &rank.account)),
+                "gained": Vec::from_iter(ranks.iter().map(|rank| rank.turnover.came.to_string())),
+                "lost": Vec::from_iter(ranks.iter().map(|rank| rank.turnover.went.to_string())),
+            }));
         }
         self.check_commits_finish().await?;
-        let sql = "insert into top_lists (granularity, start_millis, kind, thing, measure, account_ids, amounts)
+        let sql = "insert into top_lists (granularity, start_millis, kind, thing, measure, account_ids, gained, lost)
                    select $1, $2, * from jsonb_to_recordset($3)
-                       list (kind text, thing text, measure text, account_ids text[], amounts bigint[])
+                       list (kind text, thing text, measure text, account_ids text[], gained numeric[], lost numeric[])
                    on conflict (granularity, start_millis, kind, thing, measure) do update
-                   set account_ids = excluded.account_ids, amounts = excluded.amounts
-                   where (top_lists.account_ids, top_lists.amounts) <> (excluded.account_ids, excluded.amounts)";
+                   set account_ids = excluded.account_ids, gained = excluded.gained, lost = excluded.lost
+                   where (top_lists.account_ids, top_lists.gained, top_lists.lost)
+                         <> (excluded.account_ids, excluded.gained, excluded.lost)";
         about(bucket, sql).bind(json!(rows)).execute(self).await
     }
 
-    /// Without the accounts that have been erased since. Amounts are 0 but for [`Measure::Held`].
+    /// Without the accounts that have been erased since.
     pub async fn top_list(&mut self, bucket: Bucket, key: &ListKey) -> Result<Vec<Rank>> {
-        let sql = "select place.account_id, coalesce(amount, 0)
-                   from top_lists, unnest(account_ids, amounts) with ordinality place (account_id, amount, rank)
+        let sql = "select ranked.account_id, ranked.gained::text, ranked.lost::text
+                   from top_lists, unnest(account_ids, gained, lost) with ordinality ranked (account_id, gained, lost, rank)
                    where granularity = $1 and start_millis = $2 and kind = $3 and thing = $4 and measure = $5
-                     and not (select erased from accounts where account_id = place.account_id)
+                     and not (select erased from accounts where account_id = ranked.account_id)
                    order by rank";
         let mut statement = about(bucket, sql);
         statement.bind(kind_of(&key.thing)).bind(key.thing.stored_id()).bind(<&str>::from(key.measure));
-        let rows: Vec<(String, i64)> = statement.fetch(self).await?;
-        Ok(rows.iter().map(|(id, amount)| Rank { amount: Reverse(*amount), account: AccountId::trusted(id) }).collect())
+        let mut ranks = Vec::new();
+        for (account, gained, lost) in statement.fetch::<(String, String, String)>(self).await? {
+            let turnover = Turnover { came: read_sum(&gained)?, went: read_sum(&lost)? };
+            ranks.push(Rank { account: AccountId::trusted(&account), turnover });
+        }
+        Ok(ranks)
     }
 
     /// Removes a step of the lists of hours and days before `cutoff_millis`. Returns whether it found any.
