@@ -71,6 +71,8 @@ if [[ $parts == *" economy "* ]]; then
         addresses[accounts]=$address pids+=("$pid")
         url=$import_url TALLYKEEP_ENDPOINT=$address play $accounts
     done
+    # An empty list would be quick to read.
+    until grep -q accountId <<<"$(ask "$address" 'ListTopGainers {"definition_id": "arrow"}')"; do sleep 5; done
     for number in "${!questions[@]}"; do
         for _ in $(seq $((runs * 20))); do
             for accounts in 100000 1000000; do
