@@ -14,8 +14,6 @@ use crate::engine::feed::{FeedEntry, FeedReader, Interruption, Run};
 use crate::engine::{Engine, Error, aside};
 use crate::rules::catalog::Catalog;
 
-/// A reader holds a run of entries, and asks the database even when idle, so it counts as this many streams.
-const FEED_STREAMS: usize = 1000;
 const FRAME_BYTES: usize = 512 << 10;
 
 pub(super) struct FeedStream {
@@ -24,7 +22,7 @@ pub(super) struct FeedStream {
     /// What is left of the run that is being sent.
     unsent: VecDeque<FeedEntry>,
     /// How much of the first unsent entry's lists earlier frames have had.
-    parts_sent: usize,
+    list_items_sent: usize,
     /// The run's last frame, but for its entries.
     last_frame: v1::WatchFeedResponse,
     /// For the run's other frames.
@@ -35,13 +33,12 @@ pub(super) struct FeedStream {
 
 impl FeedStream {
     pub async fn open(api: &Api, caller: &Caller, cursor: &str) -> Result<Self, Status> {
-        let places = FEED_STREAMS.min(api.access.share_of(caller).streams.limit());
         Ok(Self {
-            _permit: api.access.admit_stream(caller, places)?,
+            _permit: api.access.admit_large_stream(caller)?,
             engine: Arc::clone(&api.engine),
             reader: FeedReader::open(Arc::clone(&api.engine), cursor).await?,
             unsent: VecDeque::new(),
-            parts_sent: 0,
+            list_items_sent: 0,
             last_frame: v1::WatchFeedResponse::default(),
             cursor_before_run: String::new(),
             stopping: api.stopping.clone(),
@@ -87,7 +84,7 @@ impl FeedStream {
         let fill = || {
             let (mut entries, mut frame) = (Vec::new(), Room::new(FRAME_BYTES));
             while let Some(next) = self.unsent.front().filter(|next| next.entry.catalog == catalog_id) {
-                let mut room = Room::of_page().resuming_at(self.parts_sent);
+                let mut room = Room::of_page().resuming_at(self.list_items_sent);
                 let entry = feed_entry(next, &catalog, &mut room);
                 if !frame.admits(&entry) {
                     break;
@@ -95,10 +92,10 @@ impl FeedStream {
                 let has_more = entry.more;
                 entries.push(entry);
                 if has_more {
-                    self.parts_sent = room.reached;
+                    self.list_items_sent = room.reached;
                     break;
                 }
-                self.parts_sent = 0;
+                self.list_items_sent = 0;
                 self.unsent.pop_front();
             }
             entries

@@ -14,9 +14,7 @@ use super::kinds::{Kind, Part};
 use super::loot::Thing;
 use super::request::Request;
 use super::rewards::Reward;
-use super::{AccountId, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Tag, Viewer};
-
-const DAY_MILLIS: i64 = 24 * 3_600_000;
+use super::{AccountId, DAY_MILLIS, Draft, Mistake, Name, Player, Reason, Refusal, Ruling, Tag, Viewer};
 
 /// The catalog's `support.daily_allowance`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

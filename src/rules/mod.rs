@@ -59,6 +59,9 @@ pub use mistake::Mistake;
 pub use player::{Holder, Owner, Player, Scope, Viewer};
 pub use refusal::{Reason, Refusal};
 
+pub const HOUR_MILLIS: i64 = 3_600_000;
+pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
+
 /// The latest instant that a clock or a deadline may name, the start of the year 9000. With
 /// durations bounded too, sums of times stay far inside `i64` and the calendar's range.
 pub const LATEST_MILLIS: i64 = 221_845_392_000_000;

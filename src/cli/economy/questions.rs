@@ -5,7 +5,7 @@ use super::report::{Cell, Report};
 use super::{By, Gainers, OneThing, Order, Per, Series, Staff, Things};
 use crate::grpc::client::{Connection, Status};
 use crate::rules::economy::ranking::PLACES;
-use crate::rules::economy::{DAY_MILLIS, HOUR_MILLIS};
+use crate::rules::{DAY_MILLIS, HOUR_MILLIS};
 use crate::v1::{self, economy_service_client::EconomyServiceClient};
 
 const PAGE_SIZE: usize = 1000;
@@ -15,7 +15,40 @@ type Answer = Result<Report, Status>;
 pub struct Asker {
     client: EconomyServiceClient<Connection>,
     limit: usize,
-    report: Report,
+}
+
+/// One reply's part of a report.
+struct Page {
+    rows: Vec<Vec<Cell>>,
+    next_page_token: String,
+    as_of_millis: Option<i64>,
+}
+
+/// Fetches pages until there are `limit` rows, or no more. `fetch` is given the page's token.
+async fn collect(
+    limit: usize,
+    columns: &[&'static str],
+    mut fetch: impl AsyncFnMut(String) -> Result<Page, Status>,
+) -> Answer {
+    let mut report = Report { columns: columns.to_vec(), ..Report::default() };
+    let mut page_token = String::new();
+    loop {
+        let page = fetch(page_token).await?;
+        page_token = page.next_page_token;
+        // A report is as old as its first page.
+        report.as_of_millis = report.as_of_millis.or(page.as_of_millis);
+        report.rows.extend(page.rows);
+        if page_token.is_empty() || report.rows.len() >= limit {
+            report.is_cut = !page_token.is_empty() || report.rows.len() > limit;
+            report.rows.truncate(limit);
+            return Ok(report);
+        }
+    }
+}
+
+/// A top list comes whole, in one reply.
+fn top_list(columns: &[&'static str], rows: impl Iterator<Item = Vec<Cell>>, as_of_millis: i64) -> Report {
+    Report { columns: columns.to_vec(), rows: rows.collect(), as_of_millis: Some(as_of_millis), is_cut: false }
 }
 
 impl Things {
@@ -56,29 +89,11 @@ impl Series {
 
 impl Asker {
     pub fn new(connection: Connection, limit: usize) -> Self {
-        Self { client: EconomyServiceClient::new(connection), limit, report: Report::default() }
+        Self { client: EconomyServiceClient::new(connection), limit }
     }
 
     fn page_size(&self) -> i32 {
         self.limit.min(PAGE_SIZE) as i32
-    }
-
-    /// Adds a page's rows, and returns whether to fetch the next.
-    fn add_page(&mut self, rows: impl Iterator<Item = Vec<Cell>>, next_page_token: &str) -> bool {
-        let Report { rows: all, is_cut, .. } = &mut self.report;
-        all.extend(rows);
-        *is_cut = all.len() > self.limit || !next_page_token.is_empty();
-        all.truncate(self.limit);
-        *is_cut && all.len() < self.limit
-    }
-
-    /// A report is as old as its first page.
-    fn note_age(&mut self, as_of_millis: i64) {
-        self.report.as_of_millis.get_or_insert(as_of_millis);
-    }
-
-    fn finish(&mut self, columns: &[&'static str]) -> Answer {
-        Ok(Report { columns: columns.to_vec(), ..std::mem::take(&mut self.report) })
     }
 
     /// The default goes by the game's time, which a test clock may have moved.
@@ -111,14 +126,13 @@ impl Asker {
             let id = it.currency_id + &it.definition_id;
             vec![Text(id), Number(it.amount), Number(it.opening), Number(it.sources), Number(it.sinks)]
         };
-        loop {
+        collect(self.limit, &[column, "supply", "opening", "sources", "sinks"], async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_supply(request.clone()).await?.into_inner();
-            self.note_age(page.as_of_unix_millis);
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.supplies.into_iter().map(row), &request.page_token) {
-                return self.finish(&[column, "supply", "opening", "sources", "sinks"]);
-            }
-        }
+            let rows = page.supplies.into_iter().map(row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: Some(page.as_of_unix_millis) })
+        })
+        .await
     }
 
     pub async fn flows(&mut self, things: Things, series: Series) -> Answer {
@@ -139,14 +153,13 @@ impl Asker {
             let parts = [it.operation, it.offer_id, it.loot_id];
             series.row(it.start_unix_millis, it.currency_id + &it.definition_id, parts, &amounts)
         };
-        loop {
+        collect(self.limit, &columns, async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_flows(request.clone()).await?.into_inner();
-            self.note_age(page.as_of_unix_millis);
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.flows.into_iter().map(row), &request.page_token) {
-                return self.finish(&columns);
-            }
-        }
+            let rows = page.flows.into_iter().map(row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: Some(page.as_of_unix_millis) })
+        })
+        .await
     }
 
     pub async fn uses(&mut self, action_tag: String, series: Series) -> Answer {
@@ -163,14 +176,13 @@ impl Asker {
             let parts = [it.operation, it.offer_id, it.loot_id];
             series.row(it.start_unix_millis, it.action_tag, parts, &[it.used, it.given])
         };
-        loop {
+        collect(self.limit, &series.columns("limit", &["used", "given"]), async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_limit_uses(request.clone()).await?.into_inner();
-            self.note_age(page.as_of_unix_millis);
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.uses.into_iter().map(row), &request.page_token) {
-                return self.finish(&series.columns("limit", &["used", "given"]));
-            }
-        }
+            let rows = page.uses.into_iter().map(row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: Some(page.as_of_unix_millis) })
+        })
+        .await
     }
 
     pub async fn holders(&mut self, thing: OneThing) -> Answer {
@@ -180,9 +192,8 @@ impl Asker {
             count: self.limit.min(PLACES) as i32,
         };
         let list = self.client.list_top_holders(request).await?.into_inner();
-        self.note_age(list.as_of_unix_millis);
-        self.add_page(list.holders.into_iter().map(|it| vec![Text(it.account_id), Number(it.amount)]), "");
-        self.finish(&["account", "amount"])
+        let rows = list.holders.into_iter().map(|it| vec![Text(it.account_id), Number(it.amount)]);
+        Ok(top_list(&["account", "amount"], rows, list.as_of_unix_millis))
     }
 
     pub async fn gainers(&mut self, Gainers { thing, per, at, order }: Gainers) -> Answer {
@@ -201,9 +212,8 @@ impl Asker {
         };
         let list = self.client.list_top_gainers(request).await?.into_inner();
         let row = |it: v1::Gainer| vec![Text(it.account_id), Number(it.net), Number(it.gained), Number(it.lost)];
-        self.note_age(list.as_of_unix_millis);
-        self.add_page(list.gainers.into_iter().map(row), "");
-        self.finish(&["account", "net", "gained", "lost"])
+        let rows = list.gainers.into_iter().map(row);
+        Ok(top_list(&["account", "net", "gained", "lost"], rows, list.as_of_unix_millis))
     }
 
     pub async fn accounts(&mut self, prefix: String) -> Answer {
@@ -212,13 +222,13 @@ impl Asker {
             let created = Time(it.created_unix_millis);
             vec![Text(it.account_id), Text(it.character_id), created, Number(it.sequence), Flag(it.frozen)]
         };
-        loop {
+        collect(self.limit, &["account", "character", "created", "writes", "frozen"], async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_accounts(request.clone()).await?.into_inner();
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.accounts.into_iter().map(row), &request.page_token) {
-                return self.finish(&["account", "character", "created", "writes", "frozen"]);
-            }
-        }
+            let rows = page.accounts.into_iter().map(row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: None })
+        })
+        .await
     }
 
     pub async fn characters(&mut self, account_id: String) -> Answer {
@@ -226,13 +236,13 @@ impl Asker {
             v1::ListCharactersRequest { account_id, page_size: self.page_size(), page_token: String::new() };
         let row =
             |it: v1::CharacterSummary| vec![Text(it.character_id), Time(it.created_unix_millis), Flag(it.has_state)];
-        loop {
+        collect(self.limit, &["character", "created", "has_state"], async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_characters(request.clone()).await?.into_inner();
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.characters.into_iter().map(row), &request.page_token) {
-                return self.finish(&["character", "created", "has_state"]);
-            }
-        }
+            let rows = page.characters.into_iter().map(row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: None })
+        })
+        .await
     }
 
     pub async fn staff(&mut self, staff: Staff) -> Answer {
@@ -244,14 +254,14 @@ impl Asker {
             page_size: self.page_size(),
             page_token: String::new(),
         };
-        loop {
+        let columns = ["time", "caller", "operations", "account", "character", "reason", "request", "details"];
+        collect(self.limit, &columns, async |page_token| {
+            request.page_token = page_token;
             let page = self.client.list_staff_actions(request.clone()).await?.into_inner();
-            request.page_token = page.next_page_token;
-            if !self.add_page(page.actions.into_iter().map(staff_row), &request.page_token) {
-                let columns = ["time", "caller", "operations", "account", "character", "reason", "request", "details"];
-                return self.finish(&columns);
-            }
-        }
+            let rows = page.actions.into_iter().map(staff_row).collect();
+            Ok(Page { rows, next_page_token: page.next_page_token, as_of_millis: None })
+        })
+        .await
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::engine::Engine;
-use crate::rules::AccountId;
-use crate::rules::economy::{Bucket, DAY_MILLIS, Granularity};
+use crate::rules::economy::{Bucket, Granularity};
+use crate::rules::{AccountId, DAY_MILLIS};
 use crate::store::{self, Connection};
 
 const ACCOUNTS_PER_STEP: i64 = 500;
@@ -36,7 +36,7 @@ async fn pass(connection: &mut Connection, retention: Duration) -> store::Result
     while connection.prune_rankings(Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis).await? {
         sleep(STEP_PAUSE).await;
     }
-    // Yesterday's stay, in case the clock steps back over midnight.
+    // Yesterday's gains are kept, in case the clock steps back over midnight.
     while connection.prune_gains(now_millis - DAY_MILLIS).await? {
         sleep(STEP_PAUSE).await;
     }

@@ -32,6 +32,8 @@ use crate::rules::{Mistake, Name, Player, quoted};
 /// With the value `omit`, items leave out the custom pieces that their definitions give them.
 pub const STATIC_DATA: &str = "tallykeep-static-data";
 
+const LARGE_STREAM_PLACES: usize = 1000;
+
 #[derive(Clone, Debug)]
 pub struct Caller {
     /// The key's name, which goes into the journal.
@@ -190,6 +192,11 @@ impl Access {
 
     pub fn share_of(&self, caller: &Caller) -> &Share {
         if caller.token.is_some() { &self.shares.players } else { &self.shares.keys }
+    }
+
+    /// A place for an export or a reader of the feed. Each holds much, and so counts as many streams.
+    pub fn admit_large_stream(&self, caller: &Caller) -> Result<StreamPermit, Status> {
+        self.admit_stream(caller, LARGE_STREAM_PLACES.min(self.share_of(caller).streams.limit()))
     }
 
     /// A place for one more stream, which follows this many accounts.

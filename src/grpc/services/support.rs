@@ -23,9 +23,6 @@ use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
 use crate::rules::{AccountId, ItemId, Mistake, Name, Player, RequestId, Tag};
 
-/// An export holds a whole account, so it counts as this many streams.
-const EXPORT_STREAMS: usize = 1000;
-
 impl Api {
     pub(super) async fn transaction(
         &self,
@@ -178,8 +175,7 @@ impl SupportService for Api {
     async fn export_account(&self, request: Request<v1::ExportAccountRequest>) -> Reply<Self::ExportAccountStream> {
         let (caller, request) = auth::split(request)?;
         let account = AccountId::parse("account_id", &request.account_id)?;
-        let places = EXPORT_STREAMS.min(self.access.share_of(&caller).streams.limit());
-        let place = self.access.admit_stream(&caller, places)?;
+        let place = self.access.admit_large_stream(&caller)?;
         let export = Export::begin(Arc::clone(&self.engine), &account, caller.audience(), place).await?;
         streamed(stream::try_unfold(export, Export::next))
     }

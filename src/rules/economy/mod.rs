@@ -21,10 +21,7 @@ pub use turnover::Turnover;
 use strum::{EnumString, IntoStaticStr};
 
 use super::loot::Thing;
-use super::{Name, TagKey};
-
-pub const HOUR_MILLIS: i64 = 3_600_000;
-pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
+use super::{DAY_MILLIS, HOUR_MILLIS, Name, TagKey};
 
 /// How much time one total covers. Hours and days are UTC's. The names are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]

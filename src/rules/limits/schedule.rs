@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::rules::LATEST_MILLIS;
 
+use crate::rules::DAY_MILLIS;
+
 /// The end of a window that has none.
 pub const NEVER: i64 = i64::MAX;
 pub const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-const DAY_MILLIS: i64 = 86_400_000;
 const EPOCH: Date = date(1970, 1, 1);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

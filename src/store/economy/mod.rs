@@ -21,7 +21,8 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, books: &Books, write: &mut
     // A batch's entries are all of one instant.
     let time_millis = entries.first().map_or(0, |entry| entry.time_millis);
     outbox::save(entries, turn, time_millis, books, write);
-    // Even an insert of no rows has a cost, and most batches have neither of the last two. That makes three texts.
+    // Even an insert of no rows has a cost, and few batches have a new character or a staff action. Leaving queries out
+    // only from the end keeps this to three statement texts.
     let has_rare_rows = !books.characters.is_empty() || !books.staff_actions.is_empty();
     if has_rare_rows || !books.gains.is_empty() {
         gains::save(time_millis, books, write);
