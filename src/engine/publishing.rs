@@ -23,8 +23,16 @@ pub struct Proposal<'a> {
     pub resets: &'a [Tag],
     pub caller: &'a str,
     pub reason: &'a str,
+    pub direction: Direction,
     pub mode: Mode,
     pub conditions: Conditions,
+}
+
+/// Whether the catalog is new or an earlier version. The staff log tells them apart.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Forward,
+    Rollback,
 }
 
 #[derive(Default)]
@@ -203,8 +211,10 @@ impl Engine {
             let id = CatalogId(rand::random_range(1..=i64::MAX));
             let Proposal { caller, reason, .. } = proposal;
             transaction.publish(Publication { id, catalog: &stored, caller, reason }).await?;
-            let is_rollback = proposal.missing == IfMissing::Retire && proposal.mode == Mode::Publish;
-            let operation = if is_rollback { "rollback_catalog" } else { "publish_catalog" };
+            let operation = match proposal.direction {
+                Direction::Forward => "publish_catalog",
+                Direction::Rollback => "rollback_catalog",
+            };
             let details = format!("version {version}: {}", changes.join("; "));
             let action = StaffAction::of_game(transaction.now_millis().await?, caller, operation, details, reason);
             transaction.log_staff_action(action).await?;

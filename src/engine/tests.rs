@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use rand::RngExt;
 
-use super::publishing::{Conditions, Mode, Proposal};
+use super::publishing::{Conditions, Direction, Mode, Proposal};
 use super::*;
 use crate::rules::journal::Entry;
 use crate::rules::kinds::Part;
@@ -36,7 +36,17 @@ impl Replica {
         let (engine, _tasks) = Engine::start(database.store.clone(), options);
         let (catalog, missing) = (Game::new().catalog, IfMissing::Refuse);
         let (files, conditions, mode) = (Vec::new(), Conditions::default(), Mode::Publish);
-        let proposal = Proposal { catalog, files, missing, resets: &[], caller: "test", reason: "", mode, conditions };
+        let proposal = Proposal {
+            catalog,
+            files,
+            missing,
+            resets: &[],
+            caller: "test",
+            reason: "",
+            direction: Direction::Forward,
+            mode,
+            conditions,
+        };
         engine.publish(proposal).await.unwrap();
         Self { engine, _tasks }
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, bail};
 
 use crate::catalog::{self, Files, Source};
-use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal};
+use crate::engine::publishing::{Conditions, Direction, Judgement, Mode, Proposal};
 use crate::engine::{Engine, Error};
 use crate::rules::Mistake;
 use crate::rules::catalog::Catalog;
@@ -40,8 +40,17 @@ impl CheckedFiles {
             Purpose::Dev => (IfMissing::Retire, Mode::OnSave),
         };
         let (Self { catalog, files }, conditions) = (self, Conditions::default());
-        let proposal =
-            Proposal { catalog, files, missing, resets: &[], caller: "--catalog", reason: "", mode, conditions };
+        let proposal = Proposal {
+            catalog,
+            files,
+            missing,
+            resets: &[],
+            caller: "--catalog",
+            reason: "",
+            direction: Direction::Forward,
+            mode,
+            conditions,
+        };
         let published = match engine.publish(proposal).await {
             // Finishing the upgrade takes a running replica, so this one starts.
             Err(Error::Mistake(mistake @ Mistake::UpgradeNotFinished(_))) => {

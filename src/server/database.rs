@@ -9,8 +9,6 @@ use crate::Settings;
 use crate::store::{self, Store, Usage};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
-/// The search for items in two places reads a whole table in one statement.
-const AUDIT_TIMEOUT: Duration = Duration::from_secs(3600);
 
 fn store(settings: &Settings, timeout: Duration, usage: Usage) -> anyhow::Result<Store> {
     ensure!(!settings.database_url.is_empty(), "no database is set; pass --database-url, or set database_url");
@@ -20,7 +18,7 @@ fn store(settings: &Settings, timeout: Duration, usage: Usage) -> anyhow::Result
 }
 
 pub(crate) fn store_to_audit(settings: &Settings) -> anyhow::Result<Store> {
-    store(settings, AUDIT_TIMEOUT, Usage::Auditing)
+    store(settings, store::SCAN_TIMEOUT, Usage::Auditing)
 }
 
 /// Waits for the database, brings its schema up to date, and warns of whatever is amiss with it.

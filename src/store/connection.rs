@@ -12,7 +12,8 @@ use super::session::{Store, within};
 
 /// How many times the usual timeout a patient connection gives a round trip.
 const PATIENCE: u32 = 8;
-const SCAN_TIMEOUT: Duration = Duration::from_secs(3600);
+/// For statements that read whole tables, as some of an audit's do.
+pub const SCAN_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// The codes of errors that leave a session as good as it was: locks, cancellations, bad values, constraints, triggers.
 const HARMLESS: [&str; 6] = ["55P03", "40", "57014", "22", "23", "P0"];

@@ -36,7 +36,7 @@ mod upgrade;
 mod url;
 mod write;
 
-pub use connection::Connection;
+pub use connection::{Connection, SCAN_TIMEOUT};
 pub use error::{Error, Result};
 pub use pool::Pool;
 pub use session::{Options, Store, Usage};

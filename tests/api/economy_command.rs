@@ -53,7 +53,24 @@ async fn every_question_prints_as_a_table_csv_and_json() {
     says!(economy(&app, "flows --from 2026-03-03").await.ok(), "Nothing was found.");
     says!(economy(&app, "gainers --currency gold --at 2020-01-01").await.error(), "journal_retention");
     says!(economy(&app, "flows --from yesterday").await.error(), "expected a date like");
+    says!(economy(&app, "staff --from 2026-03-02 --until 2026-03-01").await.error(), "--until is before --from");
     says!(economy(&app, "holders --currency glod").await.error(), "unknown currency \"glod\"");
+}
+
+#[tokio::test]
+async fn a_long_answer_is_fetched_page_by_page() {
+    let app = App::start().await;
+    let accounts = Vec::from_iter((0..1100).map(|number| format!("p{number:04}")));
+    for some in accounts.chunks(1000) {
+        let earn = |id: &String| json!({"operations": [operation("adjust_balance", id, json!({"currency_id": "gold", "amount": 1}))]});
+        app.call("Batch", json!({"requests": Value::from_iter(some.iter().map(earn)), "brief": true})).await;
+    }
+    app.database.counted().await;
+    let json: Value = economy(&app, "accounts --limit 1100 --format json").await.ok().parse().unwrap();
+    assert_eq!(each(&json["rows"], "account"), json!(accounts));
+    let cut = economy(&app, "accounts --limit 1050").await.ok();
+    says!(cut, "p1049", "the first 1050 rows");
+    assert!(!cut.contains("p1050"));
 }
 
 #[tokio::test]

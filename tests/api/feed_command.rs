@@ -100,3 +100,20 @@ async fn it_follows_across_a_crash_of_the_server_and_joins_a_large_entry() {
     app.player("ada").earn(1).await;
     like!(next().await, {"sequence": 3});
 }
+
+#[tokio::test]
+async fn it_says_when_it_waits_for_writes_that_are_not_in_the_feed_yet() {
+    let (app, folder) = (App::with("", &[("heartbeat", "100ms")]).await, open_folder());
+    let numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    app.player("ada").earn(1).await;
+    let mut command = app.command_in(folder.path(), "feed --once");
+    let mut reader = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut warnings = BufReader::new(reader.stderr.take().unwrap()).lines();
+    let warning = tokio::time::timeout(PATIENCE, warnings.next_line()).await.unwrap();
+    says!(warning.unwrap().unwrap(), "has yet to put its newest writes in the feed");
+
+    drop(numbering_waits);
+    let output = tokio::time::timeout(PATIENCE, reader.wait_with_output()).await.unwrap().unwrap();
+    assert!(output.status.success());
+    like!(rows(&String::from_utf8(output.stdout).unwrap()), [{"sequence": 1}]);
+}

@@ -28,21 +28,35 @@ async fn holders_are_ranked_over_characters_sockets_and_mailboxes() {
 #[tokio::test]
 async fn the_top_hundred_are_found_among_more_accounts_than_one_step_reads() {
     let app = App::start().await;
-    let amount_of = |number: i64| number * 389 % 1201 + 1;
-    let earn = |number| {
-        json!({"operations": [
-            operation("adjust_balance", &format!("p{number}"), json!({"currency_id": "gold", "amount": amount_of(number)}))
-        ]})
+    let earn = async |amounts: &[(usize, i64)]| {
+        for some in amounts.chunks(1000) {
+            let requests = some.iter().map(|(number, amount)| {
+                let fields = json!({"currency_id": "gold", "amount": amount});
+                json!({"operations": [operation("adjust_balance", &format!("p{number}"), fields)]})
+            });
+            app.call("Batch", json!({"requests": Value::from_iter(requests), "brief": true})).await;
+        }
     };
-    for numbers in [0..600, 600..1201] {
-        app.call("Batch", json!({"requests": Value::from_iter(numbers.map(earn)), "brief": true})).await;
-    }
+    // A busy hour takes two steps, and a quiet one lies across them.
+    let busy_hour = Vec::from_iter((0..2503).map(|number| (number, number as i64 * 389 % 2503 + 1)));
+    let quiet_hour = Vec::from_iter((0..2503).step_by(40).map(|number| (number, 3000)));
+    earn(&busy_hour).await;
+    app.set_clock(T0 + HOUR).await;
+    earn(&quiet_hour).await;
     app.database.counted().await;
-    let highest = Value::from_iter((1102..=1201).rev());
+
+    let mut sums = vec![0; 2503];
+    for (number, amount) in busy_hour.into_iter().chain(quiet_hour) {
+        sums[number] += amount;
+    }
+    sums.sort_by(|a, b| b.cmp(a));
     let request = json!({"currency_id": "gold"});
-    assert_eq!(each(&app.call("ListTopHolders", request.clone()).await["holders"], "amount"), highest);
+    assert_eq!(each(&app.call("ListTopHolders", request.clone()).await["holders"], "amount"), json!(sums[..100]));
+    assert_eq!(each(&app.call("ListTopGainers", request).await["gainers"], "net"), json!(sums[..100]));
+    let request = json!({"currency_id": "gold", "granularity": "GRANULARITY_HOUR", "at_unix_millis": T0});
+    let highest = Value::from_iter((2404..=2503).rev());
     assert_eq!(each(&app.call("ListTopGainers", request).await["gainers"], "net"), highest);
-    like!(app.call("ListTopHolders", json!({"currency_id": "gold", "count": 1})).await, {"holders": [{"amount": 1201}]});
+    like!(app.call("ListTopHolders", json!({"currency_id": "gold", "count": 1})).await, {"holders": [{"amount": sums[0]}]});
 }
 
 #[tokio::test]

@@ -173,7 +173,22 @@ fn instant(text: &str) -> Result<i64, String> {
     Ok(time.as_millisecond().max(1))
 }
 
+impl Question {
+    fn check_times(&self) -> anyhow::Result<()> {
+        let (from, until) = match self {
+            Self::Flows { series, .. } | Self::Uses { series, .. } => (series.from, series.until),
+            Self::Staff(staff) => (staff.from, staff.until),
+            _ => return Ok(()),
+        };
+        if let (Some(from), Some(until)) = (from, until) {
+            anyhow::ensure!(from <= until, "--until is before --from");
+        }
+        Ok(())
+    }
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    args.question.check_times()?;
     let mut asker = Asker::new(args.remote.connect().await?, args.limit as usize);
     let report = match args.question {
         Question::Supply(things) => asker.supply(things).await?,

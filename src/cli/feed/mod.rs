@@ -87,11 +87,19 @@ impl Follower {
             opened => opened?.into_inner(),
         };
         let mut first_parts = None;
+        let mut was_waiting = false;
         loop {
             let frame = timeout(SILENCE, frames.message()).await;
             let frame = frame.map_err(|_| Status::unavailable("the server has fallen silent"))??;
             let frame = frame.ok_or_else(|| Status::unavailable("the stream has ended"))?;
             self.failures_in_a_row = 0;
+
+            // The first frame may find a batch that is about to be numbered. A second comes only as a heartbeat.
+            let is_waiting = !frame.caught_up && frame.entries.is_empty() && frame.cursor == self.cursor;
+            if is_waiting && was_waiting {
+                eprintln!("warning: the server has yet to put its newest writes in the feed; its log may say why");
+            }
+            was_waiting = is_waiting;
 
             let mut lines = Lines::default();
             if let Some(interruption) = frame.interruption {

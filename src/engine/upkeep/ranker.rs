@@ -1,6 +1,6 @@
 //! Makes the top lists: of holders from players' state, and of an hour's or a day's gainers from `gains`.
 //!
-//! It walks the accounts in short steps with long pauses, so it holds no snapshot open and takes a small share of one core.
+//! It walks the accounts in short steps with pauses, so it holds no snapshot open and takes a small share of one core.
 //! One replica at a time works on a bucket, and only after something has moved in it.
 
 use std::ops::RangeInclusive;
@@ -21,6 +21,8 @@ const ACCOUNTS_PER_STEP: i64 = 500;
 const LISTS_PER_STEP: usize = 100;
 /// A step is followed by a pause of so many times its length, so a walk works a fortieth of the time.
 const PAUSE_FACTOR: u32 = 39;
+/// Once a walk has taken `ranking_interval`, it works a third of the time. A large game's lists would be stale otherwise.
+const HURRIED_PAUSE_FACTOR: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long other replicas keep away from a bucket after its walker last showed that it lives.
 const LEASE: Duration = Duration::from_secs(30);
@@ -44,7 +46,7 @@ async fn rank_all_stale(engine: &Engine, granularity: Granularity) -> store::Res
         let Some(job) = engine.ranking_pool.get().await?.claim_ranking(granularity, LEASE).await? else {
             return Ok(());
         };
-        let mut walk = Walk { engine, job, work: Duration::ZERO, renewed: Instant::now() };
+        let mut walk = Walk { engine, job, began: Instant::now(), work: Duration::ZERO, renewed: Instant::now() };
         // It shares the lease of the holders, which a database's first ranking takes.
         if job.bucket == Bucket::ALL_TIME && !engine.ranking_pool.get().await?.feed_ends().await?.has_opening {
             walk.renewing_during(opening::record(&engine.shared.store)).await?;
@@ -56,6 +58,7 @@ async fn rank_all_stale(engine: &Engine, granularity: Granularity) -> store::Res
 struct Walk<'a> {
     engine: &'a Engine,
     job: RankingJob,
+    began: Instant,
     /// The time spent in steps so far.
     work: Duration,
     renewed: Instant,
@@ -70,11 +73,10 @@ impl Walk<'_> {
         loop {
             let mut connection = pool.get().await?;
             let began = Instant::now();
-            let accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_STEP).await?;
-            let (Some(first), Some(last)) = (accounts.first(), accounts.last()) else { break };
-            aside::throughout(offer(&mut connection, bucket, first.clone()..=last.clone(), &mut lists)).await?;
+            let Some(accounts) = next_step(&mut connection, bucket, after.as_ref()).await? else { break };
+            aside::throughout(offer(&mut connection, bucket, &accounts, &mut lists)).await?;
             drop(connection);
-            after = Some(last.clone());
+            after = Some(accounts.end().clone());
             self.pause_after(began.elapsed()).await?;
         }
         for some in lists.into_lists().chunks(LISTS_PER_STEP) {
@@ -93,7 +95,9 @@ impl Walk<'_> {
         if self.renewed.elapsed() > RENEW_AFTER {
             self.renew().await?;
         }
-        sleep((step * PAUSE_FACTOR).min(LONGEST_PAUSE)).await;
+        let is_late = self.began.elapsed() > self.engine.shared.options.ranking_interval;
+        let factor = if is_late { HURRIED_PAUSE_FACTOR } else { PAUSE_FACTOR };
+        sleep((step * factor).min(LONGEST_PAUSE)).await;
         Ok(())
     }
 
@@ -116,17 +120,31 @@ impl Walk<'_> {
     }
 }
 
+/// The accounts to read next, or `None` at the end. Accounts that gained and lost nothing cost the gainers no step.
+async fn next_step(
+    connection: &mut Connection,
+    bucket: Bucket,
+    after: Option<&AccountId>,
+) -> store::Result<Option<RangeInclusive<AccountId>>> {
+    if bucket != Bucket::ALL_TIME {
+        return connection.gainers_after(bucket, after).await;
+    }
+    let accounts = connection.accounts_after(after, ACCOUNTS_PER_STEP).await?;
+    let (Some(first), Some(last)) = (accounts.first(), accounts.last()) else { return Ok(None) };
+    Ok(Some(first.clone()..=last.clone()))
+}
+
 /// Offers the accounts to each list of the bucket.
 async fn offer(
     connection: &mut Connection,
     bucket: Bucket,
-    accounts: RangeInclusive<AccountId>,
+    accounts: &RangeInclusive<AccountId>,
     lists: &mut TopLists,
 ) -> store::Result<()> {
     let (rows, measures): (_, &[Measure]) = if bucket == Bucket::ALL_TIME {
-        (connection.holdings(&accounts).await?, &[Measure::Held])
+        (connection.holdings(accounts).await?, &[Measure::Held])
     } else {
-        (connection.gains(bucket, &accounts).await?, &[Measure::Net, Measure::Gained, Measure::Lost])
+        (connection.gains(bucket, accounts).await?, &[Measure::Net, Measure::Gained, Measure::Lost])
     };
     for (AccountThing { account, thing }, turnover) in rows {
         for &measure in measures {

@@ -5,7 +5,7 @@ use prost::Message;
 use tonic::{Code, Request, Response, Status};
 
 use crate::catalog::{self, Source};
-use crate::engine::publishing::{Conditions, Judgement, Mode, Proposal, Published};
+use crate::engine::publishing::{Conditions, Direction, Judgement, Mode, Proposal, Published};
 use crate::engine::{Error, TestClock, aside};
 use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
@@ -109,8 +109,10 @@ impl AdminService for Api {
         let response = match report.catalog {
             Some(catalog) => {
                 let (caller, reason) = (caller.name.as_str(), request.reason.as_str());
-                let (missing, resets) = (IfMissing::Refuse, &resets[..]);
-                self.propose(Proposal { catalog, files, missing, resets, caller, reason, mode, conditions }).await?
+                let (missing, resets, direction) = (IfMissing::Refuse, &resets[..], Direction::Forward);
+                let proposal =
+                    Proposal { catalog, files, missing, resets, caller, reason, direction, mode, conditions };
+                self.propose(proposal).await?
             }
             None => {
                 let version = self.engine.live_version().await?.unwrap_or(0);
@@ -138,9 +140,10 @@ impl AdminService for Api {
         };
         let preview = Mode::Preview { repeats: Repeats::Grouped, first_line: 0 };
         let mode = if request.validate_only { preview } else { Mode::Publish };
-        let (caller, missing) = (caller.name.as_str(), IfMissing::Retire);
+        let (caller, missing, direction) = (caller.name.as_str(), IfMissing::Retire, Direction::Rollback);
+        let proposal = Proposal { catalog, files, missing, resets: &[], caller, reason, direction, mode, conditions };
         let v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, .. } =
-            self.propose(Proposal { catalog, files, missing, resets: &[], caller, reason, mode, conditions }).await?;
+            self.propose(proposal).await?;
         Ok(Response::new(v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed }))
     }
 

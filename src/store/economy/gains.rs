@@ -11,6 +11,7 @@ use crate::store::error::Result;
 use crate::store::statement::Statement;
 use crate::store::table::Write;
 
+const ROWS_PER_HOUR_AND_STEP: i64 = 2000;
 const ROWS_PER_PRUNE: i64 = 5000;
 
 pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
@@ -47,6 +48,28 @@ pub(super) fn erase(account: &AccountId, write: &mut Write) {
 }
 
 impl Connection {
+    /// The next range of accounts with rows in the bucket. It ends at the account with which some hour has filled a step,
+    /// or else at the last.
+    pub async fn gainers_after(
+        &mut self,
+        bucket: Bucket,
+        after: Option<&AccountId>,
+    ) -> Result<Option<RangeInclusive<AccountId>>> {
+        let mut statement = Statement::new(
+            "select min(first), coalesce(min(last) filter (where is_full), max(last))
+             from generate_series($1::bigint, $2::bigint - 1, 3600000) hour, lateral (
+                 select min(account_id) as first, max(account_id) as last, count(*) = $4 as is_full from (
+                     select account_id from gains where hour_millis = hour and account_id > $3 order by account_id limit $4
+                 ) step
+             ) ends
+             having count(first) > 0",
+        );
+        statement.bind(bucket.start_millis).bind(bucket.end_millis());
+        statement.bind(after.map_or("", AccountId::as_str)).bind(ROWS_PER_HOUR_AND_STEP);
+        let ends: Option<(String, String)> = statement.fetch(self).await?.pop();
+        Ok(ends.map(|(first, last)| AccountId::trusted(&first)..=AccountId::trusted(&last)))
+    }
+
     /// All that a range of accounts gained and lost in an hour or a day.
     pub async fn gains(
         &mut self,
