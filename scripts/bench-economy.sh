@@ -64,15 +64,26 @@ play() {
     echo "  $1 accounts: $(sql --command "$entries") entries" >&2
 }
 
+# On the database that was made last.
+large_sql() { url=$import_url sql --command "$1"; }
+lists_are_fresh() { [ "$(large_sql "select bool_and(changes = ranked_changes) from rankings")" = t ]; }
+# list_age GRANULARITY: for how many seconds the oldest of those lists has lacked something.
+list_age() {
+    large_sql "select coalesce(max(extract(epoch from now()) - greatest(as_of_millis, start_millis) / 1000), 0)::int
+               from rankings where granularity = '$1' and changes <> ranked_changes"
+}
+alone() { measure "$1" consume --endpoint "$address" --concurrency 1 --accounts 1000; }
+longest() { sort -g "$work/$1.samples" | tail -n 1; }
+
 if [[ $parts == *" economy "* ]]; then
     addresses=() pids=()
     for accounts in 100000 1000000; do
         import_into "economy_$accounts"
         addresses[accounts]=$address pids+=("$pid")
         url=$import_url TALLYKEEP_ENDPOINT=$address play $accounts
+        # An empty list would be quick to read.
+        until lists_are_fresh; do sleep 1; done
     done
-    # An empty list would be quick to read.
-    until grep -q accountId <<<"$(ask "$address" 'ListTopGainers {"definition_id": "arrow"}')"; do sleep 5; done
     for number in "${!questions[@]}"; do
         for _ in $(seq $((runs * 20))); do
             for accounts in 100000 1000000; do
@@ -84,21 +95,30 @@ if [[ $parts == *" economy "* ]]; then
         row "${questions[number]:0:43}" "$(ratio "question_$number".{1000000,100000}) x the time at a tenth of the size"
     done
 
-    # The next runs have a walk over all holdings beside them, which is timed with its pauses.
-    is_ranked="select changes = ranked_changes from rankings where granularity = 'all_time'"
-    until [ "$(url=$import_url sql --command "$is_ranked")" = t ]; do sleep 1; done
-    url=$import_url sql --command "update rankings set changes = changes + 1, resting_until = now() where granularity = 'all_time'"
-    began=$(clock)
     for _ in $(seq "$runs"); do
-        measure unasked consume --endpoint "$address" --concurrency 1 --accounts 1000
+        alone unasked
         while :; do for question in "${questions[@]}"; do ask "$address" "$question" >/dev/null; done; done &
         asker=$!
-        measure asked consume --endpoint "$address" --concurrency 1 --accounts 1000
+        alone asked
         kill $asker && { wait $asker || true; }
     done
-    row "One caller, beside one question after another" "p99 $(median asked.p99_millis) ms, against $(median unasked.p99_millis) ms"
+    row "One caller, beside one question after another" "$(ratio {asked,unasked}.p99_millis) x the p99 alone"
 
-    until [ "$(url=$import_url sql --command "$is_ranked")" = t ]; do sleep 1; done
-    row "Ranking the holders of 1,000,000 accounts" "$(since "$began") s"
+    large_sql "update rankings set changes = changes + 1, resting_until = now()"
+    began=$(clock)
+    until lists_are_fresh; do alone ranking; done
+    row "Making every top list afresh" "$(since "$began") s"
+    row "  one caller, in the worst run beside that" "p99 $(longest ranking.p99_millis) ms, against $(median unasked.p99_millis) ms"
+
+    # Long enough for a list to be made, to rest and to be made again.
+    seconds=480 measure busy purchase --endpoint "$address" &
+    buyer=$!
+    while kill -0 $buyer 2>/dev/null; do
+        for granularity in hour day all_time; do note "age_$granularity" "$(list_age $granularity)"; done
+        sleep 2
+    done
+    wait $buyer
+    row "Top lists, at $(median busy.per_second) purchases a second" \
+        "at most $(longest age_hour) s old (an hour's), $(longest age_day) s (a day's), $(longest age_all_time) s (holders)"
     kill "${pids[@]}" && wait "${pids[@]}"
 fi
