@@ -65,14 +65,14 @@ play() {
 }
 
 # On the database that was made last.
-large_sql() { url=$import_url sql --command "$1"; }
-lists_are_fresh() { [ "$(large_sql "select bool_and(changes = ranked_changes) from rankings")" = t ]; }
+latest_sql() { url=$import_url sql --command "$1"; }
+lists_are_fresh() { [ "$(latest_sql "select bool_and(changes = ranked_changes) from rankings")" = t ]; }
 # list_age GRANULARITY: for how many seconds the oldest of those lists has lacked something.
 list_age() {
-    large_sql "select coalesce(max(extract(epoch from now()) - greatest(as_of_millis, start_millis) / 1000), 0)::int
+    latest_sql "select coalesce(max(extract(epoch from now()) - greatest(as_of_millis, start_millis) / 1000), 0)::int
                from rankings where granularity = '$1' and changes <> ranked_changes"
 }
-alone() { measure "$1" consume --endpoint "$address" --concurrency 1 --accounts 1000; }
+one_caller() { measure "$1" consume --endpoint "$address" --concurrency 1 --accounts 1000; }
 longest() { sort -g "$work/$1.samples" | tail -n 1; }
 
 if [[ $parts == *" economy "* ]]; then
@@ -96,17 +96,17 @@ if [[ $parts == *" economy "* ]]; then
     done
 
     for _ in $(seq "$runs"); do
-        alone unasked
+        one_caller unasked
         while :; do for question in "${questions[@]}"; do ask "$address" "$question" >/dev/null; done; done &
         asker=$!
-        alone asked
+        one_caller asked
         kill $asker && { wait $asker || true; }
     done
     row "One caller, beside one question after another" "$(ratio {asked,unasked}.p99_millis) x the p99 alone"
 
-    large_sql "update rankings set changes = changes + 1, resting_until = now()"
+    latest_sql "update rankings set changes = changes + 1, resting_until = now()"
     began=$(clock)
-    until lists_are_fresh; do alone ranking; done
+    until lists_are_fresh; do one_caller ranking; done
     row "Making every top list afresh" "$(since "$began") s"
     row "  one caller, in the worst run beside that" "p99 $(longest ranking.p99_millis) ms, against $(median unasked.p99_millis) ms"
 

@@ -61,10 +61,7 @@ async fn every_question_prints_as_a_table_csv_and_json() {
 async fn a_long_answer_is_fetched_page_by_page() {
     let app = App::start().await;
     let accounts = Vec::from_iter((0..1100).map(|number| format!("p{number:04}")));
-    for some in accounts.chunks(1000) {
-        let earn = |id: &String| json!({"operations": [operation("adjust_balance", id, json!({"currency_id": "gold", "amount": 1}))]});
-        app.call("Batch", json!({"requests": Value::from_iter(some.iter().map(earn)), "brief": true})).await;
-    }
+    app.earn_each(accounts.iter().map(|account| (account.clone(), 1))).await;
     app.database.counted().await;
     let json: Value = economy(&app, "accounts --limit 1100 --format json").await.ok().parse().unwrap();
     assert_eq!(each(&json["rows"], "account"), json!(accounts));

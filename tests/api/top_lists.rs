@@ -29,13 +29,7 @@ async fn holders_are_ranked_over_characters_sockets_and_mailboxes() {
 async fn the_top_hundred_are_found_among_more_accounts_than_one_step_reads() {
     let app = App::start().await;
     let earn = async |amounts: &[(usize, i64)]| {
-        for some in amounts.chunks(1000) {
-            let requests = some.iter().map(|(number, amount)| {
-                let fields = json!({"currency_id": "gold", "amount": amount});
-                json!({"operations": [operation("adjust_balance", &format!("p{number}"), fields)]})
-            });
-            app.call("Batch", json!({"requests": Value::from_iter(requests), "brief": true})).await;
-        }
+        app.earn_each(amounts.iter().map(|(number, gold)| (format!("p{number}"), *gold))).await;
     };
     // A busy hour takes two steps, and a quiet one lies across them.
     let busy_hour = Vec::from_iter((0..2503).map(|number| (number, number as i64 * 389 % 2503 + 1)));

@@ -240,6 +240,18 @@ impl Client {
         self.must("AdjustBalance", json!({"currency_id": "gold", "amount": gold})).await;
     }
 
+    /// Gives each account its gold, in as few calls as it can.
+    pub async fn earn_each(&self, earnings: impl IntoIterator<Item = (String, i64)>) {
+        let mut requests = Vec::new();
+        for (account, gold) in earnings {
+            let earning = operation("adjust_balance", &account, json!({"currency_id": "gold", "amount": gold}));
+            requests.push(json!({"operations": [earning]}));
+        }
+        for some in requests.chunks(1000) {
+            self.call("Batch", json!({"requests": some, "brief": true})).await;
+        }
+    }
+
     pub async fn balance(&self, currency: &str) -> i64 {
         let balances = self.pages("ListBalances", json!({}), "balances").await;
         int(&list(&balances).iter().find(|it| it["currency_id"] == currency).unwrap()["amount"])

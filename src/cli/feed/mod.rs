@@ -94,7 +94,7 @@ impl Follower {
             let frame = frame.ok_or_else(|| Status::unavailable("the stream has ended"))?;
             self.failures_in_a_row = 0;
 
-            // The first frame may find a batch that is about to be numbered. A second comes only as a heartbeat.
+            // One such frame is normal just after a write. A second in a row means that a whole heartbeat has passed.
             let is_waiting = !frame.caught_up && frame.entries.is_empty() && frame.cursor == self.cursor;
             if is_waiting && was_waiting {
                 eprintln!("warning: the server has yet to put its newest writes in the feed; its log may say why");

@@ -1,6 +1,6 @@
 //! Makes the top lists: of holders from players' state, and of an hour's or a day's gainers from `gains`.
 //!
-//! It walks the accounts in short steps with pauses, so it holds no snapshot open and takes a small share of one core.
+//! It walks the accounts in short steps with pauses, so it holds no snapshot open and leaves time for writes.
 //! One replica at a time works on a bucket, and only after something has moved in it.
 
 use std::ops::RangeInclusive;
@@ -72,19 +72,19 @@ impl Walk<'_> {
         let mut after = None;
         loop {
             let mut connection = pool.get().await?;
-            let began = Instant::now();
+            let step_began = Instant::now();
             let Some(accounts) = next_step(&mut connection, bucket, after.as_ref()).await? else { break };
             aside::throughout(offer(&mut connection, bucket, &accounts, &mut lists)).await?;
             drop(connection);
             after = Some(accounts.end().clone());
-            self.pause_after(began.elapsed()).await?;
+            self.pause_after(step_began.elapsed()).await?;
         }
         for some in lists.into_lists().chunks(LISTS_PER_STEP) {
             let mut connection = pool.get().await?;
-            let began = Instant::now();
+            let step_began = Instant::now();
             connection.save_top_lists(bucket, some).await?;
             drop(connection);
-            self.pause_after(began.elapsed()).await?;
+            self.pause_after(step_began.elapsed()).await?;
         }
         let rest = (self.work * REST_FACTOR).max(SHORTEST_REST).min(self.engine.shared.options.ranking_interval);
         pool.get().await?.finish_ranking(self.job, as_of_millis, rest).await
@@ -120,7 +120,7 @@ impl Walk<'_> {
     }
 }
 
-/// The accounts to read next, or `None` at the end. Accounts that gained and lost nothing cost the gainers no step.
+/// The accounts to read next, or `None` at the end. A walk for gainers skips accounts that moved nothing in its bucket.
 async fn next_step(
     connection: &mut Connection,
     bucket: Bucket,

@@ -7,9 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::rules::LATEST_MILLIS;
-
-use crate::rules::DAY_MILLIS;
+use crate::rules::{DAY_MILLIS, LATEST_MILLIS};
 
 /// The end of a window that has none.
 pub const NEVER: i64 = i64::MAX;

@@ -11,6 +11,7 @@ use crate::store::error::Result;
 use crate::store::statement::Statement;
 use crate::store::table::Write;
 
+/// About how many rows one step of a ranking reads from each hour.
 const ROWS_PER_HOUR_AND_STEP: i64 = 2000;
 const ROWS_PER_PRUNE: i64 = 5000;
 
@@ -48,8 +49,8 @@ pub(super) fn erase(account: &AccountId, write: &mut Write) {
 }
 
 impl Connection {
-    /// The next range of accounts with rows in the bucket. It ends at the account with which some hour has filled a step,
-    /// or else at the last.
+    /// The next range of accounts with rows in the bucket. It ends as soon as any one hour has a step's worth of rows in it.
+    /// If no hour has that many left, it takes all the rest.
     pub async fn gainers_after(
         &mut self,
         bucket: Bucket,
