@@ -19,6 +19,8 @@ services:
     command: ["serve", "--listen", "0.0.0.0:50051", "--config", "/config/tallykeep.toml", "--catalog", "/config/catalog", "--allow-unauthenticated"]
     environment:
       TALLYKEEP_DATABASE_URL: postgres://tallykeep:tallykeep@postgres/tallykeep
+      TALLYKEEP_CONSOLE: "true"
+      TALLYKEEP_ENVIRONMENT: Development
     ports:
       - "127.0.0.1:50051:50051"
     volumes:

@@ -19,3 +19,11 @@ pub fn check_visible(what: &str, text: &str) -> anyhow::Result<()> {
         None => Ok(()),
     }
 }
+
+/// `text` on one line, with whatever could steer a terminal or reorder the line spelt out.
+pub fn inert(text: &str) -> String {
+    let steers = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+    };
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

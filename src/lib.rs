@@ -16,6 +16,7 @@
 
 mod catalog;
 mod cli;
+mod console;
 mod engine;
 mod grpc;
 mod invisible;

@@ -46,7 +46,7 @@ pub(super) struct Contents<'a> {
 }
 
 /// The text, and whether some bytes were not UTF-8.
-pub(super) fn text_of(bytes: &[u8]) -> (String, bool) {
+pub fn text_of(bytes: &[u8]) -> (String, bool) {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     (text.replace("\r\n", "\n").replace('\r', "\n"), is_malformed)
 }

@@ -24,7 +24,7 @@ mod tree;
 
 use std::collections::BTreeMap;
 
-pub use contents::MAX_CATALOG_BYTES;
+pub use contents::{MAX_CATALOG_BYTES, text_of};
 pub use files::{Files, read, sample};
 pub use findings::{Cause, Finding, Severity, nearest};
 pub use grouping::{by_cause, count_causes};

@@ -4,14 +4,17 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use tokio::time::sleep;
 
+use super::demo;
 use super::output::{explain, joined, say};
 use super::postgres::Postgres;
-use super::serve::{Common, Signals, announce, until_stopped};
+use super::serve::{Common, Signals, announce, announce_console, until_stopped};
+use crate::Settings;
 use crate::catalog::{self, Files};
 use crate::engine::Engine;
+use crate::grpc::auth::Role;
 use crate::rules::show_time;
 use crate::server::{self, CheckedFiles, Purpose, Server};
 
@@ -25,6 +28,9 @@ pub struct Args {
     /// The folder that holds initdb and postgres, if they are not found
     #[arg(long, value_name = "DIR", env = "PG_BINDIR")]
     postgres_bin_dir: Option<PathBuf>,
+    /// Play some days of the sample game first, if there are no players yet
+    #[arg(long)]
+    demo: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -40,6 +46,11 @@ fn default_data_dir() -> Option<PathBuf> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut settings = args.common.settings(None, true)?;
+    settings.console = true;
+    if settings.environment.is_empty() {
+        settings.environment = "Development".to_owned();
+    }
+    let demo_key = args.demo.then(|| prepare_for_demo(&mut settings)).transpose()?;
     let mut signals = Signals::listen()?;
     let paths = settings.catalog.clone();
     let sources = if paths.is_empty() { Files::from(catalog::sample()) } else { catalog::read(&paths)? };
@@ -54,6 +65,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     let server = Server::start_on(listener, settings, Some(files), Purpose::Dev).await;
     let server = server.with_context(|| format!("cannot start on the data in {}", data_dir.display()))?;
+    announce_console(&server)?;
+    if let Some(key) = demo_key {
+        let played = demo::play(&server.address().to_string(), key.as_deref()).await;
+        played.context("the demo could not be played; it needs the sample catalog")?;
+    }
     say(format!("Postgres keeps its data in {}, and is at {}", data_dir.display(), postgres.url("postgres")))?;
     let (now_millis, kept) = server.engine.read(|state, catalog| Ok((state.now_millis, catalog.kept.clone()))).await?;
     say(format!("The game's time is {}", show_time(now_millis)))?;
@@ -73,6 +89,16 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         error = supervise(&mut postgres) => Err(error),
         never = publish_when_saved(&engine, &paths, sources) => match never {},
     }
+}
+
+/// Returns the secret of the key to play with, if there are keys.
+fn prepare_for_demo(settings: &mut Settings) -> anyhow::Result<Option<String>> {
+    ensure!(settings.tls_key.as_os_str().is_empty(), "--demo cannot be played over TLS");
+    let key = settings.keys.values().find(|key| key.role == Role::Admin).map(|key| key.secret.clone());
+    ensure!(key.is_some() || settings.keys.is_empty(), "--demo needs a key with the role admin, or no keys");
+    // So that the top lists are there at the first look.
+    settings.ranking_interval = settings.ranking_interval.min(Duration::from_secs(1));
+    Ok(key)
 }
 
 async fn supervise(postgres: &mut Postgres) -> anyhow::Error {

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use anyhow::{anyhow, ensure};
-use prost::Message;
 
 use super::output::inert_json;
 use super::remote::Remote;
@@ -38,30 +37,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub struct Fetched {
-    pub account: v1::ExportAccountResponse,
-    pub has_older_history: bool,
-}
-
 /// An account's state with up to this many of its latest transactions, as one message.
 pub async fn fetch(
     connection: &Connection,
     request: impl IntoRequest<v1::ExportAccountRequest>,
     transactions: usize,
-) -> anyhow::Result<Fetched> {
-    let mut parts = SupportServiceClient::new(connection.clone())
-        .max_decoding_message_size(usize::MAX)
-        .export_account(request)
-        .await?
-        .into_inner();
-    // The state comes first, so once there is enough history there is everything.
-    let mut all = v1::ExportAccountResponse::default();
-    while all.transactions.len() <= transactions
-        && let Some(part) = parts.message().await?
-    {
-        all.merge(part.encode_to_vec().as_slice())?;
-    }
-    let has_older_history = all.transactions.len() > transactions;
-    all.transactions.truncate(transactions);
-    Ok(Fetched { account: all, has_older_history })
+) -> anyhow::Result<client::Export> {
+    let mut client = SupportServiceClient::new(connection.clone()).max_decoding_message_size(usize::MAX);
+    Ok(client::join_export(client.export_account(request).await?.into_inner(), transactions).await?)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::anyhow;
 
-use super::export::{Fetched, fetch};
+use super::export::fetch;
 use super::output::{inert_json, joined, say, table};
 use super::remote::Remote;
 use crate::grpc::client;
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let request = v1::ExportAccountRequest { account_id: args.account.clone() };
-    let Fetched { account: all, has_older_history: has_older } =
+    let client::Export { account: all, has_older_history: has_older } =
         fetch(&args.remote.connect().await?, request, args.history).await?;
     if args.json {
         let json = client::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;

@@ -3,6 +3,7 @@
 mod audit;
 mod bench;
 mod catalog;
+mod demo;
 mod dev;
 mod economy;
 mod export;

@@ -9,24 +9,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
 
 use crate::grpc::client::Status;
+pub use crate::invisible::inert;
 
-/// `text` on one line, with whatever could steer a terminal or reorder the line spelt out.
-pub fn inert(text: &str) -> String {
-    let steers = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
-    };
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
-/// The same, for text of several lines.
+/// [`inert`], for text of several lines.
 pub fn lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
-}
-
-/// The same for a cell of a CSV file. A spreadsheet would run one that begins like a formula.
-pub fn inert_cell(text: &str) -> String {
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula { format!("'{}", inert(text)) } else { inert(text) }
 }
 
 /// JSON escapes the other control characters itself.

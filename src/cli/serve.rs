@@ -90,6 +90,10 @@ impl Signals {
     }
 }
 
+pub fn announce_console(server: &Server) -> std::io::Result<()> {
+    server.console_address.as_ref().map_or(Ok(()), |address| say(format!("The console is at {address}")))
+}
+
 pub fn announce(server: &Server) -> std::io::Result<()> {
     if let Some(address) = server.metrics_address {
         say(format!("Metrics are at http://{address}/metrics"))?;
@@ -113,6 +117,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         server = Server::start(settings) => server?,
         () = signals.received() => return Ok(()),
     };
+    announce_console(&server)?;
     announce(&server)?;
     until_stopped(server, &mut signals).await
 }

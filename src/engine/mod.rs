@@ -15,6 +15,7 @@ pub mod publishing;
 mod reads;
 mod rounds;
 mod side_lane;
+pub mod sign_ins;
 mod slow_lane;
 #[cfg(test)]
 mod tests;
@@ -226,6 +227,11 @@ impl Engine {
     pub async fn set_clock(&self, clock: TestClock) -> Result<i64> {
         self.pool.get().await?.set_clock(clock).await?;
         self.now_millis().await
+    }
+
+    /// Whether the test clock stands still.
+    pub async fn clock_is_frozen(&self) -> Result<bool> {
+        Ok(self.pool.get().await?.clock_is_frozen().await?)
     }
 
     /// The game's time.

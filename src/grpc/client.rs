@@ -1,4 +1,4 @@
-//! Connecting to a server, for the command line's own use.
+//! Calling the API, for the command line and the console.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -14,8 +14,11 @@ use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tower::BoxError;
 
 use super::auth::STATIC_DATA;
-use super::proto::DESCRIPTORS;
+use super::proto::{DESCRIPTORS, v1};
+use crate::catalog::Source;
 
+pub use super::layers::pages::{Gateway, LocalConnection};
+pub use super::status::{as_message, describe};
 pub use tonic::{Code, IntoRequest, Status, Streaming};
 
 pub type Connection = InterceptedService<Channel, Bearer>;
@@ -67,6 +70,43 @@ pub fn without_static_data<M>(message: M) -> tonic::Request<M> {
     let mut request = tonic::Request::new(message);
     request.metadata_mut().insert(STATIC_DATA, AsciiMetadataValue::from_static("omit"));
     request
+}
+
+pub struct Export {
+    pub account: v1::ExportAccountResponse,
+    pub has_older_history: bool,
+}
+
+/// Joins the parts of an export, with up to this many of the latest transactions.
+pub async fn join_export(
+    mut parts: Streaming<v1::ExportAccountResponse>,
+    transactions: usize,
+) -> Result<Export, Status> {
+    // The state comes first, so once there is enough history there is everything.
+    let mut all = v1::ExportAccountResponse::default();
+    while all.transactions.len() <= transactions
+        && let Some(part) = parts.message().await?
+    {
+        all.merge(part.encode_to_vec().as_slice()).map_err(|error| Status::from_error(error.into()))?;
+    }
+    let has_older_history = all.transactions.len() > transactions;
+    all.transactions.truncate(transactions);
+    Ok(Export { account: all, has_older_history })
+}
+
+/// The version, and its files.
+pub async fn join_catalog_files(
+    mut parts: Streaming<v1::GetCatalogFilesResponse>,
+) -> Result<(i64, Vec<Source>), Status> {
+    let (mut version, mut files) = (0, Vec::<Source>::new());
+    while let Some(part) = parts.message().await? {
+        version = part.version;
+        match files.last_mut().filter(|last| last.name == part.name) {
+            Some(last) => last.bytes.extend(part.content),
+            None => files.push(Source { name: part.name, bytes: part.content }),
+        }
+    }
+    Ok((version, files))
 }
 
 fn descriptor(name: &str) -> Result<MessageDescriptor, BoxError> {

@@ -14,6 +14,11 @@ use tower::BoxError;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
+pub fn cryptography() -> crypto::CryptoProvider {
+    crypto::ring::default_provider()
+}
+
 pub struct Tls(TlsAcceptor);
 
 impl Tls {
@@ -24,8 +29,7 @@ impl Tls {
         // This error could quote a line of the key, so it is not passed on.
         let key = PrivateKeyDer::from_pem_file(key)
             .map_err(|_| format!("{}: not a readable private key in PEM", key.display()))?;
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
-        let mut config = ServerConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()))
+        let mut config = ServerConfig::builder_with_provider(Arc::new(cryptography()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(chain, key)?;

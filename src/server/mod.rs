@@ -16,8 +16,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Settings;
 use crate::catalog;
+use crate::console;
 use crate::engine::{self, Engine};
-use crate::grpc::auth::{Access, Capacity, Shares, Throttle, Tokens};
+use crate::grpc::auth::{Access, Capacity, Provider, Sessions, Shares, Throttle, Tokens};
 use crate::grpc::serve::{Listener, Tls};
 use crate::grpc::{self, Api};
 use crate::rules::Name;
@@ -32,6 +33,7 @@ const BACKLOG: i32 = 4096;
 pub struct Server {
     address: SocketAddr,
     pub(crate) metrics_address: Option<SocketAddr>,
+    pub(crate) console_address: Option<String>,
     pub(crate) engine: Arc<Engine>,
     serving: JoinHandle<()>,
     stopping: CancellationToken,
@@ -74,11 +76,14 @@ impl Server {
         };
         let allowed_origins = settings.allowed_origins.iter().map(|it| it.parse()).collect::<Result<_, _>>();
         let allowed_origins = allowed_origins.context("allowed_origins")?;
-        let options = grpc::serve::Options { allowed_origins, request_timeout: settings.request_timeout };
+        let console = settings.console.then(|| console_pages(&settings, &api)).transpose()?;
+        let options = grpc::serve::Options { allowed_origins, request_timeout: settings.request_timeout, console };
         let address = socket.local_addr()?;
+        let console_address = settings.console.then(|| console_address(&settings, address)).transpose()?;
         let listener = Listener { socket, tls, max_connections, idle_timeout: settings.idle_timeout };
         let serving = tokio::spawn(grpc::serve::serve(api, listener, options).map_err(|error| anyhow!(error))?);
-        Ok(Self { address, metrics_address, engine, serving, stopping, drain_timeout: settings.drain_timeout, tasks })
+        let drain_timeout = settings.drain_timeout;
+        Ok(Self { address, metrics_address, console_address, engine, serving, stopping, drain_timeout, tasks })
     }
 
     /// Where it listens, which matters when the port asked for was 0.
@@ -184,6 +189,25 @@ fn access(settings: &Settings, connections: usize) -> anyhow::Result<Arc<Access>
     let throttle = Throttle::new(settings.player_requests_per_second, settings.player_streams, reads_at_once);
     let shares = Shares::new(&Capacity { calls: settings.max_in_flight, streams: settings.max_streams, connections });
     Ok(Arc::new(Access::new(keys, tokens, throttle, shares)))
+}
+
+fn console_pages(settings: &Settings, api: &Api) -> anyhow::Result<axum::Router> {
+    let provider = settings.provider_settings(console::SIGN_IN_CALLBACK)?.map(Provider::new).transpose();
+    let provider = provider.context("single sign-on cannot be set up")?;
+    Ok(console::pages(console::Options {
+        sessions: Sessions { access: Arc::clone(&api.access), engine: Arc::clone(&api.engine), provider },
+        address: settings.console_address()?,
+        environment: settings.environment.clone(),
+        is_for_testing: settings.test_clock,
+        has_tls: !settings.tls_key.as_os_str().is_empty(),
+    }))
+}
+
+fn console_address(settings: &Settings, listening: SocketAddr) -> anyhow::Result<String> {
+    let scheme = if settings.tls_key.as_os_str().is_empty() { "http" } else { "https" };
+    let host =
+        if listening.ip().is_unspecified() { format!("localhost:{}", listening.port()) } else { listening.to_string() };
+    Ok(settings.console_address()?.map_or_else(|| format!("{scheme}://{host}/console"), String::from))
 }
 
 async fn forget_idle_players(access: Arc<Access>) {

@@ -6,6 +6,7 @@ mod cell;
 mod delimited;
 mod number;
 mod workbook;
+pub mod writing;
 
 use std::fmt;
 use std::path::Path;

@@ -25,6 +25,7 @@ mod refusals;
 mod schema;
 pub mod service;
 mod session;
+pub mod sign_ins;
 mod statement;
 mod table;
 mod tables;

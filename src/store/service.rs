@@ -42,6 +42,11 @@ impl Connection {
         Statement::new("select from service for no key update").execute(self).await
     }
 
+    pub async fn clock_is_frozen(&mut self) -> Result<bool> {
+        let frozen = Statement::new("select from service where clock_frozen_millis is not null").rows(self).await?;
+        Ok(!frozen.is_empty())
+    }
+
     pub async fn set_clock(&mut self, clock: TestClock) -> Result<()> {
         let (frozen_millis, now_millis) = match clock {
             TestClock::RealTime => (None, None),

@@ -149,7 +149,7 @@ fn the_api_page_has_every_rpc_and_refusal_in_the_words_of_the_protos() {
 
 #[test]
 fn the_settings_page_has_exactly_the_settings_and_their_defaults() {
-    let defaults = page("src/defaults.toml");
+    let defaults = page("src/settings/defaults.toml");
     let defaults = defaults.lines().filter_map(|line| line.split_once(" = "));
     let rows = table_rows(&page("docs/settings.md"));
     assert_eq!(

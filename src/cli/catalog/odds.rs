@@ -13,6 +13,7 @@ use crate::grpc::{odds_of_item, odds_of_table};
 use crate::rules::catalog::Catalog;
 use crate::rules::odds::{figure, percent};
 use crate::rules::{Decimal, Name};
+use crate::sheet::writing::inert_cell;
 use crate::v1;
 
 #[derive(clap::Args)]
@@ -202,7 +203,7 @@ fn of_stat(odds: &v1::StatOdds) -> Row {
 impl Row {
     fn for_csv(self, id: &str) -> [String; 9] {
         let Self { part, what, amount, chance, chance_with_pity, average, average_with_pity, notes } = self;
-        let [id, part, what, amount, notes] = [id, &part, &what, &amount, &notes].map(output::inert_cell);
+        let [id, part, what, amount, notes] = [id, &part, &what, &amount, &notes].map(inert_cell);
         [id, part, what, amount, chance, chance_with_pity, average, average_with_pity, notes]
     }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use crate::catalog::{self, Source};
 use crate::cli::output::{joined, say};
 use crate::cli::remote::Remote;
+use crate::grpc::client;
 use crate::v1::{self, admin_service_client::AdminServiceClient};
 
 #[derive(clap::Args)]
@@ -58,15 +59,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 /// The version, and its files. With none given, the live one.
 pub async fn fetch(remote: &Remote, version: Option<i64>) -> anyhow::Result<(i64, Vec<Source>)> {
     let request = v1::GetCatalogFilesRequest { version: version.unwrap_or(0) };
-    let mut parts = AdminServiceClient::new(remote.connect().await?).get_catalog_files(request).await?.into_inner();
-    let (mut version, mut files) = (0, Vec::<Source>::new());
-    while let Some(part) = parts.message().await? {
-        version = part.version;
-        match files.last_mut().filter(|last| last.name == part.name) {
-            Some(last) => last.bytes.extend(part.content),
-            None => files.push(Source { name: part.name, bytes: part.content }),
-        }
-    }
+    let parts = AdminServiceClient::new(remote.connect().await?).get_catalog_files(request).await?.into_inner();
+    let (version, files) = client::join_catalog_files(parts).await?;
     // Whatever the server sends, nothing is written outside the folder.
     Ok((version, catalog::with_portable_names(files)))
 }

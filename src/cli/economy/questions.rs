@@ -1,11 +1,11 @@
 //! Each of `tallykeep economy`'s questions, as calls and the rows of their replies.
 
-use super::report::Cell::{Flag, Number, Text, Time};
-use super::report::{Cell, Report};
+use super::report::Report;
 use super::{By, Gainers, OneThing, Order, Per, Series, Staff, Things};
 use crate::grpc::client::{Connection, Status};
 use crate::rules::economy::ranking::PLACES;
 use crate::rules::{DAY_MILLIS, HOUR_MILLIS};
+use crate::sheet::writing::Cell::{self, Flag, Number, Text, Time};
 use crate::v1::{self, economy_service_client::EconomyServiceClient};
 
 const PAGE_SIZE: usize = 1000;

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::cli::output::{inert, inert_cell, inert_json, say, table_of_any_width};
+use crate::cli::output::{inert_json, say, table_of_any_width};
 use crate::rules::show_time;
+use crate::sheet::writing::{Cell, to_csv};
 
-const MONTHS: &str = "january february march april may june july august september october november december";
 /// Longer than any id. A table cuts other text there.
 const TABLE_CELL_CHARS: usize = 130;
 
@@ -20,58 +20,21 @@ pub enum Format {
     Json,
 }
 
-pub enum Cell {
-    Text(String),
-    Number(i64),
-    Flag(bool),
-    /// In Unix milliseconds, or 0 for none.
-    Time(i64),
-}
-
-impl Cell {
-    fn plain(&self) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Number(number) => number.to_string(),
-            Self::Flag(flag) => flag.to_string(),
-            Self::Time(0) => String::new(),
-            Self::Time(millis) => show_time(*millis),
-        }
-    }
-
-    fn in_table(&self) -> String {
-        let text = self.plain();
-        match text.char_indices().nth(TABLE_CELL_CHARS) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        }
-    }
-
-    fn in_sheet(&self) -> String {
-        match self {
-            Self::Text(text) if looks_like_a_value(text) => format!("'{}", inert(text)),
-            Self::Text(text) => inert_cell(text),
-            other => other.plain(),
-        }
-    }
-
-    fn json(&self) -> Value {
-        match self {
-            Self::Number(number) => json!(number),
-            Self::Flag(flag) => json!(flag),
-            Self::Time(0) => Value::Null,
-            Self::Text(_) | Self::Time(_) => json!(self.plain()),
-        }
+fn in_table(cell: &Cell) -> String {
+    let text = cell.plain();
+    match text.char_indices().nth(TABLE_CELL_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
     }
 }
 
-/// A spreadsheet would round a long id of digits, drop its leading zeros, or make a date of `1-2` or `mar1`.
-fn looks_like_a_value(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let mut words = text.split(|c: char| c.is_ascii_digit() || " .,:/+-%()$".contains(c)).filter(|it| !it.is_empty());
-    let is_month = |word: &str| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word));
-    let is_numeric = words.all(|word| ["e", "am", "pm"].contains(&word) || is_month(word));
-    (is_numeric && text.contains(|c: char| c.is_ascii_digit())) || text == "true" || text == "false"
+fn in_json(cell: &Cell) -> Value {
+    match cell {
+        Cell::Number(number) => json!(number),
+        Cell::Flag(flag) => json!(flag),
+        Cell::Time(0) => Value::Null,
+        Cell::Text(_) | Cell::Time(_) => json!(cell.plain()),
+    }
 }
 
 #[derive(Default)]
@@ -105,7 +68,7 @@ impl Report {
     }
 
     fn print_table(&self) -> io::Result<()> {
-        table_of_any_width(&self.columns, self.rows.iter().map(|row| row.iter().map(Cell::in_table).collect()))?;
+        table_of_any_width(&self.columns, self.rows.iter().map(|row| row.iter().map(in_table).collect()))?;
         if self.rows.is_empty() {
             say("Nothing was found.")?;
         }
@@ -113,15 +76,7 @@ impl Report {
     }
 
     fn print_csv(&self) -> anyhow::Result<()> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(&self.columns)?;
-        for row in &self.rows {
-            writer.write_record(row.iter().map(Cell::in_sheet))?;
-        }
-        let bytes = writer.into_inner()?;
-        // Without this mark, Excel reads the file in the system's code page.
-        let byte_order_mark = if bytes.is_ascii() { "" } else { "\u{feff}" };
-        io::stdout().write_all(&[byte_order_mark.as_bytes(), &bytes].concat())?;
+        io::stdout().write_all(&to_csv(&self.columns, &self.rows)?)?;
         if let Some(age) = self.age() {
             eprintln!("{age}");
         }
@@ -129,10 +84,10 @@ impl Report {
     }
 
     fn print_json(&self) -> io::Result<()> {
-        let object = |row: &Vec<Cell>| Value::from_iter(self.columns.iter().copied().zip(row.iter().map(Cell::json)));
+        let object = |row: &Vec<Cell>| Value::from_iter(self.columns.iter().copied().zip(row.iter().map(in_json)));
         let mut report = json!({"rows": Vec::from_iter(self.rows.iter().map(object))});
         if let Some(millis) = self.as_of_millis {
-            report["as_of"] = Cell::Time(millis).json();
+            report["as_of"] = in_json(&Cell::Time(millis));
         }
         writeln!(io::stdout(), "{}", inert_json(&report.to_string()))
     }

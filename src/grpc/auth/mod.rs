@@ -1,7 +1,9 @@
 //! Who is calling, and whether they may.
 
 mod budget;
+mod oidc;
 mod roles;
+mod sessions;
 mod shares;
 mod throttle;
 mod tokens;
@@ -13,11 +15,14 @@ use std::time::Duration;
 use heck::ToUpperCamelCase;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
+use itertools::Itertools;
 use tonic::{Code, Request, Status};
 
 pub use budget::{Budget, Taken};
-use roles::Grant;
+pub use oidc::{Attempt, Provider, ProviderSettings};
+use roles::Roles;
 pub use roles::{Role, grant};
+pub use sessions::{SESSION_LIFETIME, SessionSecret, Sessions};
 pub use shares::{Capacity, Share, Shares};
 pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;
@@ -36,9 +41,9 @@ const LARGE_STREAM_PLACES: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Caller {
-    /// The key's name, which goes into the journal.
+    /// The key's or the person's name, which goes into the journal.
     pub name: Name,
-    role: Role,
+    roles: Roles,
     /// `None` for a key.
     token: Option<(PlayerToken, Arc<Allowance>)>,
     wants_static_data: bool,
@@ -58,18 +63,32 @@ fn forbidden(message: String) -> Status {
 
 impl Caller {
     fn with_key(name: Name, role: Role) -> Self {
-        Self { name, role, token: None, wants_static_data: true, is_anonymous: false }
+        Self::with_roles(name, Roles::from_iter([role]))
+    }
+
+    fn with_roles(name: Name, roles: Roles) -> Self {
+        Self { name, roles, token: None, wants_static_data: true, is_anonymous: false }
+    }
+
+    fn anonymous() -> Self {
+        Self { is_anonymous: true, ..Self::with_key(Name::trusted("anonymous"), Role::Admin) }
+    }
+
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+
+    fn has(&self, role: Role) -> bool {
+        self.roles.contains(&role)
     }
 
     pub fn must_be_granted(&self, rpc: &str) -> Result<(), Status> {
-        match grant(rpc) {
-            Some(Grant { roles, .. }) if roles.contains(&self.role) => Ok(()),
-            Some(Grant { roles, .. }) => {
-                let [own, granted] = [format!("{:?}", self.role), format!("{roles:?}")].map(|it| it.to_lowercase());
-                Err(forbidden(format!("the role {own} may not call {rpc}, which is for {granted}")))
-            }
-            None => Err(status(Code::Unimplemented, "NO_SUCH_RPC", "there is no such RPC")),
+        let grant = grant(rpc).ok_or_else(|| status(Code::Unimplemented, "NO_SUCH_RPC", "there is no such RPC"))?;
+        if grant.roles.iter().any(|role| self.has(*role)) {
+            return Ok(());
         }
+        let (own, granted) = (self.roles.iter().join(" and "), grant.roles.iter().join(", "));
+        Err(forbidden(format!("the role {own} may not call {rpc}, which is for [{granted}]")))
     }
 
     pub fn must_see(&self, player: &Player) -> Result<(), Status> {
@@ -80,21 +99,22 @@ impl Caller {
     }
 
     pub fn authority(&self) -> Authority {
-        if self.role == Role::Support { Authority::WithinAllowance } else { Authority::Full }
+        let is_limited = self.has(Role::Support) && !self.has(Role::Admin);
+        if is_limited { Authority::WithinAllowance } else { Authority::Full }
     }
 
     /// Whether a write of this caller's goes into the staff log. With no keys a game server is an admin too, so only
     /// the operations that are not for game servers alone count.
     pub fn acts_as_staff(&self, operations: &[Operation]) -> bool {
         if !self.is_anonymous {
-            return self.role != Role::Server;
+            return !self.has(Role::Server);
         }
         let mut grants = operations.iter().filter_map(|operation| grant(&operation.name.to_upper_camel_case()));
         grants.any(|grant| grant.roles != [Role::Server, Role::Admin])
     }
 
     pub fn audience(&self) -> Audience {
-        Audience { sees_hidden: self.role != Role::Player, wants_static_data: self.wants_static_data }
+        Audience { sees_hidden: !self.has(Role::Player), wants_static_data: self.wants_static_data }
     }
 
     /// `None` for a key.
@@ -150,14 +170,14 @@ impl Access {
         Self { keys: keys.collect(), tokens, throttle, shares }
     }
 
-    pub fn identify(&self, headers: &HeaderMap) -> Result<Caller, Status> {
+    /// `signed_in` is the person for whom the console calls. No request from outside can carry one.
+    pub fn identify(&self, headers: &HeaderMap, signed_in: Option<&Caller>) -> Result<Caller, Status> {
         let header = headers.get(AUTHORIZATION);
-        let mut caller = match header.and_then(bearer) {
-            Some(secret) => self.holder_of(secret)?,
-            None if self.keys.is_empty() => {
-                Caller { is_anonymous: true, ..Caller::with_key(Name::trusted("anonymous"), Role::Admin) }
-            }
-            None => {
+        let mut caller = match (signed_in, header.and_then(bearer)) {
+            (Some(person), _) => person.clone(),
+            (None, Some(secret)) => self.holder_of(secret)?,
+            (None, None) if self.keys.is_empty() => Caller::anonymous(),
+            (None, None) => {
                 let instead = if header.is_some() { ": the one sent lacks Bearer, or is not all ASCII" } else { "" };
                 let message = format!(
                     "send the header \"authorization: Bearer KEY\"{instead}; for the command line, set TALLYKEEP_KEY"

@@ -2,28 +2,32 @@
 
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
     Server,
     Support,
     /// Only reads.
     Analyst,
+    /// Reads and publishes the catalog, and sees no player.
+    Designer,
     Admin,
     /// The holder of a player token. No key has this role.
     #[serde(skip)]
     Player,
 }
 
-use Role::{Admin, Analyst, Player, Server, Support};
+use Role::{Admin, Analyst, Designer, Player, Server, Support};
 
 #[rustfmt::skip]
-const GRANTS: [(&[Role], &[&str]); 7] = [
+const GRANTS: [(&[Role], &[&str]); 10] = [
     (&[Player, Server, Support, Analyst, Admin], &[
         "CanUseAction", "GetUsage", "ListUsage", "WatchUsage", "GetItem", "ListItems", "ListSoldItems", "ListContainers",
-        "ListBalances", "GetDefinition", "ListDefinitions", "WatchInventory", "ListOffers", "WatchPlayers", "GetOdds",
-        "ListPity", "ListMail",
+        "ListBalances", "WatchInventory", "ListOffers", "WatchPlayers", "ListPity", "ListMail",
     ]),
+    (&[Player, Server, Support, Analyst, Designer, Admin], &["GetDefinition", "ListDefinitions", "GetOdds"]),
+    (&[Server, Support, Analyst, Designer, Admin], &["GetCatalog", "GetGameStatus"]),
     (&[Server, Admin], &[
         "TryConsumeAction", "CreateItem", "DestroyItem", "TakeItems", "MoveItem", "SwapItems", "TransferItem", "SplitStack",
         "MergeStacks", "WearItems", "RepairItem", "EquipItem", "UnequipItem", "ReforgeItem", "EnhanceItem", "UseItem",
@@ -37,17 +41,18 @@ const GRANTS: [(&[Role], &[&str]); 7] = [
         "Execute", "Batch", "Refund", "SetLimitOverride", "DeleteCharacter", "GrantByMail", "ReturnMail", "CancelBroadcast",
         "ReversePurchase", "FreezeAccount",
     ]),
-    (&[Server, Support, Analyst, Admin], &["GetTransaction", "GetAccountTotals", "GetCatalog", "ListBroadcasts"]),
+    (&[Server, Support, Analyst, Admin], &["GetTransaction", "GetAccountTotals", "ListBroadcasts"]),
     (&[Support, Analyst, Admin], &[
         "ListHistory", "ListItemHistory", "WatchFeed", "ListSupply", "ListFlows", "ListLimitUses", "ListTopHolders",
         "ListTopGainers", "ListAccounts", "ListCharacters", "ListStaffActions",
     ]),
     (&[Support, Admin], &["RestoreItem", "ResetUsage", "ExportAccount", "RestoreCharacter", "UnfreezeAccount"]),
-    (&[Admin], &[
-        "EraseAccount", "PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles",
-        "GetUpgradeStatus", "FinishUpgrade", "SetClock",
-    ]),
+    (&[Designer, Admin], &["PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles"]),
+    (&[Admin], &["EraseAccount", "GetUpgradeStatus", "FinishUpgrade", "SetClock"]),
 ];
+
+/// A key or a token has one role. A person has those of all their groups.
+pub type Roles = arrayvec::ArrayVec<Role, 4>;
 
 pub struct Grant {
     pub rpc: &'static str,

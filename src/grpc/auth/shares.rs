@@ -28,6 +28,8 @@ pub struct StrangersShare {
     pub calls: Budget,
     /// Requests that were answered early, and are still being read.
     pub unread_requests: Budget,
+    /// Sessions of the console that are being started or looked up.
+    pub sign_ins: Budget,
 }
 
 pub struct Shares {
@@ -45,7 +47,11 @@ impl Shares {
             connections: Budget::new(capacity.connections * percent_of_connections / 100),
         };
         // The tenth of the connections that is left over lets newcomers in, whatever the others hold.
-        let strangers = StrangersShare { calls: Budget::new(1024), unread_requests: Budget::new(16_384) };
+        let strangers = StrangersShare {
+            calls: Budget::new(1024),
+            unread_requests: Budget::new(16_384),
+            sign_ins: Budget::new(128),
+        };
         Self { keys: share(256, 30), players: share(32, 60), strangers }
     }
 }

@@ -37,7 +37,7 @@ pub struct GrantedCallers(pub Arc<Access>);
 
 impl GrantedCallers {
     fn admit(&self, rpc: &str, request: &Request<Body>) -> Result<Caller, Status> {
-        let caller = self.0.identify(request.headers())?;
+        let caller = self.0.identify(request.headers(), request.extensions().get())?;
         if let Some(peer) = request.extensions().get::<Arc<Peer>>() {
             let own = caller.allowance().map(|player| &player.connections);
             peer.claim(own.into_iter().chain([&self.0.share_of(&caller).connections]));

@@ -6,6 +6,7 @@ mod intake;
 mod json;
 mod only_if;
 mod outlet;
+pub mod pages;
 mod probes;
 mod request_body;
 mod unread;
@@ -37,18 +38,24 @@ use only_if::OnlyIfLayer;
 pub struct Options {
     pub allowed_origins: Vec<HeaderValue>,
     pub request_timeout: Duration,
+    /// The console's pages, if it is on.
+    pub console: Option<axum::Router>,
 }
 
 /// The services inside their middleware. A request passes the layers from top to bottom.
 pub fn stack(routes: Routes, api: &Api, options: Options) -> Result<impl Handler + use<>, BoxError> {
     let (access, probed) = (Arc::clone(&api.access), api.clone());
     let probe = service_fn(move |request| ready(Ok::<_, Infallible>(probes::answer(&probed, &request))));
+    let is_page = if options.console.is_some() { pages::is_for_console } else { |_: &Request<Body>| false };
+    let console = options.console.unwrap_or_default();
     Ok(ServiceBuilder::new()
         // Count the bytes of every reply, in the form in which they leave.
         .map_response(outlet::metered)
         // Any layer below may answer without reading the request, which must not harm the connection.
         .map_request(move |request| unread::always_read_to_the_end(request, &access))
         .layer(OnlyIfLayer::new(probes::is_probe, layer_fn(|_| probe.clone())))
+        // The console guards its own pages, and sends its calls through all that follows.
+        .layer(OnlyIfLayer::new(is_page, layer_fn(|services| pages::with_gateway(console.clone(), services))))
         // Turn away web pages that are not allowed, and answer the preflights of those that are.
         .layer(ValidateRequestHeaderLayer::custom(AllowedOrigins(options.allowed_origins.as_slice().into())))
         .layer(OnlyIfLayer::new(is_from_web_page, cors(options.allowed_origins)))

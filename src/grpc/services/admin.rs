@@ -199,6 +199,16 @@ impl AdminService for Api {
         streamed(stream::iter(Vec::from_iter(json.chunks(FILE_CHUNK_BYTES).map(message))))
     }
 
+    async fn get_game_status(&self, _: Request<v1::GetGameStatusRequest>) -> Reply<v1::GetGameStatusResponse> {
+        let (now_millis, version) = self.engine.read(|state, catalog| Ok((state.now_millis, catalog.version))).await?;
+        Ok(Response::new(v1::GetGameStatusResponse {
+            server_time_unix_millis: now_millis,
+            catalog_version: version,
+            test_clock: self.test_clock,
+            clock_frozen: self.test_clock && self.engine.clock_is_frozen().await?,
+        }))
+    }
+
     async fn get_upgrade_status(&self, _: Request<v1::GetUpgradeStatusRequest>) -> Reply<v1::GetUpgradeStatusResponse> {
         Ok(Response::new(v1::GetUpgradeStatusResponse { finished: self.engine.upgrade_is_finished().await? }))
     }

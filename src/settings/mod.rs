@@ -1,5 +1,7 @@
 //! Settings, layered as defaults, file, `TALLYKEEP_*` variables and flags.
 
+mod console;
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -37,6 +39,24 @@ pub struct Settings {
     pub(crate) allow_unauthenticated: bool,
     #[serde(deserialize_with = "list")]
     pub(crate) allowed_origins: Vec<String>,
+    pub(crate) console: bool,
+    pub(crate) console_url: String,
+    pub(crate) environment: String,
+    oidc_issuer: String,
+    oidc_client_id: String,
+    oidc_client_secret: String,
+    #[serde(deserialize_with = "list")]
+    oidc_scopes: Vec<String>,
+    oidc_name_claim: String,
+    oidc_groups_claim: String,
+    #[serde(deserialize_with = "list")]
+    oidc_admin_groups: Vec<String>,
+    #[serde(deserialize_with = "list")]
+    oidc_support_groups: Vec<String>,
+    #[serde(deserialize_with = "list")]
+    oidc_designer_groups: Vec<String>,
+    #[serde(deserialize_with = "list")]
+    oidc_analyst_groups: Vec<String>,
     pub(crate) player_requests_per_second: u32,
     pub(crate) player_streams: usize,
     pub(crate) lanes: usize,
@@ -99,8 +119,7 @@ fn list<'de, D: Deserializer<'de>, T: From<String>>(deserializer: D) -> Result<V
 
 /// The library's own error would quote the value, which may be a secret in the wrong place.
 fn keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Key>, D::Error> {
-    let shape =
-        "each key needs exactly a `secret` and a `role`, which is \"server\", \"support\", \"analyst\" or \"admin\"";
+    let shape = "each key needs exactly a `secret` and a `role`, which is \"server\", \"support\", \"analyst\", \"designer\" or \"admin\"";
     BTreeMap::deserialize(deserializer).map_err(|_| de::Error::custom(shape))
 }
 
@@ -148,7 +167,11 @@ impl Settings {
     fn trim(&mut self) {
         let texts = [&mut self.database_url, &mut self.database_schema, &mut self.listen, &mut self.metrics_listen];
         let others = [&mut self.log, &mut self.log_format].into_iter().chain(&mut self.allowed_origins);
-        for text in texts.into_iter().chain(others).chain(self.keys.values_mut().map(|key| &mut key.secret)) {
+        let console =
+            [&mut self.console_url, &mut self.oidc_issuer, &mut self.oidc_client_id, &mut self.oidc_client_secret];
+        for text in
+            texts.into_iter().chain(others).chain(console).chain(self.keys.values_mut().map(|key| &mut key.secret))
+        {
             *text = trimmed(text).to_owned();
         }
         // Game servers sign with these too, so they stay as they are.
@@ -230,7 +253,7 @@ impl Settings {
                 bail!("the keys {other:?} and {name:?} have the same secret");
             }
         }
-        Ok(())
+        self.check_console()
     }
 }
 

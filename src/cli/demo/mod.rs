@@ -1,0 +1,57 @@
+//! `tallykeep dev --demo`: plays the last days of the sample game through the API, so that there is something to look at.
+
+mod day;
+mod events;
+mod players;
+
+use anyhow::anyhow;
+use rand::SeedableRng;
+
+use super::output::say;
+use crate::grpc::client;
+use crate::rules::{DAY_MILLIS, Dice, HOUR_MILLIS};
+use crate::v1::{self, admin_service_client::AdminServiceClient, economy_service_client::EconomyServiceClient};
+use players::{Character, ROSTER};
+
+const DAYS: i64 = 12;
+/// Of each day, in UTC. A third of the players come at each.
+const HOURS_OF_PLAY: [i64; 3] = [8, 14, 20];
+
+pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()> {
+    let connection = client::connect(endpoint, admin_key, None).await.map_err(|error| anyhow!(error))?;
+    let request = v1::ListAccountsRequest { page_size: 1, ..Default::default() };
+    if !EconomyServiceClient::new(connection.clone()).list_accounts(request).await?.into_inner().accounts.is_empty() {
+        return Ok(say("There are players already, so the demo adds none. For a fresh one, pass another --data-dir.")?);
+    }
+    let mut admin = AdminServiceClient::new(connection.clone());
+    let mut set_clock = async |unix_millis| admin.set_clock(v1::SetClockRequest { unix_millis, frozen: false }).await;
+    let now_millis = set_clock(0).await?.into_inner().unix_millis;
+    let characters = Vec::from_iter(ROSTER.iter().map(|ids| Character::new(&connection, ids)));
+    let mut dice = Dice::seed_from_u64(1);
+
+    let past = async {
+        let first_day_millis = (now_millis / DAY_MILLIS - DAYS) * DAY_MILLIS;
+        for day in 0..DAYS {
+            for (turn, hour) in HOURS_OF_PLAY.into_iter().enumerate() {
+                set_clock(first_day_millis + day * DAY_MILLIS + hour * HOUR_MILLIS).await?;
+                // The game grows: a few more join each day.
+                let joined = &characters[..characters.len().min(10 + 2 * day as usize)];
+                for character in joined.iter().skip(turn).step_by(HOURS_OF_PLAY.len()) {
+                    day::play(character, joined, &mut dice).await?;
+                }
+            }
+            events::after_day(DAYS - day, &characters).await?;
+        }
+        anyhow::Ok(())
+    }
+    .await;
+    // Even after a failure, the clock must not stay in the past.
+    set_clock(0).await?;
+    past?;
+
+    for character in characters.iter().step_by(2) {
+        day::play(character, &characters, &mut dice).await?;
+    }
+    events::today(&characters).await?;
+    Ok(say(format!("The demo has played {DAYS} days, with {} characters. Look for ada.", characters.len()))?)
+}

@@ -1,0 +1,170 @@
+//! What an action asks of the API. The preview and the confirmation make the same call.
+
+use maud::{Markup, html};
+
+use super::{effects, reason_in};
+use crate::console::catalog::{changes, files};
+use crate::console::economy::broadcasts;
+use crate::console::fields::Fields;
+use crate::console::problem::Problem;
+use crate::console::visit::Visit;
+use crate::console::words::{grouped, listed, refusals, sentence, time};
+use crate::rules::stops::Switch;
+use crate::v1::{self, operation::Operation};
+
+pub enum Plan {
+    Operation(Operation),
+    Erase { account_id: String },
+    Broadcast(v1::BroadcastRequest),
+    CancelBroadcast { mail_id: String },
+    Switch { switch: Switch, on: bool },
+    RollBack { version: i64 },
+}
+
+pub enum Outcome {
+    /// With the effect, for a preview.
+    Allowed(Markup),
+    /// A sentence for each cause.
+    Refused(Vec<String>),
+}
+
+/// What goes with every write.
+pub struct Envelope {
+    pub request_id: String,
+    pub reason: String,
+    pub validate_only: bool,
+    /// The catalog that the preview was made with.
+    pub catalog_version: i64,
+}
+
+impl Envelope {
+    pub fn of_preview(visit: &Visit) -> Self {
+        // Support cannot grant without a reason, even in a preview.
+        let reason = "preview".to_owned();
+        Self { request_id: String::new(), reason, validate_only: true, catalog_version: visit.game.catalog_version }
+    }
+
+    /// What a preview puts into the form that confirms it.
+    pub fn first_fields(visit: &Visit) -> Fields {
+        let mut fields = Fields::default();
+        fields.set("request_id", uuid::Uuid::now_v7().to_string());
+        fields.set("catalog_version", visit.game.catalog_version.to_string());
+        fields
+    }
+
+    pub fn hidden_inputs(form: &Fields) -> Markup {
+        html! { @for name in ["request_id", "catalog_version"] { input type="hidden" name=(name) value=(form.text(name)); } }
+    }
+
+    pub fn of_confirmation(form: &Fields) -> Result<Self, Problem> {
+        Ok(Self {
+            request_id: form.required("request_id")?,
+            reason: reason_in(form)?,
+            validate_only: false,
+            catalog_version: form.number("catalog_version")?.unwrap_or(0),
+        })
+    }
+
+    pub fn publishing(&self, files: Vec<v1::CatalogFile>) -> v1::PublishCatalogRequest {
+        v1::PublishCatalogRequest {
+            files,
+            request_id: self.request_id.clone(),
+            reason: self.reason.clone(),
+            validate_only: self.validate_only,
+            expected_version: self.catalog_version,
+            ..Default::default()
+        }
+    }
+}
+
+fn refused(visit: &Visit, all: &[v1::Refusal]) -> Outcome {
+    Outcome::Refused(all.iter().map(|refusal| refusals::explain(&visit.words, refusal)).collect())
+}
+
+fn of_catalog(visit: &Visit, accepted: bool, errors: &[String], lines: &[String]) -> Outcome {
+    if accepted {
+        Outcome::Allowed(changes::table_of(&visit.words, lines))
+    } else {
+        Outcome::Refused(errors.iter().map(|it| sentence(it)).collect())
+    }
+}
+
+impl Plan {
+    pub async fn run(self, visit: &Visit, envelope: &Envelope) -> Result<Outcome, Problem> {
+        let (request_id, reason, validate_only) =
+            (envelope.request_id.clone(), envelope.reason.clone(), envelope.validate_only);
+        Ok(match self {
+            Self::Operation(operation) => {
+                let operations = vec![v1::Operation { operation: Some(operation) }];
+                let request =
+                    v1::ExecuteRequest { operations, request_id, reason, validate_only, ..Default::default() };
+                let reply = visit.api.transactions().execute(request).await?.into_inner();
+                match reply.results.first() {
+                    Some(result) if validate_only => Outcome::Allowed(effects::of(visit, result).await?),
+                    _ if reply.allowed => Outcome::Allowed(html! {}),
+                    _ => refused(visit, &reply.refusals),
+                }
+            }
+            Self::Erase { account_id } => {
+                let effect = if validate_only {
+                    effects::of_erasure(visit, &account_id).await?
+                } else {
+                    html! {}
+                };
+                let request = v1::EraseAccountRequest { account_id, request_id, reason, validate_only };
+                let reply = visit.api.support().erase_account(request).await?.into_inner();
+                if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) }
+            }
+            Self::Broadcast(letter) => {
+                let effect = effect_of_broadcast(visit, &letter);
+                let request = v1::BroadcastRequest { request_id, reason, validate_only, ..letter };
+                let reply = visit.api.mail().broadcast(request).await?.into_inner();
+                if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) }
+            }
+            // The API has no preview of it. To cancel twice changes nothing.
+            Self::CancelBroadcast { mail_id } if validate_only => preview_of_cancelling(visit, &mail_id).await?,
+            Self::CancelBroadcast { mail_id } => {
+                visit.api.mail().cancel_broadcast(v1::CancelBroadcastRequest { mail_id, reason }).await?;
+                Outcome::Allowed(html! {})
+            }
+            Self::Switch { switch, on } => {
+                let files = files::with_switch(files::of_version(visit, envelope.catalog_version).await?, switch, on)?;
+                let reply = visit.api.admin().publish_catalog(envelope.publishing(files)).await?.into_inner();
+                of_catalog(visit, reply.accepted, &reply.errors, &reply.changes)
+            }
+            Self::RollBack { version } => {
+                let expected_version = envelope.catalog_version;
+                let request =
+                    v1::RollbackCatalogRequest { version, request_id, reason, validate_only, expected_version };
+                let reply = visit.api.admin().rollback_catalog(request).await?.into_inner();
+                of_catalog(visit, reply.accepted, &reply.errors, &reply.changes)
+            }
+        })
+    }
+}
+
+fn effect_of_broadcast(visit: &Visit, letter: &v1::BroadcastRequest) -> Markup {
+    let gifts = [visit.words.quantities(&letter.grants), visit.words.uses(&letter.granted_uses)].concat();
+    html! {
+        p.padded {
+            @match letter.existed_by_unix_millis {
+                0 => "Every account, new ones too,",
+                by => { "Every account that existed by " (time::instant(by)) " UTC" }
+            }
+            " can claim “" bdi { (letter.subject) } "” once. It holds " strong { (listed(gifts)) } "."
+        }
+    }
+}
+
+async fn preview_of_cancelling(visit: &Visit, mail_id: &str) -> Result<Outcome, Problem> {
+    let Some(broadcast) = broadcasts::find(visit, mail_id).await?.filter(|broadcast| broadcast.open) else {
+        return Ok(Outcome::Refused(vec!["That broadcast has already ended.".to_owned()]));
+    };
+    let subject = broadcast.mail.map(|letter| letter.subject).unwrap_or_default();
+    Ok(Outcome::Allowed(html! {
+        p.padded {
+            "“" bdi { (subject) } "” leaves every mailbox. The " (grouped(broadcast.claimed_count))
+            " accounts that have claimed it keep what they got."
+        }
+    }))
+}

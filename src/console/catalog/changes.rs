@@ -1,0 +1,121 @@
+//! The API's lines of changes, like `~ offers.apple.cost.gold: 5 -> 50 (×10)`, as a table.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use crate::console::widgets::Column::Text;
+use crate::console::widgets::{Tone, badge, table};
+use crate::console::words::{Words, capitalised, catalog_keys, listed, title};
+use crate::rules::catalog_keys::{DeclaredSection, sections};
+
+/// The most striking come first, so it is the least that are left out.
+const MOST_ROWS: usize = 500;
+
+#[derive(Default)]
+struct Change<'a> {
+    sign: &'a str,
+    section: &'a str,
+    /// `*` for many.
+    id: &'a str,
+    /// Empty for a whole entry.
+    key: &'a str,
+    /// What follows the colon.
+    values: &'a str,
+    /// Like `25,000 entries: a, b, c, and 24,997 more`.
+    many: &'a str,
+}
+
+impl<'a> Change<'a> {
+    /// `None` for a line that is only words.
+    fn parse(line: &'a str, live: &[DeclaredSection]) -> Option<Self> {
+        let (sign, rest) = line.split_once(' ').filter(|(sign, _)| ["+", "-", "~"].contains(sign))?;
+        let (section, _) = rest.split_once(['.', ':']).unwrap_or((rest, ""));
+        let (rest, many) = match rest.rsplit_once(" (").filter(|_| rest[section.len()..].starts_with(".*")) {
+            Some((rest, many)) => (rest, many.trim_end_matches(')')),
+            None => (rest, ""),
+        };
+        let (path, values) = rest.split_once(": ").unwrap_or((rest, ""));
+        let path = path.get(section.len() + 1..).unwrap_or_default();
+
+        // An id may hold dots, so it is the longest start of the path that the live catalog knows.
+        let entries = &live.iter().find(|it| it.name == section)?.entries;
+        let ends = path.match_indices('.').map(|(end, _)| end).chain([path.len()]).rev().chain([0]);
+        let id = ends.map(|end| &path[..end]).find(|id| *id == "*" || entries.contains_key(id)).unwrap_or(path);
+        Some(Self { sign, section, id, key: path[id.len()..].trim_start_matches('.'), values, many })
+    }
+
+    fn entry(&self, words: &Words) -> String {
+        if self.id == "*" { capitalised(self.many) } else { words.entry(self.section, self.id) }
+    }
+
+    fn row(&self, words: &Words) -> Markup {
+        let kind = match (self.sign, self.key) {
+            ("+", "") => badge(Tone::Good, "New"),
+            ("-", "") => badge(Tone::Bad, "Removed"),
+            _ => badge(Tone::Plain, "Changed"),
+        };
+        html! {
+            tr {
+                td { (kind) }
+                td { strong { (self.entry(words)) } small.line { (title(self.section)) } }
+                td { (words.key(self.key)) }
+                td { (self.effect(words)) }
+            }
+        }
+    }
+
+    fn effect(&self, words: &Words) -> Markup {
+        let value = catalog_keys::value;
+        match (self.sign, self.key, self.values.split_once(" -> ")) {
+            ("+", "", _) => html! { span.muted { (outline(words, self.values)) } },
+            (_, "", _) => html! { (capitalised(&self.values.replace(" -> ", " → ").replace('_', " "))) },
+            ("+", ..) => html! { ins { (value(self.values)) } },
+            ("~", _, Some((old, new))) => {
+                let factor = new.rsplit_once(" (").filter(|(_, remark)| remark.starts_with(['×', '÷']));
+                html! {
+                    del { (value(old)) } " → " ins { (value(factor.map_or(new, |(new, _)| new))) }
+                    @if let Some((_, remark)) = factor { " " (badge(Tone::Warning, remark.trim_end_matches(')'))) }
+                }
+            }
+            _ => html! { del { (value(self.values)) } },
+        }
+    }
+}
+
+/// A new entry's first keys, which come as `name = "Axe", stackable.max = 5`.
+fn outline(words: &Words, text: &str) -> String {
+    let mut terms = Vec::new();
+    let mut stretches = text.split(" = ");
+    let mut key = stretches.next().unwrap_or_default();
+    for (position, stretch) in stretches.with_position() {
+        let is_last = matches!(position, itertools::Position::Last | itertools::Position::Only);
+        let (value, next_key) = stretch.rsplit_once(", ").filter(|_| !is_last).unwrap_or((stretch, ""));
+        terms.push(format!("{}: {}", words.key(key), catalog_keys::value(value)));
+        key = next_key;
+    }
+    terms.join(" · ")
+}
+
+pub fn table_of(words: &Words, lines: &[String]) -> Markup {
+    let live = sections(&words.catalog);
+    let row = |line: &String| match Change::parse(line, &live) {
+        Some(change) => change.row(words),
+        None => html! { tr { td colspan="4" { (capitalised(line)) } } },
+    };
+    let columns = [Text("Change"), Text("Entry"), Text("Term"), Text("Value")];
+    html! {
+        (table(&columns, lines.iter().take(MOST_ROWS).map(row), "Nothing differs from the live catalog."))
+        @if lines.len() > MOST_ROWS { p.padded { "And " (lines.len() - MOST_ROWS) " more changes." } }
+    }
+}
+
+/// The staff log's details of a publish, as its version and the entries that it changed.
+pub fn gist(words: &Words, details: &str) -> String {
+    let (version, lines) = details.split_once(": ").unwrap_or((details, ""));
+    let live = sections(&words.catalog);
+    let entries = lines.split("; ").filter_map(|line| Change::parse(line, &live)).map(|change| change.entry(words));
+    match entries.unique().collect_vec() {
+        entries if entries.is_empty() => capitalised(version),
+        entries => format!("{}: {}", capitalised(version), listed(entries)),
+    }
+}

@@ -1,0 +1,82 @@
+//! One entry of the live catalog: its terms, its odds, and the offers that it is part of.
+
+use maud::{Markup, html};
+
+use super::odds;
+use crate::console::addresses::{self, CATALOG};
+use crate::console::layout::{Page, Shown};
+use crate::console::link::Link;
+use crate::console::problem::Problem;
+use crate::console::visit::Visit;
+use crate::console::widgets::{card, facts};
+use crate::console::words::{Thing, ThingKind, catalog_keys, title};
+use crate::rules::catalog_keys::sections;
+use crate::rules::offers::Offer;
+use crate::rules::{Name, Tag};
+use crate::v1;
+
+const MOST_OFFERS: usize = 50;
+
+pub async fn page(visit: Visit) -> Shown {
+    let (section, id) = (visit.query().text("section"), visit.query().text("id"));
+    let terms = terms(&visit, section, id).ok_or_else(|| Problem::not_found("The live catalog has no such entry."))?;
+    let odds = match odds_request(&visit, section, id) {
+        Some(request) => odds::cards(&visit, request).await?,
+        None => html! {},
+    };
+    let beside = html! { (odds) (offers_with(&visit, section, id)) };
+    let body = html! {
+        @if beside.0.is_empty() { .narrow { (terms) } } @else { .columns { .stack { (beside) } (terms) } }
+    };
+    let kind = [("items", ThingKind::Item), ("currencies", ThingKind::Currency)]
+        .into_iter()
+        .find(|(name, _)| *name == section);
+    let tools = html! {
+        @if let Some((_, kind)) = kind.filter(|_| visit.may("ListSupply")) {
+            a.button href=(addresses::flows(&Thing::new(kind, id))) { "In the economy" }
+        }
+    };
+    let page = Page { badges: html! { code { (id) } }, tools, ..Page::new(visit.words.entry(section, id), body) };
+    Ok(page.under(Link::to(CATALOG), "Catalog"))
+}
+
+fn terms(visit: &Visit, section: &str, id: &str) -> Option<Markup> {
+    let catalog = &visit.words.catalog;
+    let declared = *sections(catalog).iter().find(|it| it.name == section)?.entries.get(id)?;
+    let fact = |(key, value): (String, String)| (visit.words.key(&key), html! { (catalog_keys::value(&value)) });
+    Some(card("Terms", html! { .padded.wide-names { (facts(declared.keys(catalog).into_iter().map(fact))) } }))
+}
+
+fn odds_request(visit: &Visit, section: &str, id: &str) -> Option<v1::GetOddsRequest> {
+    let of_table = |id: &str| v1::GetOddsRequest { loot_id: id.to_owned(), ..Default::default() };
+    match section {
+        "items" => Some(v1::GetOddsRequest { definition_id: id.to_owned(), ..Default::default() }),
+        "loot" => Some(of_table(id)),
+        "offers" => Some(of_table(visit.words.catalog.offers.get(&Name::trusted(id))?.grants.loot.as_ref()?.as_str())),
+        _ => None,
+    }
+}
+
+fn offers_with(visit: &Visit, section: &str, id: &str) -> Markup {
+    let (name, tag) = (Name::trusted(id), Tag::trusted(id).key());
+    let has_part = |offer: &Offer| match section {
+        "items" => offer.cost.fixed.items.contains_key(&name) || offer.grants.goods.items.contains_key(&name),
+        "currencies" => {
+            offer.cost.fixed.currencies.contains_key(&name) || offer.grants.goods.currencies.contains_key(&name)
+        }
+        "limits" => offer.limits.iter().chain(offer.cost_uses.keys()).any(|limit| limit.key() == tag),
+        "loot" => offer.grants.loot.as_ref() == Some(&name),
+        _ => false,
+    };
+    let offers =
+        Vec::from_iter(visit.words.catalog.offers.iter().filter(|(_, offer)| has_part(offer)).map(|(id, _)| id));
+    let chips = html! {
+        .padded.chips {
+            @for id in offers.iter().take(MOST_OFFERS) {
+                a.chip href=(addresses::catalog_entry("offers", id.as_str())) { (title(id.as_str())) }
+            }
+            @if offers.len() > MOST_OFFERS { span.chip { (offers.len() - MOST_OFFERS) " more" } }
+        }
+    };
+    html! { @if !offers.is_empty() { (card("In these offers", chips)) } }
+}

@@ -1,0 +1,80 @@
+//! One item: its pieces, and its trail across owners.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::page_about;
+use super::timeline::{Owners, timeline};
+use crate::console::addresses;
+use crate::console::layout::Shown;
+use crate::console::problem::Problem;
+use crate::console::visit::Visit;
+use crate::console::widgets::{Tone, card, empty, facts, notice, pager, player_link};
+use crate::console::words::{grouped, pieces};
+use crate::grpc::client::Code;
+use crate::v1;
+
+const PAGE_SIZE: i32 = 50;
+
+pub async fn page(visit: Visit) -> Shown {
+    let (player, item_id) = (visit.query().player()?, visit.query().required("item")?);
+    let request = v1::ListItemHistoryRequest {
+        player: Some(player.clone()),
+        item_id: item_id.clone(),
+        page_size: PAGE_SIZE,
+        page_token: visit.query().owned("page"),
+    };
+    let trail = visit.api.support().list_item_history(request).await?.into_inner();
+    let results = || trail.transactions.iter().rev().flat_map(|transaction| &transaction.results);
+    let movements = || results().flat_map(|result| &result.movements).filter(|it| it.item_id == item_id);
+
+    let holders = movements().filter_map(|movement| movement.owner.as_ref()).chain([&player]);
+    let held = find(&visit, holders.map(|holder| holder.account_id.clone()).unique().collect(), &item_id).await?;
+    let last_seen = results().flat_map(|it| it.items.iter().chain(&it.sold_items)).find(|it| it.item_id == item_id);
+    let name = match (held.as_ref().or(last_seen), movements().next()) {
+        (Some(item), _) => pieces::name_of(&visit.words, item),
+        (None, Some(movement)) => visit.words.item(&movement.definition_id),
+        (None, None) => {
+            return Err(Problem::not_found("This player does not have that item, and history has no trace of it."));
+        }
+    };
+
+    let steps = html! {
+        @if trail.truncated { .padded { (notice(Tone::Warning, html! { "The trail is longer than can be followed." })) } }
+        @if trail.transactions.is_empty() { (empty("Nothing has happened to it, as far back as history is kept.")) }
+        (timeline(&visit, &trail.transactions, Owners::Several))
+        (pager(&visit, "page", &trail.next_page_token))
+    };
+    let state = match (&held, last_seen) {
+        (Some(item), _) => card("As it is now", state(&visit, item)),
+        (None, Some(item)) => card("As it was last seen here", state(&visit, item)),
+        (None, None) => card("As it is now", empty("It is in none of these players' containers.")),
+    };
+    Ok(page_about(&player, name, html! { .columns { (card("Its trail, oldest first", steps)) (state) } }))
+}
+
+/// Looks in these accounts' containers.
+async fn find(visit: &Visit, account_ids: Vec<String>, item_id: &str) -> Result<Option<v1::Item>, Problem> {
+    for account_id in account_ids {
+        let player = Some(v1::Player { account_id, ..Default::default() });
+        match visit.api.inventory().get_item(v1::GetItemRequest { player, item_id: item_id.into() }).await {
+            Ok(reply) => return Ok(reply.into_inner().item),
+            Err(status) if status.code() == Code::NotFound => {}
+            Err(status) => return Err(status.into()),
+        }
+    }
+    Ok(None)
+}
+
+fn state(visit: &Visit, item: &v1::Item) -> Markup {
+    let definition = addresses::catalog_entry("items", &item.definition_id);
+    let mut all = vec![
+        ("Item".to_owned(), html! { a href=(definition) { (visit.words.item(&item.definition_id)) } }),
+        ("Owner".to_owned(), item.owner.as_ref().map(player_link).unwrap_or_default()),
+        ("Where".to_owned(), html! { (pieces::place_of(item)) }),
+        ("Count".to_owned(), html! { (grouped(item.count)) }),
+    ];
+    all.extend(pieces::describe(&visit.words, item).into_iter().map(|(name, value)| (name, html! { bdi { (value) } })));
+    all.push(("Item id".to_owned(), html! { code { (item.item_id) } }));
+    html! { .padded { (facts(all)) } }
+}

@@ -1,0 +1,54 @@
+//! The catalog's keys and values, which are TOML, as words.
+
+use itertools::Itertools;
+
+use super::{Words, capitalised, limit, title};
+use crate::rules::Name;
+
+impl Words {
+    pub fn entry(&self, section: &str, id: &str) -> String {
+        match section {
+            "items" => self.item(id),
+            "limits" => limit(id),
+            _ if id.is_empty() => title(section),
+            _ => title(id),
+        }
+    }
+
+    /// `cost.iron_ore` is "Cost › Iron Ore", and `enhance.levels[2].chance` is "Enhance › Levels 2 › Chance".
+    pub fn key(&self, key: &str) -> String {
+        // Between quotes, a dot is part of an id.
+        let parts = key.split('"').enumerate().flat_map(|(index, stretch)| match index % 2 {
+            0 => stretch.split('.').filter(|part| !part.is_empty()).map(|part| self.part_of_key(part)).collect(),
+            _ if stretch.contains(['|', '#']) => {
+                vec![stretch.replace('|', " or ").replace('#', "any ").replace('_', " ")]
+            }
+            _ => vec![limit(stretch)],
+        });
+        parts.map(|part| capitalised(&part)).join(" › ")
+    }
+
+    fn part_of_key(&self, part: &str) -> String {
+        if self.catalog.items.contains_key(&Name::trusted(part)) {
+            return self.item(part);
+        }
+        part.replace(['_', '['], " ").replace(']', "")
+    }
+}
+
+/// What is not TOML, such as a value that was cut short, stays as it is.
+pub fn value(text: &str) -> String {
+    text.parse().map_or_else(|_| text.to_owned(), |value| plain(&value))
+}
+
+fn plain(value: &toml::Value) -> String {
+    match value {
+        toml::Value::String(text) => text.clone(),
+        toml::Value::Boolean(true) => "Yes".to_owned(),
+        toml::Value::Boolean(false) => "No".to_owned(),
+        toml::Value::Integer(number) => super::grouped(*number),
+        toml::Value::Array(values) => values.iter().map(plain).join(", "),
+        toml::Value::Table(table) if table.is_empty() => "Nothing".to_owned(),
+        other => other.to_string(),
+    }
+}

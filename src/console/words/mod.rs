@@ -1,0 +1,205 @@
+//! The game's words for the API's ids, numbers and codes.
+
+pub mod catalog_keys;
+pub mod pieces;
+pub mod refusals;
+pub mod story;
+pub mod time;
+
+use std::sync::Arc;
+
+use heck::ToTitleCase;
+use itertools::Itertools;
+
+use super::problem::Problem;
+use crate::rules::catalog::Catalog;
+use crate::rules::currency::Bundle;
+use crate::rules::{Name, Tag, quoted};
+use crate::v1;
+
+/// What the Unreal plugin's tags all begin with.
+const TAG_PREFIX: &str = "ActionLimit.";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum ThingKind {
+    Currency,
+    Item,
+    /// Of a limit.
+    Uses,
+}
+
+/// Something that a player can have an amount of.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Thing {
+    pub kind: ThingKind,
+    pub id: String,
+}
+
+impl Thing {
+    pub fn new(kind: ThingKind, id: impl ToString) -> Self {
+        Self { kind, id: id.to_string() }
+    }
+
+    /// From a message's fields, of which one is set.
+    pub fn of(currency_id: &str, definition_id: &str, action_tag: &str) -> Self {
+        match (currency_id, definition_id) {
+            ("", "") => Self::new(ThingKind::Uses, action_tag),
+            ("", _) => Self::new(ThingKind::Item, definition_id),
+            _ => Self::new(ThingKind::Currency, currency_id),
+        }
+    }
+
+    /// For a message's field: empty unless it is of that kind.
+    pub fn id_if(&self, kind: ThingKind) -> String {
+        if self.kind == kind { self.id.clone() } else { String::new() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Words {
+    pub catalog: Arc<Catalog>,
+}
+
+impl Words {
+    pub fn item(&self, definition_id: &str) -> String {
+        let name = self.catalog.items.get(&Name::trusted(definition_id)).map(|it| it.name.as_str());
+        name.filter(|name| !name.is_empty() && *name != definition_id)
+            .map_or_else(|| title(definition_id), str::to_owned)
+    }
+
+    pub fn name(&self, thing: &Thing) -> String {
+        match thing.kind {
+            ThingKind::Currency => title(&thing.id),
+            ThingKind::Item => self.item(&thing.id),
+            ThingKind::Uses => limit(&thing.id),
+        }
+    }
+
+    /// Like "50 gold", "Iron Sword", "3 × Arrow" or "2 uses of Dungeon › Chaos".
+    pub fn amount(&self, thing: &Thing, amount: i64) -> String {
+        match (thing.kind, amount) {
+            (ThingKind::Item, 1) => self.payable(thing),
+            _ => self.counted(thing, &grouped(amount)),
+        }
+    }
+
+    /// The same for an amount in words, such as a range.
+    pub fn counted(&self, thing: &Thing, amount: &str) -> String {
+        match thing.kind {
+            ThingKind::Currency => format!("{amount} {}", self.payable(thing).to_lowercase()),
+            ThingKind::Item => format!("{amount} × {}", self.payable(thing)),
+            ThingKind::Uses => {
+                format!("{amount} {} of {}", if amount == "1" { "use" } else { "uses" }, limit(&thing.id))
+            }
+        }
+    }
+
+    /// A part of a cost may be alternatives or a tag, like `free_gems|gems` or `#ore`.
+    fn payable(&self, thing: &Thing) -> String {
+        let id = Name::trusted(&thing.id);
+        if self.catalog.items.contains_key(&id) || self.catalog.currencies.contains_key(&id) {
+            return self.name(thing);
+        }
+        let name = |part: &str| part.strip_prefix('#').map_or_else(|| self.item(part), |tag| format!("any {tag}"));
+        thing.id.split('|').map(name).join(" or ")
+    }
+
+    pub fn quantities(&self, all: &[v1::Quantity]) -> Vec<String> {
+        Vec::from_iter(all.iter().map(|it| self.amount(&Thing::of(&it.currency_id, &it.definition_id, ""), it.amount)))
+    }
+
+    pub fn uses(&self, all: &[v1::Uses]) -> Vec<String> {
+        Vec::from_iter(all.iter().map(|it| self.amount(&Thing::new(ThingKind::Uses, &it.action_tag), it.amount)))
+    }
+
+    /// Amounts as the catalog holds them.
+    pub fn bundle<'a>(&self, goods: &Bundle, uses: impl IntoIterator<Item = (&'a Tag, &'a i64)>) -> Vec<String> {
+        let currencies = goods.currencies.iter().map(|(id, amount)| (Thing::new(ThingKind::Currency, id), amount));
+        let items = goods.items.iter().map(|(id, amount)| (Thing::new(ThingKind::Item, id), amount));
+        let uses = uses.into_iter().map(|(tag, amount)| (Thing::new(ThingKind::Uses, tag), amount));
+        currencies.chain(items).chain(uses).map(|(thing, amount)| self.amount(&thing, *amount)).collect()
+    }
+
+    /// All that claiming a letter would give.
+    pub fn enclosed(&self, letter: &v1::Mail) -> Vec<String> {
+        let stack = |item: &v1::Item| self.amount(&Thing::new(ThingKind::Item, &item.definition_id), item.count);
+        let mut all = Vec::from_iter(letter.items.iter().map(stack));
+        all.extend(self.quantities(&letter.currencies));
+        all.extend(self.quantities(&letter.grants));
+        all.extend(self.uses(&letter.granted_uses));
+        all.extend((!letter.loot_id.is_empty()).then(|| format!("loot from {}", title(&letter.loot_id))));
+        all
+    }
+
+    /// Currencies, limits and then items.
+    pub fn every_thing(&self) -> impl Iterator<Item = Thing> {
+        let currencies = self.catalog.currencies.keys().map(|id| Thing::new(ThingKind::Currency, id));
+        let limits = self.catalog.limits.values().map(|limit| Thing::new(ThingKind::Uses, &limit.tag));
+        currencies.chain(limits).chain(self.catalog.items.keys().map(|id| Thing::new(ThingKind::Item, id)))
+    }
+
+    /// What a person means by an id, or by a name that only one thing has.
+    pub fn find(&self, typed: &str) -> Result<Thing, Problem> {
+        let typed = typed.trim();
+        if let Some(thing) = self.every_thing().find(|thing| thing.id == typed) {
+            return Ok(thing);
+        }
+        let wanted = typed.to_lowercase();
+        let is_meant = |thing: &Thing| thing.id.to_lowercase() == wanted || self.name(thing).to_lowercase() == wanted;
+        match self.every_thing().filter(is_meant).at_most_one() {
+            Ok(Some(thing)) => Ok(thing),
+            Ok(None) => Err(Problem::invalid(format!("The catalog has no item, currency or limit {}.", quoted(typed)))),
+            Err(several) => {
+                let ids = several.take(5).map(|thing| thing.id).join(", ");
+                Err(Problem::invalid(format!("Several things are called {}. Give one's id: {ids}.", quoted(typed))))
+            }
+        }
+    }
+}
+
+/// An id as a name: `sunken_king` is "Sunken King". One that holds more than words stays as it is.
+pub fn title(id: &str) -> String {
+    let is_words = id.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c)) && id.contains(char::is_alphanumeric);
+    if is_words { id.to_title_case() } else { id.to_owned() }
+}
+
+/// `ActionLimit.Dungeon.EndlessColosseum` is "Dungeon › Endless Colosseum".
+pub fn limit(tag: &str) -> String {
+    tag.strip_prefix(TAG_PREFIX).unwrap_or(tag).split('.').map(title).join(" › ")
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut rest = text.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()
+}
+
+/// One of the API's messages, with a capital and a full stop.
+pub fn sentence(message: &str) -> String {
+    let stop = if message.ends_with(['.', '?']) { "" } else { "." };
+    format!("{}{stop}", capitalised(message))
+}
+
+/// Like "1,234,567".
+pub fn grouped(number: i64) -> String {
+    let digits = Vec::from_iter(number.unsigned_abs().to_string().chars());
+    let sign = if number < 0 { "−" } else { "" };
+    format!("{sign}{}", digits.rchunks(3).rev().map(String::from_iter).join(","))
+}
+
+pub fn signed(number: i64) -> String {
+    if number > 0 { format!("+{}", grouped(number)) } else { grouped(number) }
+}
+
+/// Like "a, b and c". A long list ends in how many more there are.
+pub fn listed(mut parts: Vec<String>) -> String {
+    const MOST_LISTED: usize = 6;
+    if parts.len() > MOST_LISTED {
+        let rest = parts.split_off(MOST_LISTED - 1).len();
+        parts.push(format!("{rest} more"));
+    }
+    match parts.split_last() {
+        None => "nothing".to_owned(),
+        Some((only, [])) => only.clone(),
+        Some((last, others)) => format!("{} and {last}", others.join(", ")),
+    }
+}
