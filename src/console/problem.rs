@@ -67,7 +67,7 @@ impl From<Status> for Problem {
             Code::ResourceExhausted => ("The server is busy", "Try again in a moment.".to_owned()),
             Code::Unavailable if error.reason == "ECONOMY_OPENING" => ("Not ready yet", said),
             Code::Unavailable | Code::DeadlineExceeded => {
-                ("The database did not answer", "Try again in a moment. Nothing is ever done twice.".to_owned())
+                ("The database did not answer", "Reload the page in a moment. Nothing is ever done twice.".to_owned())
             }
             _ => return Self::internal(status),
         };

@@ -50,7 +50,7 @@ fn destination(next: &str) -> &str {
 }
 
 fn page(site: &Site, next: &str, problem: Option<Problem>) -> Response {
-    let has_provider = site.options.sessions.provider.is_some();
+    let has_provider = site.options.sessions.has_provider();
     let body = html! {
         section.card.padded.stack {
             @if let Some(problem) = &problem { (problem.notice()) }

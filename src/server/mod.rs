@@ -195,7 +195,7 @@ fn console_pages(settings: &Settings, api: &Api) -> anyhow::Result<axum::Router>
     let provider = settings.provider_settings(console::SIGN_IN_CALLBACK)?.map(Provider::new).transpose();
     let provider = provider.context("single sign-on cannot be set up")?;
     Ok(console::pages(console::Options {
-        sessions: Sessions { access: Arc::clone(&api.access), engine: Arc::clone(&api.engine), provider },
+        sessions: Sessions::new(Arc::clone(&api.access), Arc::clone(&api.engine), provider),
         address: settings.console_address()?,
         environment: settings.environment.clone(),
         is_for_testing: settings.test_clock,

@@ -10,10 +10,11 @@ pub const SERVER: &str = "server-secret-0123456789";
 pub const ADMIN: &str = "admin-secret-0123456789";
 pub const SUPPORT: &str = "support-secret-0123456789";
 pub const ANALYST: &str = "analyst-secret-0123456789";
+pub const DESIGNER: &str = "designer-secret-0123456789";
 const SIGNING: &str = "new-token-secret-0123456789abcdef";
 const RETIRING: &str = "old-token-secret-0123456789abcdef";
 
-pub const KEYS: [(&str, &str); 11] = [
+pub const KEYS: [(&str, &str); 13] = [
     ("keys.game.secret", SERVER),
     ("keys.game.role", "server"),
     ("keys.next.secret", "next-secret-0123456789"),
@@ -22,6 +23,8 @@ pub const KEYS: [(&str, &str); 11] = [
     ("keys.desk.role", "support"),
     ("keys.charts.secret", ANALYST),
     ("keys.charts.role", "analyst"),
+    ("keys.prices.secret", DESIGNER),
+    ("keys.prices.role", "designer"),
     ("keys.ops.secret", ADMIN),
     ("keys.ops.role", "admin"),
     ("token_secrets", "new-token-secret-0123456789abcdef,old-token-secret-0123456789abcdef"),
@@ -58,6 +61,7 @@ async fn every_rpc_is_denied_to_every_role_that_is_not_granted_it() {
             ("server", SERVER),
             ("support", SUPPORT),
             ("analyst", ANALYST),
+            ("designer", DESIGNER),
             ("admin", ADMIN),
         ] {
             let code = app.key(key).attempt(rpc, json!({})).await.map_or_else(|status| status.code(), |_| Code::Ok);
@@ -68,6 +72,16 @@ async fn every_rpc_is_denied_to_every_role_that_is_not_granted_it() {
             );
         }
     }
+}
+
+#[test]
+fn a_designer_is_granted_nothing_that_names_a_player() {
+    let methods = DESCRIPTORS.services().flat_map(|service| Vec::from_iter(service.methods()));
+    for method in methods.filter(|method| granted(method.name(), "designer")) {
+        let is_of_catalog = ["Catalog", "Definition", "Odds", "GameStatus"].iter().any(|it| method.name().contains(it));
+        assert!(is_of_catalog, "{}", method.name());
+    }
+    assert!(granted("PublishCatalog", "designer"));
 }
 
 #[test]

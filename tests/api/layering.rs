@@ -1,4 +1,4 @@
-//! Imports run one way: cli → grpc → engine → store → rules, with catalog and sheet on rules alone.
+//! Imports run one way: cli and console → grpc → engine → store → rules, with catalog and sheet on rules alone.
 //! Within `store` and `grpc` they run one way between files too.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,14 +15,19 @@ fn sources(folder: &Path) -> Vec<(String, String)> {
 #[test]
 fn each_layer_uses_only_what_lies_below_it() {
     let pure = ["tokio", "sqlx", "tonic", "prost"];
-    let layers: [(&str, &[&str], &[&str]); 7] = [
+    let layers: [(&str, &[&str], &[&str]); 8] = [
         ("rules", &[], &pure),
-        ("sheet", &["rules"], &pure),
+        ("sheet", &["rules", "invisible"], &pure),
         ("catalog", &["rules", "sheet", "invisible"], &pure),
         ("store", &["rules"], &["tonic"]),
         ("engine", &["rules", "store"], &["sqlx", "tonic"]),
         ("grpc", &["rules", "catalog", "store", "engine"], &["sqlx"]),
-        ("cli", &["rules", "catalog", "engine", "grpc", "invisible", "server", "sheet", "v1"], &["sqlx", "tonic"]),
+        ("console", &["rules", "catalog", "grpc", "invisible", "sheet", "v1"], &["sqlx", "tonic"]),
+        (
+            "cli",
+            &["rules", "catalog", "engine", "grpc", "invisible", "server", "Settings", "sheet", "v1"],
+            &["sqlx", "tonic"],
+        ),
     ];
     for (layer, below, banned) in layers {
         for (path, source) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)) {

@@ -11,6 +11,8 @@ mod bad_input;
 mod batch;
 mod bench;
 mod broadcasts;
+mod console;
+mod console_access;
 mod containers;
 mod copying;
 mod costs;

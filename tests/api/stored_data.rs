@@ -10,7 +10,7 @@ use crate::support::*;
 
 const ACCOUNTS: [&str; 3] = ["ada", "bob", "gone"];
 
-const EXTRA: &str = r#"
+pub const EXTRA: &str = r#"
     offers.toll = { cost = { iron_ore = 1 } }
     limits.Weekly = { max_uses = 1, reset = "weekly", weekday = "friday" }
     [items.charm]
@@ -202,10 +202,9 @@ async fn assert_whole(database: &Database, recorded: &Value) {
     run(&["audit", "--database-url", &database.url], &[]).await.ok();
 }
 
-#[tokio::test]
-async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
-    let app = App::with(EXTRA, &[]).await;
-    let mut play = Play(&app, Vec::new());
+/// Needs [`EXTRA`] in the catalog. Returns each request with its reply.
+pub async fn play_every_write(app: &App) -> Vec<Value> {
+    let mut play = Play(app, Vec::new());
     play.limits_and_currency().await;
     play.stacks().await;
     app.set_clock(T0 + HOUR).await;
@@ -223,9 +222,16 @@ async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
     app.player("gone").earn(1).await;
     play.does("EraseAccount", json!({"account_id": "gone"})).await;
     app.player("ada").call("SettleRequest", json!({"request_id": "void"})).await;
+    play.1
+}
+
+#[tokio::test]
+async fn every_write_is_stored_so_that_another_process_reads_and_replays_it() {
+    let app = App::with(EXTRA, &[]).await;
+    let writes = play_every_write(&app).await;
 
     let cursor = app.player("ada").call("WatchUsage", json!({})).await["cursor"].take();
-    let recorded = json!({"writes": play.1, "reading": reading(&app).await, "cursor": cursor});
+    let recorded = json!({"writes": writes, "reading": reading(&app).await, "cursor": cursor});
     let history = recorded["reading"].to_string();
     let operations = DESCRIPTORS.get_message_by_name("tallykeep.v1.Operation").unwrap();
     let mut kinds: BTreeSet<_> = operations.fields().map(|field| field.name().to_owned()).collect();

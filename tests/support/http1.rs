@@ -60,7 +60,10 @@ pub async fn send_on(
 ) -> Answer {
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket)).await.unwrap();
     tokio::spawn(connection);
-    let request = http::Request::builder().method(method).uri(path).header("host", "localhost");
+    let mut request = http::Request::builder().method(method).uri(path);
+    if !headers.iter().any(|(name, _)| *name == "host") {
+        request = request.header("host", "localhost");
+    }
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
     let (head, body) = sender.send_request(request.body(Full::new(body.into())).unwrap()).await.unwrap().into_parts();
     Answer { status: head.status, headers: head.headers, body, unread: Vec::new() }

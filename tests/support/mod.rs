@@ -1,6 +1,7 @@
 //! What the test binaries share: real `tallykeep` processes, real Postgres, and a gRPC client.
 #![allow(dead_code, unused_imports, unused_macros, reason = "each binary uses a part")]
 
+mod browser;
 mod client;
 mod database;
 mod economy;
@@ -15,6 +16,7 @@ mod replica;
 
 use std::time::Duration;
 
+pub use browser::{Browser, CONSOLE, WebPage};
 pub use client::{Client, DESCRIPTORS, Frames, error_info, gold, method, operation, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use http1::{Answer, JSON, send, send_on};

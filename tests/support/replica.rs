@@ -114,7 +114,7 @@ impl Replica {
 
     /// A metric with its labels, or 0 if it has not been recorded. It needs the setting `metrics_listen`.
     pub async fn metric(&self, name: &str) -> f64 {
-        let address = self.greeting.split_once("http://").unwrap().1.split_once('/').unwrap().0;
+        let address = self.greeting.split_once("Metrics are at http://").unwrap().1.split_once('/').unwrap().0;
         let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
         socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.unwrap();
         let mut page = String::new();

@@ -7,7 +7,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{player_link, table};
-use crate::console::words::{grouped, limit, listed, pieces, refusals, title};
+use crate::console::words::{grouped, limit, listed, pieces, refusals, title, uses_left};
 use crate::grpc::client::Code;
 use crate::v1::{self, import_service_client::ImportServiceClient};
 
@@ -16,10 +16,6 @@ const MOST_ROWS: usize = 25;
 
 fn row(what: impl maud::Render, now: impl maud::Render, afterwards: impl maud::Render) -> Markup {
     html! { tr { td { (what) } td.muted { (now) } td { strong { (afterwards) } } } }
-}
-
-fn uses_left(usage: &v1::Usage) -> String {
-    format!("{} of {} left", grouped(usage.remaining), grouped(usage.max_uses))
 }
 
 fn stack(item: &v1::Item) -> String {
@@ -36,7 +32,9 @@ pub async fn of(visit: &Visit, result: &v1::OperationResult) -> Result<Markup, P
     for usage in result.usages.iter().take(MOST_ROWS) {
         let request = v1::GetUsageRequest { player: usage.owner.clone(), action_tag: usage.action_tag.clone() };
         let now = visit.api.limits().get_usage(request).await?.into_inner().usage.unwrap_or_default();
-        rows.push(row(limit(&usage.action_tag), uses_left(&now), uses_left(usage)));
+        if uses_left(&now) != uses_left(usage) || now.overridden != usage.overridden {
+            rows.push(row(limit(&usage.action_tag), uses_left(&now), uses_left(usage)));
+        }
     }
     for item in result.items.iter().take(MOST_ROWS) {
         let now = as_it_is(visit, item).await?.map_or_else(|| "None".to_owned(), |now| stack(&now));

@@ -33,8 +33,12 @@ use super::link::Link;
 use super::players::page_about;
 use super::problem::Problem;
 use super::visit::Visit;
-use super::widgets::{Tone, card, field, notice, player_link};
+use super::widgets::{Tone, card, field, notice, player_link, when};
+use super::words::{limit, story};
 use crate::rules::request::check_reason;
+use crate::v1;
+
+const MOST_UNDONE_SHOWN: usize = 10;
 
 #[rustfmt::skip]
 const ALL: [&Action; 21] = [
@@ -56,7 +60,7 @@ fn chosen(visit: &Visit) -> Result<&'static Action, Problem> {
 pub async fn preview(visit: Visit) -> Shown {
     let action = chosen(&visit)?;
     if !inputs::are_complete(action.inputs, visit.query()) {
-        return page(&visit, action, html! {});
+        return page(&visit, action, html! {}).await;
     }
     let envelope = Envelope::of_preview(&visit);
     let last_step = match action.run(&visit, &envelope).await {
@@ -67,7 +71,7 @@ pub async fn preview(visit: Visit) -> Shown {
         Ok(Outcome::Refused(why)) => refusal(&why),
         Err(problem) => problem.notice(),
     };
-    page(&visit, action, last_step)
+    page(&visit, action, last_step).await
 }
 
 /// The action and its inputs are in the query, as they were for the preview. The form has the rest.
@@ -83,7 +87,7 @@ pub async fn confirm(visit: Visit, Form(form): Form<Fields>) -> Result<Response,
         // It keeps its request id, since it may have taken effect.
         Err(problem) => (problem.status, html! { (problem.notice()) (confirmation(&visit, action, &form)) }),
     };
-    Ok(Page { status, ..page(&visit, action, last_step)? }.into_response())
+    Ok(Page { status, ..page(&visit, action, last_step).await? }.into_response())
 }
 
 fn check_confirmed(action: &Action, query: &Fields, form: &Fields) -> Result<(), Problem> {
@@ -156,15 +160,38 @@ fn confirmation(visit: &Visit, action: &Action, form: &Fields) -> Markup {
     }
 }
 
-fn page(visit: &Visit, action: &Action, last_step: Markup) -> Shown {
+/// What the action is about, besides its player.
+async fn subject(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
+    let query = visit.query();
+    if query.has("limit") && !inputs::has(action.inputs, "limit") {
+        return Ok(html! { p { "The limit " strong { (limit(query.text("limit"))) } } });
+    }
+    if !query.has("request") {
+        return Ok(html! {});
+    }
+    let (player, request_id) = (Some(query.player()?), query.owned("request"));
+    let request = v1::GetTransactionRequest { player, request_id, ..Default::default() };
+    let original = visit.api.support().get_transaction(request).await?.into_inner().transaction.unwrap_or_default();
+    let index = query.number("operation")?;
+    let undone = original.results.iter().filter(|it| index.is_none_or(|index| index == i64::from(it.operation_index)));
+    Ok(html! {
+        div {
+            a href=(addresses::transaction(query.text("account"), &original.request_id)) { (when(original.time_unix_millis)) }
+            @for result in undone.take(MOST_UNDONE_SHOWN) {
+                p { strong { (story::tell(&visit.words, result, &original.other_account_ids)) } }
+            }
+        }
+    })
+}
+
+async fn page(visit: &Visit, action: &Action, last_step: Markup) -> Shown {
     let player = visit.query().has("account").then(|| visit.query().player()).transpose()?;
+    let subject = subject(visit, action).await?;
     let body = html! {
-        .narrow.stack {
+        .halves {
             section.card.padded.stack {
                 @if let Some(player) = &player { p { "For " (player_link(player)) } }
-                @if visit.query().has("limit") && !inputs::has(action.inputs, "limit") {
-                    p { "The limit " strong { (super::words::limit(visit.query().text("limit"))) } }
-                }
+                (subject)
                 p.muted { (action.explanation) }
                 @if !action.inputs.is_empty() {
                     form.stack action=(ACTION) data-inputs {

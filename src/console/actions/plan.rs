@@ -12,6 +12,7 @@ use crate::console::words::{grouped, listed, refusals, sentence, time};
 use crate::rules::stops::Switch;
 use crate::v1::{self, operation::Operation};
 
+#[expect(clippy::large_enum_variant, reason = "a page makes one")]
 pub enum Plan {
     Operation(Operation),
     Erase { account_id: String },

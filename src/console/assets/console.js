@@ -1,4 +1,5 @@
 // What makes the pages live. Each of them works without it.
+// biome-ignore lint/suspicious/noRedundantUseStrict: it is no module, since a module would run after the page is drawn
 "use strict";
 
 /** The least time between two fetches of a page that keeps changing. */
@@ -32,10 +33,10 @@ function gameTime() {
 
 function span(millis) {
   const seconds = Math.ceil(Math.max(millis, 0) / 1000);
-  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
-  if (days) return `${days}d ${hours}h`;
-  if (hours) return `${hours}h ${minutes}m`;
-  return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
+  const counts = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const largest = counts.findIndex((count) => count > 0);
+  const units = counts.map((count, index) => count > 0 && `${count}${"dhms"[index]}`);
+  return units.slice(largest, largest + 2).filter(Boolean).join(" ") || "0s";
 }
 
 function instant(millis) {

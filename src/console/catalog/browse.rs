@@ -9,7 +9,7 @@ use crate::console::link::Link;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{Column, Tab, Tone, badge, filters, pager, query_input, table, tabs};
-use crate::console::words::{Words, catalog_keys, grouped, limit, listed, time, title};
+use crate::console::words::{Words, grouped, limit, listed, time, title};
 use crate::rules::catalog_keys::{Declared, sections};
 use crate::rules::items::Definition;
 use crate::rules::limits::{Limit, Period, Renewal, Schedule, WEEKDAYS};
@@ -98,7 +98,7 @@ fn row(words: &Words, entry: &Entry, tab: &str) -> Markup {
         Declared::Offer(offer) => terms(words, offer),
         Declared::Loot(loot) => vec![format!("{} from {} entries", loot.draws, loot.entries.len())],
         other => {
-            let term = |(key, value): (String, String)| format!("{}: {}", words.key(&key), catalog_keys::value(&value));
+            let term = |(key, value): (String, String)| words.term(&key, &value);
             vec![title(entry.section), other.keys(&words.catalog).into_iter().take(4).map(term).join(" · ")]
         }
     };

@@ -57,7 +57,7 @@ impl<'a> Change<'a> {
         html! {
             tr {
                 td { (kind) }
-                td { strong { (self.entry(words)) } small.line { (title(self.section)) } }
+                td { strong { (self.entry(words)) } @if !self.id.is_empty() { small.line { (title(self.section)) } } }
                 td { (words.key(self.key)) }
                 td { (self.effect(words)) }
             }
@@ -90,7 +90,7 @@ fn outline(words: &Words, text: &str) -> String {
     for (position, stretch) in stretches.with_position() {
         let is_last = matches!(position, itertools::Position::Last | itertools::Position::Only);
         let (value, next_key) = stretch.rsplit_once(", ").filter(|_| !is_last).unwrap_or((stretch, ""));
-        terms.push(format!("{}: {}", words.key(key), catalog_keys::value(value)));
+        terms.push(words.term(key, value));
         key = next_key;
     }
     terms.join(" · ")
@@ -112,6 +112,9 @@ pub fn table_of(words: &Words, lines: &[String]) -> Markup {
 /// The staff log's details of a publish, as its version and the entries that it changed.
 pub fn gist(words: &Words, details: &str) -> String {
     let (version, lines) = details.split_once(": ").unwrap_or((details, ""));
+    if details.ends_with('…') {
+        return format!("{}: many changes", capitalised(version));
+    }
     let live = sections(&words.catalog);
     let entries = lines.split("; ").filter_map(|line| Change::parse(line, &live)).map(|change| change.entry(words));
     match entries.unique().collect_vec() {

@@ -1,5 +1,6 @@
 //! One entry of the live catalog: its terms, its odds, and the offers that it is part of.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::odds;
@@ -9,7 +10,7 @@ use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{card, facts};
-use crate::console::words::{Thing, ThingKind, catalog_keys, title};
+use crate::console::words::{Thing, ThingKind, title};
 use crate::rules::catalog_keys::sections;
 use crate::rules::offers::Offer;
 use crate::rules::{Name, Tag};
@@ -26,7 +27,7 @@ pub async fn page(visit: Visit) -> Shown {
     };
     let beside = html! { (odds) (offers_with(&visit, section, id)) };
     let body = html! {
-        @if beside.0.is_empty() { .narrow { (terms) } } @else { .columns { .stack { (beside) } (terms) } }
+        @if beside.0.is_empty() { .narrow { (terms) } } @else { .halves { (terms) .stack { (beside) } } }
     };
     let kind = [("items", ThingKind::Item), ("currencies", ThingKind::Currency)]
         .into_iter()
@@ -43,8 +44,19 @@ pub async fn page(visit: Visit) -> Shown {
 fn terms(visit: &Visit, section: &str, id: &str) -> Option<Markup> {
     let catalog = &visit.words.catalog;
     let declared = *sections(catalog).iter().find(|it| it.name == section)?.entries.get(id)?;
-    let fact = |(key, value): (String, String)| (visit.words.key(&key), html! { (catalog_keys::value(&value)) });
-    Some(card("Terms", html! { .padded.wide-names { (facts(declared.keys(catalog).into_iter().map(fact))) } }))
+    let keys = declared.keys(catalog);
+    let groups = keys.iter().chunk_by(|(key, _)| group_of(key));
+    let facts_of_groups = groups.into_iter().map(|(group, keys)| {
+        let mut terms = keys.map(|(key, value)| visit.words.term(key[group.len()..].trim_start_matches('.'), value));
+        (visit.words.key(group), html! { (terms.join(" · ")) })
+    });
+    Some(card("Terms", html! { .padded { (facts(facts_of_groups)) } }))
+}
+
+/// The start of a key, which those on one line share: an entry of a list, or else its first part.
+fn group_of(key: &str) -> &str {
+    let end = key.find(']').map(|bracket| bracket + 1).or_else(|| key.find('.'));
+    &key[..end.unwrap_or(key.len())]
 }
 
 fn odds_request(visit: &Visit, section: &str, id: &str) -> Option<v1::GetOddsRequest> {

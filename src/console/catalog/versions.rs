@@ -14,6 +14,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Buttons, Number, Text};
 use crate::console::widgets::{Tone, badge, card, facts, pager, table, when};
+use crate::console::words::events::staff_member;
 use crate::console::words::grouped;
 use crate::v1;
 
@@ -37,7 +38,7 @@ pub async fn list(visit: Visit) -> Shown {
             tr {
                 td.unbroken { a href=(Link::to(VERSION).with("version", it.version)) { "Version " (it.version) } " " (live_mark(&visit, it.version)) }
                 td.unbroken { (when(it.time_unix_millis)) }
-                td { bdi { (it.caller) } }
+                td { bdi { (staff_member(&it.caller)) } }
                 td { bdi { (it.reason) } }
                 td { .links { (rollback_button(&visit, it.version)) } }
             }
@@ -68,7 +69,7 @@ pub async fn page(visit: Visit) -> Shown {
     let files = files::of_version(&visit, version).await?;
     let record = [
         ("Published", html! { (when(published.time_unix_millis)) " UTC" }),
-        ("By", html! { bdi { (published.caller) } }),
+        ("By", html! { bdi { (staff_member(&published.caller)) } }),
         ("Why", html! { bdi { (published.reason) } }),
     ];
     let rows = files.iter().map(|file| html! { tr { (file_cells(version, file)) } });

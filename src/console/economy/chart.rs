@@ -16,11 +16,15 @@ fn percent(share: f64) -> String {
     format!("{:.2}%", share * 100.0)
 }
 
-/// The round number, 1, 2 or 5 and zeros, at which an axis for up to `most` ends.
+/// The round number at which an axis for up to `most` ends.
 fn top_of_axis(most: i64) -> f64 {
     let most = most.max(2) as f64;
     let power = 10_f64.powf(most.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|step| step * power).find(|top| *top >= most).unwrap_or(10.0 * power)
+    [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 6.0, 8.0]
+        .into_iter()
+        .map(|step: f64| (step * power).round())
+        .find(|top| *top >= most)
+        .unwrap_or(10.0 * power)
 }
 
 /// Like "2.5k".
@@ -92,7 +96,7 @@ impl Chart<'_> {
                 @for (index, period) in periods.iter().enumerate() {
                     a href=(self.link.clone().with("at", period.start_millis)) {
                         title { (range.name_of(period.start_millis)) ": " (say(period)) }
-                        rect.column.chosen[self.chosen_start_millis == Some(period.start_millis)]
+                        rect.period.chosen[self.chosen_start_millis == Some(period.start_millis)]
                             x=(self.x(index as f64)) y="0%" width=(self.x(1.0)) height="100%" {}
                     }
                 }

@@ -19,7 +19,7 @@ use crate::sheet::writing::Cell;
 use crate::v1;
 
 /// The currencies of which there is most get a chart. The table has all.
-const CHARTS: usize = 4;
+const CHARTS: usize = 6;
 const PAGE_SIZE: i32 = 25;
 
 fn thing_of(supply: &v1::Supply) -> Thing {
@@ -61,7 +61,7 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
         (pager(&visit, "page", &items.next_page_token))
     };
     let body = html! {
-        @if !charts.is_empty() { .halves { @for chart in charts { (chart) } } }
+        @if !charts.is_empty() { .charts { @for chart in charts { (chart) } } }
         (card_with_tools("Currencies", csv_button(&visit, "currencies"), supplies(&visit, "Currency", &currencies)))
         (card_with_tools("Items", csv_button(&visit, "items"), item_list))
     };

@@ -14,7 +14,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{filters, pager, player_link, query_input, table, when};
-use crate::console::words::{Words, limit, story};
+use crate::console::words::{Words, events, limit};
 use crate::rules::{Name, Tag};
 use crate::sheet::writing::Cell;
 use crate::v1;
@@ -53,14 +53,14 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
 }
 
 fn what(action: &v1::StaffAction) -> String {
-    action.operations.iter().map(|name| story::operation(name)).join(", ")
+    action.operations.iter().map(|name| events::operation(name)).join(", ")
 }
 
 fn row(visit: &Visit, action: &v1::StaffAction) -> Markup {
     html! {
         tr {
             td.unbroken { (when(action.time_unix_millis)) }
-            td { a href=(Link::to(STAFF_LOG).with("who", &action.caller)) { bdi { (action.caller) } } }
+            td { a href=(Link::to(STAFF_LOG).with("who", &action.caller)) { bdi { (events::staff_member(&action.caller)) } } }
             td {
                 @match &action.player {
                     Some(player) => a href=(addresses::transaction(&player.account_id, &action.request_id)) { (what(action)) },
@@ -94,7 +94,7 @@ fn with_names(words: &Words, details: &str) -> String {
         let id = word.trim_end_matches(',');
         let name = match words.catalog.limit(&Tag::trusted(id)) {
             Ok((_, found)) => limit(found.tag.as_str()),
-            Err(_) if words.catalog.items.contains_key(&Name::trusted(id)) => words.item(id),
+            Err(_) if words.definition(id).is_some() => words.item(id),
             Err(_) if words.catalog.currencies.contains_key(&Name::trusted(id)) => id.replace('_', " "),
             Err(_) => id.to_owned(),
         };

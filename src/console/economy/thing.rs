@@ -14,7 +14,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Number, Text};
 use crate::console::widgets::{card_with_tools, choices, number_cell, table};
-use crate::console::words::{Thing, grouped, story, title};
+use crate::console::words::{Thing, events, grouped, title};
 use crate::sheet::writing::Cell;
 use crate::v1::{self, Split};
 
@@ -97,7 +97,7 @@ fn origin_of(flow: &v1::Flow) -> String {
     match (flow.operation.as_str(), format!("{}{}", flow.offer_id, flow.loot_id).as_str()) {
         ("", "") => "Everything else".to_owned(),
         ("", id) => title(id),
-        (operation, _) => story::operation(operation),
+        (operation, _) => events::operation(operation),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{Tone, badge, card_with_tools, countdown, empty, filters, pager, query_input};
-use crate::console::words::{grouped, limit};
+use crate::console::words::{grouped, limit, uses_left};
 use crate::v1;
 
 const ON_OVERVIEW: usize = 8;
@@ -76,7 +76,7 @@ fn row(visit: &Visit, player: &v1::Player, usage: &v1::Usage) -> Markup {
         li.limit {
             .spread {
                 span title=(usage.action_tag) { strong { (name) } (shared_mark(&usage.owner)) }
-                span.number { strong { (grouped(usage.remaining)) } " of " (grouped(usage.max_uses)) " left" }
+                span.number { (uses_left(usage)) }
             }
             progress value=(usage.remaining) max=(usage.max_uses.max(1)) aria-label={ (name) ", uses left" } {}
             .spread {

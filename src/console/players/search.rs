@@ -24,7 +24,7 @@ pub async fn page(visit: Visit) -> Shown {
         "" => "There are no players yet. An account appears when the game first writes to it.",
         _ => "No account's or character's id begins with that. Capitals count.",
     };
-    let columns = [Text("Account"), Text("Found by character"), Text("First seen"), Number("Transactions")];
+    let columns = [Text("Account"), Text("First seen"), Number("Transactions")];
     let body = html! {
         section.card {
             form.filters action=(PLAYERS) role="search" aria-label="Players" {
@@ -43,8 +43,11 @@ fn row(found: &v1::AccountMatch) -> Markup {
     let link = addresses::account(&found.account_id).with("character", &found.character_id);
     html! {
         tr {
-            td { a href=(link) { bdi { (found.account_id) } } @if found.frozen { " " (badge(Tone::Warning, "Frozen")) } }
-            td { bdi { (found.character_id) } }
+            td {
+                a href=(link) { bdi { (found.account_id) } }
+                @if !found.character_id.is_empty() { span.muted { ", as " bdi { (found.character_id) } } }
+                @if found.frozen { " " (badge(Tone::Warning, "Frozen")) }
+            }
             td { @if found.created_unix_millis > 0 { (when(found.created_unix_millis)) } }
             (number_cell(found.sequence))
         }

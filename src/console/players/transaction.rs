@@ -10,8 +10,8 @@ use crate::console::layout::Shown;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Buttons, Number, Text};
 use crate::console::widgets::{account_link, card, facts, pager, player_link, table, when};
-use crate::console::words::{Thing, listed, refusals, signed, story};
-use crate::v1;
+use crate::console::words::{Thing, events, listed, refusals, signed, story};
+use crate::v1::{self, ItemCause};
 
 pub async fn page(visit: Visit) -> Shown {
     let player = visit.query().player()?;
@@ -40,7 +40,7 @@ fn record(transaction: &v1::Transaction) -> Markup {
     let accounts = html! { .links { @for id in shown.chain(&transaction.other_account_ids) { (account_link(id)) } } };
     let all = [
         ("When", html! { (when(transaction.time_unix_millis)) " UTC" }),
-        ("Through", html! { bdi { (transaction.caller) } }),
+        ("By", html! { bdi { (transaction.caller) } }),
         (
             "Reason",
             html! { @if transaction.reason.is_empty() { span.muted { "None given" } } bdi { (transaction.reason) } },
@@ -54,7 +54,7 @@ fn record(transaction: &v1::Transaction) -> Markup {
 fn operations(visit: &Visit, transaction: &v1::Transaction) -> Markup {
     html! {
         ol.rows {
-            @if transaction.voided { li { "The game cancelled this request before it ran. Nothing changed." } }
+            @if transaction.voided && transaction.results.is_empty() { li { "The game cancelled this request before it ran. Nothing changed." } }
             @for result in &transaction.results {
                 li {
                     .spread {
@@ -91,7 +91,11 @@ fn sides<'a>(visit: &Visit, transaction: &'a v1::Transaction) -> IndexMap<&'a st
                 thing: story::thing_of(movement),
                 item_id: &movement.item_id,
                 gain: story::gain(movement),
-                how: story::cause(movement.cause()),
+                how: if movement.cause() == ItemCause::Sold && movement.delta > 0 {
+                    "held by the vendor"
+                } else {
+                    events::cause(movement.cause())
+                },
             };
             let remedy = remedies::of_movement(visit, transaction, result, movement);
             sides.entry(&owner.account_id).or_default().push(change.row(visit, remedy));

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::{Words, capitalised, limit, title};
-use crate::rules::Name;
 
 impl Words {
     pub fn entry(&self, section: &str, id: &str) -> String {
@@ -28,8 +27,13 @@ impl Words {
         parts.map(|part| capitalised(&part)).join(" › ")
     }
 
+    /// Like "Max: 5".
+    pub fn term(&self, key: &str, toml: &str) -> String {
+        if key.is_empty() { value(toml) } else { format!("{}: {}", self.key(key), value(toml)) }
+    }
+
     fn part_of_key(&self, part: &str) -> String {
-        if self.catalog.items.contains_key(&Name::trusted(part)) {
+        if self.definition(part).is_some() {
             return self.item(part);
         }
         part.replace(['_', '['], " ").replace(']', "")
@@ -43,6 +47,8 @@ pub fn value(text: &str) -> String {
 
 fn plain(value: &toml::Value) -> String {
     match value {
+        toml::Value::String(text) if text.is_empty() => "Empty".to_owned(),
+        toml::Value::Array(values) if values.is_empty() => "None".to_owned(),
         toml::Value::String(text) => text.clone(),
         toml::Value::Boolean(true) => "Yes".to_owned(),
         toml::Value::Boolean(false) => "No".to_owned(),

@@ -1,6 +1,7 @@
 //! The game's words for the API's ids, numbers and codes.
 
 pub mod catalog_keys;
+pub mod events;
 pub mod pieces;
 pub mod refusals;
 pub mod story;
@@ -14,6 +15,7 @@ use itertools::Itertools;
 use super::problem::Problem;
 use crate::rules::catalog::Catalog;
 use crate::rules::currency::Bundle;
+use crate::rules::items::Definition;
 use crate::rules::{Name, Tag, quoted};
 use crate::v1;
 
@@ -61,8 +63,12 @@ pub struct Words {
 }
 
 impl Words {
+    pub fn definition(&self, id: &str) -> Option<&Definition> {
+        self.catalog.items.get(&Name::trusted(id))
+    }
+
     pub fn item(&self, definition_id: &str) -> String {
-        let name = self.catalog.items.get(&Name::trusted(definition_id)).map(|it| it.name.as_str());
+        let name = self.definition(definition_id).map(|it| it.name.as_str());
         name.filter(|name| !name.is_empty() && *name != definition_id)
             .map_or_else(|| title(definition_id), str::to_owned)
     }
@@ -201,5 +207,16 @@ pub fn listed(mut parts: Vec<String>) -> String {
         None => "nothing".to_owned(),
         Some((only, [])) => only.clone(),
         Some((last, others)) => format!("{} and {last}", others.join(", ")),
+    }
+}
+
+/// Like "3 of 5 left".
+pub fn uses_left(usage: &v1::Usage) -> String {
+    /// A limit as high as this is there to count.
+    const ONLY_COUNTS: i64 = 1_000_000;
+    match usage.max_uses {
+        ONLY_COUNTS.. => format!("{} used", grouped(usage.used_count)),
+        max_uses if usage.remaining > max_uses => format!("{} left", grouped(usage.remaining)),
+        max_uses => format!("{} of {} left", grouped(usage.remaining), grouped(max_uses)),
     }
 }

@@ -3,12 +3,19 @@
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
-use super::{Thing, ThingKind, Words, capitalised, limit, listed, pieces, title};
+use super::events::operation;
+use super::{Thing, ThingKind, Words, grouped, limit, listed, pieces, title};
 use crate::v1::{self, EnhanceOutcome, ItemCause};
 
-/// How much more of its thing the owner has. A limit's movement counts uses spent, so its sign is the other way.
+/// How much more of its thing the owner has. What a vendor holds for buyback is not theirs.
 pub fn gain(movement: &v1::Movement) -> i64 {
-    if movement.action_tag.is_empty() { movement.delta } else { movement.delta.saturating_neg() }
+    match movement.cause() {
+        ItemCause::Sold => movement.delta.min(0),
+        ItemCause::BuybackLapsed => 0,
+        // A limit's movement counts uses spent.
+        _ if !movement.action_tag.is_empty() => movement.delta.saturating_neg(),
+        _ => movement.delta,
+    }
 }
 
 pub fn thing_of(movement: &v1::Movement) -> Thing {
@@ -67,7 +74,7 @@ pub fn tell(words: &Words, result: &v1::OperationResult, others: &[String]) -> M
         uses_spent: balance.amounts(words, |thing, net| net < 0 && thing.kind == ThingKind::Uses),
     };
     if result.skipped {
-        return html! { "Skipped: " (operation(&result.operation).to_lowercase()) };
+        return html! { (operation(&result.operation)) ", skipped" };
     }
     let sentence =
         story.of_trade().or_else(|| story.of_mail()).or_else(|| story.of_gear()).or_else(|| story.of_support());
@@ -77,26 +84,6 @@ pub fn tell(words: &Words, result: &v1::OperationResult, others: &[String]) -> M
         (Some((told, _)), None) => html! { (told) },
         (None, _) => html! { (sentence.unwrap_or_else(|| operation(&result.operation))) },
     }
-}
-
-/// An operation's name alone.
-pub fn operation(name: &str) -> String {
-    match name {
-        "try_consume_action" => "Use of a limit",
-        "create_item" => "Item granted",
-        "adjust_balance" => "Balance changed by the game",
-        "redeem_offer" => "Offer",
-        "draw_loot" => "Loot",
-        "sell_item" => "Sale to a vendor",
-        "sweep" => "Expiry",
-        "require" => "Check of requirements",
-        "claim_character" => "Login",
-        "settle_request" => "Request cancelled by the game",
-        "reset_usage" => "Reset a limit",
-        "set_limit_override" => "Change a maximum",
-        other => return capitalised(&other.replace('_', " ")),
-    }
-    .to_owned()
 }
 
 impl Story<'_> {
@@ -119,6 +106,12 @@ impl Story<'_> {
         let about = has(ItemCause::Shattered).or(has(ItemCause::Updated)).or(has(ItemCause::Used));
         let about = about.or_else(|| self.result.movements.iter().find(|it| !it.item_id.is_empty() && !is_by_time(it)));
         about.map_or_else(|| "an item".to_owned(), |it| self.words.item(&it.definition_id))
+    }
+
+    fn gem(&self) -> String {
+        let is_gem = |id: &&String| self.words.definition(id).is_some_and(|it| it.pieces.gem.is_some());
+        let gem = self.result.movements.iter().map(|movement| &movement.definition_id).find(is_gem);
+        gem.map_or_else(|| "a gem".to_owned(), |id| self.words.item(id))
     }
 
     fn limit(&self) -> String {
@@ -164,20 +157,29 @@ impl Story<'_> {
                 let vendor = terms.map_or_else(|| "a vendor".to_owned(), |terms| title(&terms.vendor_id));
                 format!("Sold {} to {vendor} for {}", self.lost(), self.gained())
             }
-            "buy_back_item" => format!("Bought back {}{}", self.gained(), self.price()),
+            "buy_back_item" => format!("Bought back {}{}", self.item(), self.price()),
             "use_item" if self.gained.is_empty() => format!("Used {}", self.item()),
             "use_item" => format!("Used {} and got {}", self.item(), self.gained()),
-            "sweep" => {
-                let expired = Balance::of(self.result.movements.iter()).amounts(self.words, |_, net| net < 0);
-                if expired.is_empty() { "A deadline passed".to_owned() } else { format!("{} expired", listed(expired)) }
-            }
+            "sweep" => self.of_deadlines(),
             _ => return None,
         })
+    }
+
+    fn of_deadlines(&self) -> String {
+        let expired = Balance::of(self.result.movements.iter()).amounts(self.words, |_, net| net < 0);
+        match self.result.movements.first() {
+            _ if !expired.is_empty() => format!("{} expired", listed(expired)),
+            Some(sold) => format!("The time to buy back {} ran out", self.words.item(&sold.definition_id)),
+            None => "A letter's deadline passed".to_owned(),
+        }
     }
 
     fn of_offer(&self) -> String {
         let offer = title(&self.result.offer_id);
         match (self.gained.is_empty(), self.lost.is_empty()) {
+            (false, false) if self.result.loot.is_some() => {
+                format!("Paid {} for {offer}, and got {}", self.lost(), self.gained())
+            }
             (false, false) => format!("Bought {} for {}", self.gained(), self.lost()),
             (false, true) => format!("Claimed {} from {offer}", self.gained()),
             (true, false) => format!("Paid {} for {offer}", self.lost()),
@@ -217,12 +219,17 @@ impl Story<'_> {
             "unequip_item" => format!("Took off {item}"),
             "reforge_item" => format!("Reforged {item}{price}"),
             "enhance_item" => self.of_enhancement(&item),
-            "socket_gem" => "Put a gem into a socket".to_owned(),
-            "unsocket_gem" => format!("Took a gem out of its socket{price}"),
+            "socket_gem" => format!("Put {} into a socket", self.gem()),
+            "unsocket_gem" => format!("Took {} out of its socket{price}", self.gem()),
             "set_piece" | "remove_piece" => format!("The game changed {item}"),
             "set_item_expiry" => format!("The deadline of {item} changed"),
             "claim_character" => "Logged in".to_owned(),
-            "import_account" => format!("Was imported with {}", self.gained()),
+            "import_account" => "Was imported".to_owned(),
+            "clear_cooldown" => "A cooldown was cleared".to_owned(),
+            "resize_container" => {
+                let container = self.result.containers.first()?;
+                format!("{} now has {} slots", title(&container.container_id), grouped(container.capacity.into()))
+            }
             _ => return None,
         })
     }
@@ -246,7 +253,9 @@ impl Story<'_> {
                 None => format!("A purchase was reversed: gave back {} and got {}", self.lost(), self.gained()),
                 Some(owed) => {
                     let owed = [self.words.quantities(&owed.quantities), self.words.uses(&owed.uses)].concat();
-                    format!("A chargeback took {}; {} still owed", self.lost(), listed(owed))
+                    let rest =
+                        if owed.is_empty() { String::new() } else { format!(", with {} still owed", listed(owed)) };
+                    format!("A chargeback took {}{rest}", self.lost())
                 }
             },
             "reset_usage" => format!("{} was reset", self.limit()),
@@ -258,40 +267,10 @@ impl Story<'_> {
             },
             "delete_character" if self.result.player.is_some() => "The character was deleted".to_owned(),
             "restore_character" => "The character was restored".to_owned(),
+            "settle_request" => "The game cancelled a request before it ran".to_owned(),
             "freeze_account" => "The account was frozen".to_owned(),
             "unfreeze_account" => "The account was unfrozen".to_owned(),
             _ => return None,
         })
-    }
-}
-
-/// Why a stack changed.
-pub fn cause(cause: ItemCause) -> &'static str {
-    match cause {
-        ItemCause::Unspecified => "",
-        ItemCause::Updated => "changed",
-        ItemCause::Created => "new",
-        ItemCause::Split => "split off",
-        ItemCause::Merged => "merged",
-        ItemCause::Moved => "moved",
-        ItemCause::Transferred => "traded",
-        ItemCause::Sold => "sold",
-        ItemCause::BoughtBack => "bought back",
-        ItemCause::Used => "used",
-        ItemCause::Taken => "handed in",
-        ItemCause::Spent => "spent",
-        ItemCause::Destroyed => "destroyed",
-        ItemCause::Expired => "expired",
-        ItemCause::Shattered => "shattered",
-        ItemCause::BuybackLapsed => "kept by the vendor",
-        ItemCause::Restored => "restored",
-        ItemCause::Refunded => "refunded",
-        ItemCause::CharacterDeleted => "deleted with the character",
-        ItemCause::Socketed => "put into a socket",
-        ItemCause::Unsocketed => "out of its socket",
-        ItemCause::Mailed => "mailed",
-        ItemCause::Claimed => "from a letter",
-        ItemCause::Reversed => "taken back",
-        ItemCause::GrantedAgain => "granted again",
     }
 }

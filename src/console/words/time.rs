@@ -1,5 +1,6 @@
 //! Times as people read them. All are in UTC, so that two people looking at one ticket see the same.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 fn formatted(unix_millis: i64, format: &str) -> String {
@@ -34,10 +35,8 @@ pub fn for_input(unix_millis: i64) -> String {
 /// Its two largest units, like "2h 30m". The script's countdowns do the same.
 pub fn span(millis: i64) -> String {
     let seconds = millis.max(0).saturating_add(999) / 1000;
-    match (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60) {
-        (0, 0, 0, seconds) => format!("{seconds}s"),
-        (0, 0, minutes, seconds) => format!("{minutes}m {seconds}s"),
-        (0, hours, minutes, _) => format!("{hours}h {minutes}m"),
-        (days, hours, _, _) => format!("{days}d {hours}h"),
-    }
+    let units = [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
+    let largest = units.iter().skip_while(|(count, _)| *count == 0).take(2).filter(|(count, _)| *count > 0);
+    let text = largest.map(|(count, unit)| format!("{count}{unit}")).join(" ");
+    if text.is_empty() { "0s".to_owned() } else { text }
 }

@@ -42,9 +42,9 @@ impl SessionSecret {
 }
 
 pub struct Sessions {
-    pub access: Arc<Access>,
-    pub engine: Arc<Engine>,
-    pub provider: Option<Provider>,
+    access: Arc<Access>,
+    engine: Arc<Engine>,
+    provider: Option<Provider>,
 }
 
 fn refused(message: impl Into<String>) -> Status {
@@ -52,6 +52,14 @@ fn refused(message: impl Into<String>) -> Status {
 }
 
 impl Sessions {
+    pub fn new(access: Arc<Access>, engine: Arc<Engine>, provider: Option<Provider>) -> Self {
+        Self { access, engine, provider }
+    }
+
+    pub fn has_provider(&self) -> bool {
+        self.provider.is_some()
+    }
+
     /// With no keys everybody is an admin, as with the API.
     pub fn are_needed(&self) -> bool {
         !self.access.keys.is_empty()
