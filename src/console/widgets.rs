@@ -162,6 +162,10 @@ pub fn countdown(visit: &Visit, until_millis: i64) -> Markup {
     }
 }
 
+pub fn reason(text: &str) -> Markup {
+    html! { @if text.is_empty() { span.muted { "None given" } } @else { bdi { (text) } } }
+}
+
 pub fn account_link(account_id: &str) -> Markup {
     html! { a href=(addresses::account(account_id)) { bdi { (account_id) } } }
 }

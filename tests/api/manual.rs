@@ -10,7 +10,8 @@ pub fn page(path: &str) -> String {
 
 fn pages() -> Vec<String> {
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
-    files.map(|file| format!("docs/{}", file.unwrap().file_name().display())).collect()
+    let paths = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
+    paths.filter(|path| path.ends_with(".md")).collect()
 }
 
 pub fn table_rows(page: &str) -> Vec<Vec<String>> {

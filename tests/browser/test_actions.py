@@ -100,6 +100,10 @@ def test_an_entry_is_refunded_and_a_limit_reset_and_overridden(support, player):
     press(support, "Preview")
     confirm(support, "Change the maximum")
     expect(colosseum).to_contain_text("9 of 9 left")
+    photograph(support, "override")
+    follow(colosseum, "Return to the usual")
+    confirm(support, "Return to the usual maximum")
+    expect(colosseum).to_contain_text("3 of 3 left")
 
 
 def test_lost_and_spent_items_come_back(support, player):
@@ -121,7 +125,7 @@ def test_an_account_is_frozen_and_a_character_deleted_and_restored(support, play
     for action in ["Freeze", "Unfreeze"]:
         follow(support, action)
         confirm(support, action)
-        expect(support.get_by_text("Frozen", exact=True)).to_have_count(action == "Freeze")
+        expect(support.get_by_text("Frozen", exact=True)).to_be_visible(visible=action == "Freeze")
     more(support, "Delete the character")
     confirm(support, "Delete the character", typed="hero")
     assert player.items() == []

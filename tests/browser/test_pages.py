@@ -93,7 +93,7 @@ def test_the_keyboard_alone_reaches_an_items_pieces(page, demo):
     def tab_to(text):
         for _ in range(80):
             page.keyboard.press("Tab")
-            if text in page.evaluate("document.activeElement.innerText"):
+            if text in page.evaluate("document.activeElement.href ? document.activeElement.innerText : ''"):
                 return
         pytest.fail(f"Tab never reached {text}")
 

@@ -84,6 +84,13 @@ def test_a_bag_of_ten_thousand_slots_is_paged(support, player):
     expect(bag.get_by_role("listitem").last).to_contain_text("Hearthstone")
     photograph(support, "large-bag")
 
+    # What is being typed outlasts a change to the page.
+    support.get_by_label("Find among their items").fill("hearth")
+    player.earns(77)
+    expect(card(support, "Balances")).to_contain_text("77")
+    support.keyboard.press("Enter")
+    expect(bag.get_by_role("listitem")).to_have_count(1)
+
 
 def test_players_text_stays_text(support, studio):
     markup = '"><img src=x onerror=alert(1)>&amp;</title><script>alert(1)</script>'

@@ -15,7 +15,8 @@ use players::{Character, ROSTER};
 
 const DAYS: i64 = 12;
 /// Of each day, in UTC. A third of the players come at each.
-const HOURS_OF_PLAY: [i64; 3] = [8, 14, 20];
+const HOURS_OF_PLAY: [i64; 3] = [7, 13, 19];
+const MILLIS_BETWEEN_PLAYERS: i64 = 23 * 60_000;
 
 pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()> {
     let connection = client::connect(endpoint, admin_key, None).await.map_err(|error| anyhow!(error))?;
@@ -33,10 +34,11 @@ pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()>
         let first_day_millis = (now_millis / DAY_MILLIS - DAYS) * DAY_MILLIS;
         for day in 0..DAYS {
             for (turn, hour) in HOURS_OF_PLAY.into_iter().enumerate() {
-                set_clock(first_day_millis + day * DAY_MILLIS + hour * HOUR_MILLIS).await?;
+                let start_millis = first_day_millis + day * DAY_MILLIS + hour * HOUR_MILLIS;
                 // The game grows: a few more join each day.
                 let joined = &characters[..characters.len().min(10 + 2 * day as usize)];
-                for character in joined.iter().skip(turn).step_by(HOURS_OF_PLAY.len()) {
+                for (place, character) in (0..).zip(joined.iter().skip(turn).step_by(HOURS_OF_PLAY.len())) {
+                    set_clock(start_millis + place * MILLIS_BETWEEN_PLAYERS).await?;
                     day::play(character, joined, &mut dice).await?;
                 }
             }

@@ -133,14 +133,13 @@ pub const RESET_LIMIT: Action = Action {
 pub const OVERRIDE_LIMIT: Action = Action {
     name: "override-limit",
     title: "Change the maximum",
-    explanation: "Gives this player a maximum of their own, and 0 closes the limit for them. Leave it empty to return \
-                  to the catalog's.",
+    explanation: "Gives this player a maximum of their own. 0 closes the limit for them.",
     done: "The maximum was changed.",
     rpc: "SetLimitOverride",
     caution: Caution::Usual,
     home: None,
     inputs: &[
-        optional("maximum", "Maximum", Control::Number),
+        required("maximum", "Maximum", Control::Number),
         optional("until", "Until (UTC), or empty for good", Control::Time),
     ],
     plan: |_, query| {
@@ -149,7 +148,25 @@ pub const OVERRIDE_LIMIT: Action = Action {
             action_tag: query.required("limit")?,
             max_uses: query.number("maximum")?.unwrap_or(0),
             expires_unix_millis: query.time("until")?,
-            clear: !query.has("maximum"),
+            ..Default::default()
+        })))
+    },
+};
+
+pub const END_OVERRIDE: Action = Action {
+    name: "end-override",
+    title: "Return to the usual maximum",
+    explanation: "Takes this player's own maximum away, so that the catalog's holds again.",
+    done: "The usual maximum holds again.",
+    rpc: "SetLimitOverride",
+    caution: Caution::Usual,
+    home: None,
+    inputs: &[],
+    plan: |_, query| {
+        Ok(Plan::Operation(Operation::SetLimitOverride(v1::SetLimitOverrideRequest {
+            player: Some(query.player()?),
+            action_tag: query.required("limit")?,
+            clear: true,
             ..Default::default()
         })))
     },

@@ -86,7 +86,7 @@ impl Input {
             Control::Number => plain("number"),
             Control::Time => plain("datetime-local"),
             Control::LongText => html! { textarea name=(name) rows="3" { (value) } },
-            Control::Picker(what) => picker(visit, what, name, value),
+            Control::Picker(what) => return picker(visit, label, what, name),
             Control::Container => {
                 let all =
                     Vec::from_iter(visit.words.catalog.containers.keys().map(|id| (id.as_str(), title(id.as_str()))));
@@ -112,7 +112,7 @@ fn gift_rows(visit: &Visit, label: &str) -> Markup {
             @for row in 1..=(filled + SPARE_GIFTS).min(MOST_GIFTS) {
                 @let (what, amount) = gift_fields(row);
                 .row {
-                    (field(&format!("Gift {row}"), picker(visit, Suggest::Things, &what, query.text(&what))))
+                    (picker(visit, &format!("Gift {row}"), Suggest::Things, &what))
                     (field(&format!("Amount {row}"), html! { input type="number" min="1" name=(amount) value=(query.text(&amount)); }))
                 }
             }

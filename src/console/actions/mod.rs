@@ -18,8 +18,8 @@ use maud::{Markup, html};
 
 pub use action::Action;
 pub use corrections::{
-    CHARGEBACK, DELETE_CHARACTER, ERASE, FREEZE, GRANT_AGAIN, OVERRIDE_LIMIT, REFUND, RESET_LIMIT, RESTORE_CHARACTER,
-    RESTORE_ITEM, REVERSE, UNFREEZE,
+    CHARGEBACK, DELETE_CHARACTER, END_OVERRIDE, ERASE, FREEZE, GRANT_AGAIN, OVERRIDE_LIMIT, REFUND, RESET_LIMIT,
+    RESTORE_CHARACTER, RESTORE_ITEM, REVERSE, UNFREEZE,
 };
 pub use game::{ROLL_BACK, SWITCH};
 pub use letters::{BROADCAST, CANCEL_BROADCAST, COMPENSATE, RETURN_LETTER};
@@ -41,10 +41,10 @@ use crate::v1;
 const MOST_UNDONE_SHOWN: usize = 10;
 
 #[rustfmt::skip]
-const ALL: [&Action; 21] = [
-    &REFUND, &REVERSE, &CHARGEBACK, &RESTORE_ITEM, &GRANT_AGAIN, &RESET_LIMIT, &OVERRIDE_LIMIT, &FREEZE, &UNFREEZE,
-    &DELETE_CHARACTER, &RESTORE_CHARACTER, &ERASE, &COMPENSATE, &RETURN_LETTER, &BROADCAST, &CANCEL_BROADCAST, &SWITCH,
-    &ROLL_BACK, &GIVE, &CONSUME, &REDEEM,
+const ALL: [&Action; 22] = [
+    &REFUND, &REVERSE, &CHARGEBACK, &RESTORE_ITEM, &GRANT_AGAIN, &RESET_LIMIT, &OVERRIDE_LIMIT, &END_OVERRIDE, &FREEZE,
+    &UNFREEZE, &DELETE_CHARACTER, &RESTORE_CHARACTER, &ERASE, &COMPENSATE, &RETURN_LETTER, &BROADCAST,
+    &CANCEL_BROADCAST, &SWITCH, &ROLL_BACK, &GIVE, &CONSUME, &REDEEM,
 ];
 
 fn named(name: &str) -> Option<&'static Action> {
@@ -165,6 +165,9 @@ async fn subject(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
     let query = visit.query();
     if query.has("limit") && !inputs::has(action.inputs, "limit") {
         return Ok(html! { p { "The limit " strong { (limit(query.text("limit"))) } } });
+    }
+    if let Some(version) = query.number("version")? {
+        return Ok(html! { p { "From version " (visit.game.catalog_version) " to " strong { "version " (version) } } });
     }
     if !query.has("request") {
         return Ok(html! {});

@@ -69,8 +69,11 @@ async function refresh() {
   isRefreshing = true;
   while (isStale) {
     isStale = false;
+    const start = performance.now();
     await fetchAgain().catch(() => showConnection("lost"));
-    await new Promise((resume) => setTimeout(resume, REFRESH_PAUSE_MILLIS));
+    // A page that is slow to make is made less often.
+    const pause = Math.max(REFRESH_PAUSE_MILLIS, 2 * (performance.now() - start));
+    await new Promise((resume) => setTimeout(resume, pause));
   }
   isRefreshing = false;
 }
@@ -99,12 +102,14 @@ function contentOf(main) {
   return copy.innerHTML;
 }
 
-/** Keeps the keyboard's place, and an open menu. */
+/** Keeps the keyboard's place, what is being typed, and an open menu. */
 function replaceContent(shown, fresh) {
-  const focused = shown.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const focused = shown.contains(document.activeElement) ? document.activeElement : null;
+  const href = focused?.getAttribute("href");
   if (shown.querySelector(".menu[open]")) fresh.querySelector(".menu")?.setAttribute("open", "");
+  if (focused?.form) fresh.querySelector("form")?.replaceWith(focused.form);
   shown.replaceChildren(...fresh.childNodes);
-  if (focused) shown.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  (href ? shown.querySelector(`[href="${CSS.escape(href)}"]`) : focused)?.focus({ preventScroll: true });
 }
 
 function showConnection(state) {

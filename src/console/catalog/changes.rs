@@ -50,6 +50,7 @@ impl<'a> Change<'a> {
 
     fn row(&self, words: &Words) -> Markup {
         let kind = match (self.sign, self.key) {
+            ("+", "") if self.section == "kept" => badge(Tone::Plain, "Kept"),
             ("+", "") => badge(Tone::Good, "New"),
             ("-", "") => badge(Tone::Bad, "Removed"),
             _ => badge(Tone::Plain, "Changed"),

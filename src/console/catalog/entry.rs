@@ -47,8 +47,8 @@ fn terms(visit: &Visit, section: &str, id: &str) -> Option<Markup> {
     let keys = declared.keys(catalog);
     let groups = keys.iter().chunk_by(|(key, _)| group_of(key));
     let facts_of_groups = groups.into_iter().map(|(group, keys)| {
-        let mut terms = keys.map(|(key, value)| visit.words.term(key[group.len()..].trim_start_matches('.'), value));
-        (visit.words.key(group), html! { (terms.join(" · ")) })
+        let terms = keys.map(|(key, value)| visit.words.term(key[group.len()..].trim_start_matches('.'), value));
+        (visit.words.key(group), html! { .terms { @for term in terms { span { (term) } } } })
     });
     Some(card("Terms", html! { .padded { (facts(facts_of_groups)) } }))
 }

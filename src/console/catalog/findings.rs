@@ -4,7 +4,6 @@ use maud::{Markup, html};
 
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::table;
-use crate::console::words::sentence;
 
 /// A file's name, and the cell or the line in it.
 fn place(text: &str) -> (&str, String) {
@@ -20,7 +19,7 @@ fn row(line: &str) -> Markup {
     let found = [": error: ", ": warning: "].into_iter().find_map(|severity| line.split_once(severity));
     let (at, problem) = found.unwrap_or(("", line));
     let (file, spot) = place(at);
-    html! { tr { td { (file) } td.unbroken { strong { (spot) } } td { (sentence(problem.trim())) } } }
+    html! { tr { td { (file) } td.unbroken { strong { (spot) } } td { (problem.trim()) } } }
 }
 
 pub fn table_of(lines: &[String]) -> Markup {

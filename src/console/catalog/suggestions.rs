@@ -6,6 +6,7 @@ use crate::console::addresses::SUGGESTIONS;
 use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
+use crate::console::widgets::field;
 use crate::console::words::{ThingKind, Words, title};
 
 const MOST_SUGGESTED: usize = 30;
@@ -20,11 +21,12 @@ pub enum Suggest {
     Offers,
 }
 
-/// The script fills its list from [`options`].
-pub fn picker(visit: &Visit, what: Suggest, name: &str, value: &str) -> Markup {
+/// A labelled input that shows what the query has. The script fills its list from [`options`].
+pub fn picker(visit: &Visit, label: &str, what: Suggest, name: &str) -> Markup {
     let list = format!("suggestions-{name}");
+    let (value, source) = (visit.query().text(name), Link::to(SUGGESTIONS).with("of", what));
     html! {
-        input name=(name) value=(value) list=(list) autocomplete="off" data-suggest=(Link::to(SUGGESTIONS).with("of", what));
+        (field(label, html! { input name=(name) value=(value) list=(list) autocomplete="off" data-suggest=(source); }))
         datalist id=(list) { (matching(&visit.words, what, "")) }
     }
 }

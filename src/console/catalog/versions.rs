@@ -13,7 +13,7 @@ use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Buttons, Number, Text};
-use crate::console::widgets::{Tone, badge, card, facts, pager, table, when};
+use crate::console::widgets::{Tone, badge, card, facts, pager, reason, table, when};
 use crate::console::words::events::staff_member;
 use crate::console::words::grouped;
 use crate::v1;
@@ -70,7 +70,7 @@ pub async fn page(visit: Visit) -> Shown {
     let record = [
         ("Published", html! { (when(published.time_unix_millis)) " UTC" }),
         ("By", html! { bdi { (staff_member(&published.caller)) } }),
-        ("Why", html! { bdi { (published.reason) } }),
+        ("Why", reason(&published.reason)),
     ];
     let rows = files.iter().map(|file| html! { tr { (file_cells(version, file)) } });
     let body = html! {

@@ -82,7 +82,8 @@ impl Chart<'_> {
     /// `scale` names the top, the middle and the bottom.
     fn frame(&self, name: &str, scale: [String; 3], drawing: Markup, say: impl Fn(&Period) -> String) -> Markup {
         let (range, periods) = (self.series.range, &self.series.periods);
-        let labelled = periods.iter().enumerate().rev().skip(1).step_by(periods.len().div_ceil(LABELS).max(1));
+        let spacing = periods.len().div_ceil(LABELS).max(1);
+        let labelled = periods.iter().enumerate().rev().skip(spacing / 3).step_by(spacing);
         html! {
             .chart { svg role="group" aria-label=(name) {
                 @for (y, text) in ["0%", "50%", "100%"].into_iter().zip(scale) {

@@ -13,7 +13,7 @@ use crate::console::layout::Page;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Number, Text};
-use crate::console::widgets::{card_with_tools, field, number_cell, pager, table};
+use crate::console::widgets::{card_with_tools, number_cell, pager, table};
 use crate::console::words::{Thing, grouped, signed};
 use crate::sheet::writing::Cell;
 use crate::v1;
@@ -54,7 +54,7 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
     let items = visit.api.economy().list_supply(request).await?.into_inner();
     let item_list = html! {
         form.filters action=(ECONOMY) {
-            (field("Go to an item", picker(&visit, Suggest::Items, "thing", "")))
+            (picker(&visit, "Go to an item", Suggest::Items, "thing"))
             button { "Open" }
         }
         (supplies(&visit, "Item", &items.supplies))

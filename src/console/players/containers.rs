@@ -10,7 +10,7 @@ use crate::console::addresses;
 use crate::console::api::{FULL_PAGE, every_page};
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
-use crate::console::widgets::{card_with_tools, empty, facts};
+use crate::console::widgets::{card_with_tools, empty, facts, filters, query_input};
 use crate::console::words::{grouped, pieces, title};
 use crate::v1::{self, ContainerKind};
 
@@ -43,7 +43,9 @@ pub async fn cards(visit: &Visit, player: &v1::Player) -> Result<Markup, Problem
             cards.push(Grid { visit, player, container, slots }.card()?);
         }
     }
-    Ok(html! { @for card in cards { (card) } })
+    let is_much = items.len() > SLOTS_PER_PAGE as usize || visit.query().has("holding");
+    let search = filters(&addresses::player(player), query_input(visit, "Find among their items", "holding", "search"));
+    Ok(html! { @if is_much { .card { (search) } } @for card in cards { (card) } })
 }
 
 type Slots<'a> = BTreeMap<i32, &'a v1::Item>;
@@ -78,14 +80,30 @@ impl Grid<'_> {
             (shared_mark(&self.container.owner))
         };
         let body = html! {
-            @if self.slots.is_empty() && self.container.gear_slots.is_empty() {
+            @if self.visit.query().has("holding") {
+                (self.matches())
+            } @else if self.slots.is_empty() && self.container.gear_slots.is_empty() {
                 (empty("Empty."))
             } @else {
-                ol.slots { @for slot in first..=last_shown { (self.slot(slot)) } }
                 (self.pager(first))
+                ol.slots { @for slot in first..=last_shown { (self.slot(slot)) } }
             }
         };
         Ok(card_with_tools(&title(&self.container.container_id), used, body))
+    }
+
+    fn matches(&self) -> Markup {
+        let wanted = self.visit.query().text("holding").trim().to_lowercase();
+        let has_name = |item: &v1::Item| pieces::name_of(&self.visit.words, item).to_lowercase().contains(&wanted);
+        let slots = self.slots.iter().filter(|(_, item)| has_name(item) || item.item_id == wanted).collect_vec();
+        html! {
+            @if slots.is_empty() {
+                (empty("Nothing here matches."))
+            } @else {
+                ol.slots { @for (slot, _) in slots.iter().take(SLOTS_PER_PAGE as usize) { (self.slot(**slot)) } }
+            }
+            @if slots.len() > SLOTS_PER_PAGE as usize { p.padded.muted { "These are the first of " (grouped(slots.len() as i64)) "." } }
+        }
     }
 
     /// It passes over pages with nothing on them.

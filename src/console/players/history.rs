@@ -57,7 +57,7 @@ pub async fn page(visit: Visit) -> Shown {
     let controls = html! {
         (field("Character", select("character", query.text("character"), "All", characters)))
         (field("Kind", select("kind", query.text("kind"), "All", kinds)))
-        (field("Item, currency or limit", picker(&visit, Suggest::Things, "thing", query.text("thing"))))
+        (picker(&visit, "Item, currency or limit", Suggest::Things, "thing"))
         (query_input(&visit, "From (UTC)", "from", "datetime-local"))
         (query_input(&visit, "Before (UTC)", "until", "datetime-local"))
     };

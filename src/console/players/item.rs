@@ -24,7 +24,8 @@ pub async fn page(visit: Visit) -> Shown {
         page_size: PAGE_SIZE,
         page_token: visit.query().owned("page"),
     };
-    let trail = visit.api.support().list_item_history(request).await?.into_inner();
+    let mut trail = visit.api.support().list_item_history(request).await?.into_inner();
+    trail.transactions.iter_mut().for_each(|transaction| leave_out_the_unrelated(transaction, &item_id));
     let results = || trail.transactions.iter().rev().flat_map(|transaction| &transaction.results);
     let movements = || results().flat_map(|result| &result.movements).filter(|it| it.item_id == item_id);
 
@@ -47,10 +48,18 @@ pub async fn page(visit: Visit) -> Shown {
     };
     let state = match (&held, last_seen) {
         (Some(item), _) => card("As it is now", state(&visit, item)),
-        (None, Some(item)) => card("As it was last seen here", state(&visit, item)),
+        (None, Some(item)) => card("As it last was", state(&visit, item)),
         (None, None) => card("As it is now", empty("It is in none of these players' containers.")),
     };
     Ok(page_about(&player, name, html! { .columns { (card("Its trail, oldest first", steps)) (state) } }))
+}
+
+/// Of a request that did many things, keeps the operations on the item. In a trade the rest is its price, and stays.
+fn leave_out_the_unrelated(transaction: &mut v1::Transaction, item_id: &str) {
+    let is_related = |result: &v1::OperationResult| result.movements.iter().any(|it| it.item_id == item_id);
+    if transaction.other_account_ids.is_empty() && transaction.results.iter().any(is_related) {
+        transaction.results.retain(is_related);
+    }
 }
 
 /// Looks in these accounts' containers.

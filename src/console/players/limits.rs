@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::holdings::shared_mark;
 use super::page_about;
-use crate::console::actions::{OVERRIDE_LIMIT, RESET_LIMIT};
+use crate::console::actions::{Action, END_OVERRIDE, OVERRIDE_LIMIT, RESET_LIMIT};
 use crate::console::addresses::PLAYER_LIMITS;
 use crate::console::api::{FULL_PAGE, every_page};
 use crate::console::layout::Shown;
@@ -70,8 +70,9 @@ fn list(visit: &Visit, player: &v1::Player, usages: &[v1::Usage]) -> Markup {
 
 fn row(visit: &Visit, player: &v1::Player, usage: &v1::Usage) -> Markup {
     let name = limit(&usage.action_tag);
-    let reset = RESET_LIMIT.link().about(player).with("limit", &usage.action_tag);
-    let change = OVERRIDE_LIMIT.link().about(player).with("limit", &usage.action_tag);
+    let link = |action: &Action, text| {
+        action.text_link(visit, action.link().about(player).with("limit", &usage.action_tag), text)
+    };
     html! {
         li.limit {
             .spread {
@@ -82,8 +83,17 @@ fn row(visit: &Visit, player: &v1::Player, usage: &v1::Usage) -> Markup {
             .spread {
                 small { (outlook(visit, usage)) }
                 .links {
-                    @if is_spent(usage) { (RESET_LIMIT.text_link(visit, reset, "Reset")) }
-                    (OVERRIDE_LIMIT.text_link(visit, change, "Change maximum"))
+                    @if is_spent(usage) { (link(&RESET_LIMIT, "Reset")) }
+                    (link(&OVERRIDE_LIMIT, "Change maximum"))
+                }
+            }
+            @if usage.overridden {
+                .spread {
+                    small {
+                        (badge(Tone::Warning, "Own maximum"))
+                        @if let ends @ 1.. = usage.override_expires_unix_millis { " Ends " (countdown(visit, ends)) }
+                    }
+                    .links { (link(&END_OVERRIDE, "Return to the usual")) }
                 }
             }
         }
@@ -111,9 +121,5 @@ fn outlook(visit: &Visit, usage: &v1::Usage) -> Markup {
         }
         @if usage.banked_count > 0 && usage.for_each_unused.is_empty() { " · " (grouped(usage.banked_count)) " carried over" }
         @if usage.granted_count > 0 { " · " (grouped(usage.granted_count)) " granted" }
-        @if usage.overridden {
-            " · " (badge(Tone::Warning, "Own maximum"))
-            @if usage.override_expires_unix_millis > 0 { " ends " (until(usage.override_expires_unix_millis)) }
-        }
     }
 }

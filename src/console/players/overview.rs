@@ -115,12 +115,13 @@ fn testing_tools(visit: &Visit, player: &v1::Player) -> Markup {
 }
 
 fn tools(visit: &Visit, player: &v1::Player, is_frozen: bool) -> Markup {
-    let button = |action: &Action| action.button(visit, action.link().about(player));
     let account = &player.account_id;
+    let for_character = |action: &Action| action.button(visit, action.link().about(player));
+    let for_account = |action: &Action| action.button(visit, action.link().with("account", account));
     html! {
         a.button href=(Link::to(HISTORY).with("account", account)) { "History" }
-        (button(&actions::COMPENSATE))
-        (button(if is_frozen { &actions::UNFREEZE } else { &actions::FREEZE }))
+        (for_character(&actions::COMPENSATE))
+        (for_account(if is_frozen { &actions::UNFREEZE } else { &actions::FREEZE }))
         details.menu {
             summary.button { "More" }
             div {
@@ -128,8 +129,8 @@ fn tools(visit: &Visit, player: &v1::Player, is_frozen: bool) -> Markup {
                 @if visit.may("ExportAccount") {
                     a.button href=(Link::to(EXPORT).with("account", account)) { "Export all data" }
                 }
-                @if !player.character_id.is_empty() { (button(&actions::DELETE_CHARACTER)) }
-                (button(&actions::ERASE))
+                @if !player.character_id.is_empty() { (for_character(&actions::DELETE_CHARACTER)) }
+                (for_account(&actions::ERASE))
             }
         }
     }

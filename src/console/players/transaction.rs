@@ -9,7 +9,7 @@ use crate::console::addresses;
 use crate::console::layout::Shown;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Buttons, Number, Text};
-use crate::console::widgets::{account_link, card, facts, pager, player_link, table, when};
+use crate::console::widgets::{account_link, card, facts, pager, player_link, reason, table, when};
 use crate::console::words::{Thing, events, listed, refusals, signed, story};
 use crate::v1::{self, ItemCause};
 
@@ -41,10 +41,7 @@ fn record(transaction: &v1::Transaction) -> Markup {
     let all = [
         ("When", html! { (when(transaction.time_unix_millis)) " UTC" }),
         ("By", html! { bdi { (transaction.caller) } }),
-        (
-            "Reason",
-            html! { @if transaction.reason.is_empty() { span.muted { "None given" } } bdi { (transaction.reason) } },
-        ),
+        ("Reason", reason(&transaction.reason)),
         ("Accounts", accounts),
         ("Request id", html! { code { (transaction.request_id) } }),
     ];
