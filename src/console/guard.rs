@@ -83,8 +83,8 @@ fn check_sender(site: &Site, request: &Request, host: &Authority) -> Result<(), 
     Ok(())
 }
 
+/// A proxy may end TLS, and may send another host than the browser did.
 fn is_own_origin(site: &Site, origin: &str, host: &Authority) -> bool {
-    let scheme = if site.is_secure() { "https" } else { "http" };
     let configured = site.options.address.as_ref().map(|address| address.origin().ascii_serialization());
-    origin == format!("{scheme}://{host}") || Some(origin) == configured.as_deref()
+    origin.split_once("://").is_some_and(|(_, own)| own == host.as_str()) || Some(origin) == configured.as_deref()
 }

@@ -122,10 +122,10 @@ pub fn in_frame(visit: &Visit, page: Page) -> Response {
             aside.sidebar { (brand(Some(&visit.site))) (menu(visit, &page)) (person(visit)) }
             .column {
                 (top_bar(visit))
+                (actions::notice_of_success(visit))
                 main #content tabindex="-1" data-now=(visit.now_millis()) data-frozen[visit.game.clock_frozen]
                     data-changes=[&page.changes] {
                     (heading(&page))
-                    (actions::notice_of_success(visit))
                     (page.body)
                 }
             }

@@ -48,12 +48,14 @@ async fn a_form_that_is_sent_twice_acts_once_under_the_persons_name() {
     let second = app.replica(&[&KEYS[..], &[CONSOLE]].concat()).await;
     let browser = Browser::signed_in(&app.first.address, SUPPORT).await;
     let action = "/console/action?do=compensate&account=ada&character=main&subject=Sorry&gift.1=Gold&gift.1.amount=50";
-    let preview = browser.open(action).await;
+    let address_of_preview = browser.get(action).await.header("location").to_owned();
+    let preview = browser.open(&address_of_preview).await;
     says!(preview.text(), "gets the letter “Sorry”, which holds 50 gold");
     let ada = app.key(SERVER).player("ada");
     assert_eq!(ada.mail().await, json!([]));
 
     let request_id = preview.value_of("request_id");
+    assert_eq!(browser.open(&address_of_preview).await.value_of("request_id"), request_id);
     let unexplained = browser.post(action, &[("request_id", &request_id), ("reason", " ")]).await;
     says!(unexplained.text(), "Give a reason");
     assert_eq!(unexplained.value_of("request_id"), request_id);
@@ -65,6 +67,46 @@ async fn a_form_that_is_sent_twice_acts_once_under_the_persons_name() {
     let history = app.key(ADMIN).player("ada").call("ListHistory", json!({})).await;
     like!(history, {"transactions": [{"caller": "desk", "reason": "ticket 7", "request_id": request_id}]});
     assert_eq!(list(&ada.mail().await).len(), 1);
+    says!(browser.open(&address_of_preview).await.text(), "This has been done already");
+}
+
+#[tokio::test]
+async fn a_preview_leaves_out_nothing_that_matters() {
+    let app = App::with("", &[CONSOLE]).await;
+    let entry = operation("try_consume_action", "ada", json!({"action_tag": RAID, "amount": 1}));
+    let draw = operation("draw_loot", "ada", json!({"loot_id": "sunken_king", "times": 1}));
+    app.must("Execute", json!({"request_id": "raid", "operations": [entry, draw]})).await;
+    let browser = Browser::at(&app.first.address);
+    let preview = async |query: &str| browser.open(&format!("/console/action?do={query}")).await.text();
+
+    let refund = preview("refund&account=ada&character=main&request=raid&operation=0").await;
+    says!(refund, "will not be undone: | Looted");
+    let maximum = preview(&format!("override-limit&account=ada&limit={RAID}&maximum=2&until=2026-04-01T10:00")).await;
+    says!(maximum, "Their maximum will be 2, until 1 Apr 2026, 10:00 UTC");
+    let gifts = ["gold", "gems", "apple", "arrow", "iron_ore", "oak_wood", "whetstone", "Energy.Life"];
+    let gifts = String::from_iter((1..).zip(gifts).map(|(row, gift)| format!("&gift.{row}={gift}")));
+    let broadcast = preview(&format!("broadcast&subject=Hello{gifts}")).await;
+    says!(broadcast, "until 1 Apr 2026, 12:00 UTC", "Oak Wood, Whetstone and 1 use of Energy › Life");
+}
+
+#[tokio::test]
+async fn an_items_page_finds_its_owner_at_the_end_of_a_long_trail() {
+    let app =
+        App::with("[items.rod]\nname = \"Canne a\u{300} pe\u{302}che\"\ndurability = { max = 99 }", &[CONSOLE]).await;
+    let ada = app.player("ada");
+    let rod = ada.grant("rod", 1).await;
+    for _ in 0..55 {
+        ada.must("WearItems", json!({"wear": [{"item_id": rod, "amount": 1}]})).await;
+    }
+    ada.must("TransferItem", json!({"item_id": rod, "count": 1, "recipient": player("bob")})).await;
+    let browser = Browser::at(&app.first.address);
+    let pages = all_pages(&browser, &format!("/console/item?account=ada&item={rod}")).await;
+    says!(pages[0].text(), "As it is now", "Owner | main (bob)", "44 of 99");
+    assert_eq!(pages.len(), 2);
+    says!(
+        browser.open("/console/catalog/entry?section=items&id=rod").await.text(),
+        "Name | Canne a\u{300} pe\u{302}che"
+    );
 }
 
 #[tokio::test]
@@ -184,7 +226,7 @@ async fn no_address_however_mangled_is_an_internal_error() {
         for field in query.split('&') {
             for value in odd {
                 let changed = query.replace(field, &format!("{}={value}", field.split_once('=').unwrap().0));
-                let answer = browser.get(&format!("/console/{path}?{changed}")).await;
+                let answer = browser.visit(&format!("/console/{path}?{changed}")).await;
                 assert!(
                     answer.status.as_u16() < 500 && answer.html.contains("<main"),
                     "{path}?{changed}: {}",

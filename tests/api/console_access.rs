@@ -125,9 +125,9 @@ async fn each_role_has_only_the_pages_and_actions_that_the_api_grants_it() {
         let browser = Browser::signed_in(&app.first.address, key).await;
         for (path, roles) in pages {
             let expected = if role == "admin" || roles.contains(role) { StatusCode::OK } else { StatusCode::FORBIDDEN };
-            assert_eq!(browser.get(path).await.status, expected, "{role} {path}");
+            assert_eq!(browser.visit(path).await.status, expected, "{role} {path}");
         }
-        let home = browser.open(browser.get("/console").await.header("location")).await;
+        let home = browser.open("/console").await;
         for link in home.links().iter().filter(|link| link.starts_with("/console/") && !link.contains('?')) {
             browser.open(link).await;
         }

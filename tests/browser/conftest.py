@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from programs import Player, dev
+from programs import MIDDAY, Player, dev
 from steps import sign_in
 
 # It bounds a failure, and measures nothing.
@@ -54,6 +54,7 @@ def demo():
 def studio():
     """With keys, and the sample catalog."""
     with dev(with_keys=True) as server:
+        server.set_clock(MIDDAY)
         yield server
 
 

@@ -8,10 +8,13 @@ import tempfile
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TALLYKEEP = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/tallykeep"
+# Far from any daily reset.
+MIDDAY = "2030-01-01T12:00Z"
 ROLES = {"desk": "support", "prices": "designer", "ops": "admin", "game": "server"}
 
 
@@ -55,6 +58,9 @@ class Server:
 
     def database_url(self):
         return next(line for line in self.greeting if line.startswith("Postgres")).split(" is at ")[1]
+
+    def set_clock(self, time):
+        self.call("AdminService/SetClock", unix_millis=int(datetime.fromisoformat(time).timestamp()) * 1000)
 
     def call(self, rpc, **request):
         """Calls the API as a game server or a script would. `rpc` is like "MailService/ListMail"."""

@@ -29,6 +29,11 @@ def test_a_double_click_and_a_reload_send_one_gift(support, player):
     expect(support.get_by_text("The letter was sent.")).to_be_visible()
     photograph(support, "done")
     support.reload()
+    expect(support.get_by_text("The letter was sent.")).to_be_hidden()
+    support.go_back()
+    support.reload()
+    expect(support.get_by_text("This has been done already")).to_be_visible()
+    follow(support, "Go back")
     assert [(it["caller"], it["reason"]) for it in player.history()] == [("desk", "ticket 7")]
 
     follow(support, "Send back")
@@ -78,7 +83,7 @@ def test_a_chargeback_takes_what_is_left_and_the_rest_later(support, player):
     confirm(support, "Charge back", typed="chargeback")
     player.earns(75)
     follow(support, "Collect what is owed")
-    confirm(support, "Charge back", typed="chargeback")
+    confirm(support, "Collect what is owed", typed="chargeback")
     assert player.gold() == 15
 
 

@@ -67,6 +67,22 @@ def test_a_price_is_changed_published_and_rolled_back(designer, player):
     assert player.gold() == 0
 
 
+def test_a_reset_for_everybody_takes_more_than_a_click(designer, player):
+    raid = {"action_tag": "ActionLimit.Raid.SunkenKeep", "amount": 2}
+    player.does("ActionLimitService/TryConsumeAction", **raid)
+    follow(designer, "Publish")
+    designer.get_by_label("Limits to reset").fill(raid["action_tag"])
+    press(designer, "Check and compare")
+    expect(designer.get_by_text("Every player's count starts again")).to_contain_text("Raid › Sunken Keep")
+    designer.get_by_label("Reason").fill("the raid was broken")
+    designer.get_by_label("To confirm, type").fill("yes")
+    press(designer, "Publish to Development")
+    expect(designer.get_by_role("alert")).to_contain_text("Nothing was done")
+    designer.get_by_label("To confirm, type").fill("reset")
+    publish(designer)
+    player.does("ActionLimitService/TryConsumeAction", **raid)
+
+
 def test_a_switch_stops_trading(designer, studio, player):
     player.earns(5)
     gift = {"recipient": Player(studio, "friend").ids, "currency_id": "gold", "amount": 1}

@@ -59,9 +59,8 @@ def test_a_page_can_be_shared_and_read_anywhere(page, demo, name):
         with page.expect_navigation():
             follow(page, link)
     title = page.get_by_role("heading", level=1).inner_text()
-    assert (title == "Not found") == (name == "not-found")
-
-    page.goto(page.url)
+    assert page.goto(page.url).status == (404 if name == "not-found" else 200)
+    assert page.get_by_role("alert").count() == (name in ["not-found", "refusal"])
     expect(page).to_have_title(f"{title} · Development · Tallykeep")
     assert page.evaluate(UNNAMED_CONTROLS) == []
     assert not re.search(r"[A-Z]+_[A-Z]+|\{", page.locator("main").inner_text()), "an enum's name, or JSON"

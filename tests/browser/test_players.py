@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from programs import Player
+from programs import MIDDAY, Player
 from steps import card, confirm, follow, photograph, press
 
 APPLE = "ActionLimit.Vendor.James.Apple"
@@ -40,16 +40,17 @@ def test_countdowns_run_by_the_games_clock(admin, studio, player):
         expect(apples).to_contain_text("0 of 10 left")
         expect(apples).to_contain_text("Resets in 50m")
 
-        a_minute_to_midnight = 1_925_078_340_000
-        studio.call("AdminService/SetClock", unix_millis=a_minute_to_midnight)
+        studio.set_clock("2031-01-01T23:55Z")
         admin.reload()
         expect(apples).not_to_contain_text(apples.locator("time").inner_text())
-        studio.call("AdminService/SetClock", unix_millis=a_minute_to_midnight + 60_000)
-        expect(card(admin, "Limits").get_by_text("0 of 10 left", exact=True)).to_have_count(0)
-    finally:
+        studio.set_clock("2031-01-02T00:00Z")
+        expect(apples).to_contain_text("10 of 10 left")
+
         admin.goto(studio.console + "/clock")
         press(admin, "Back to real time")
-        expect(admin.locator("main")).not_to_contain_text("2031")
+        expect(admin.locator("main")).not_to_contain_text("2 Jan 2031")
+    finally:
+        studio.set_clock(MIDDAY)
 
 
 def test_an_items_trail_crosses_owners_and_a_trade_shows_both_sides(support, studio, player):

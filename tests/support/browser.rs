@@ -89,9 +89,16 @@ impl Browser {
         self.send("GET", path, &[], &[]).await
     }
 
+    /// Follows a redirect.
+    pub async fn visit(&self, path: &str) -> WebPage {
+        let page = self.get(path).await;
+        if page.status == StatusCode::SEE_OTHER { self.get(page.header("location")).await } else { page }
+    }
+
     /// A page that must be there.
     pub async fn open(&self, path: &str) -> WebPage {
-        let page = self.get(path).await;
+        let page = self.visit(path).await;
+        assert!(!page.html.contains("Personal key"), "{path} asks to sign in");
         assert_eq!(page.status, StatusCode::OK, "{path}: {}", page.html);
         page
     }

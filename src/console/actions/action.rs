@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::envelope::Envelope;
 use super::inputs::Input;
-use super::plan::{Envelope, Outcome, Plan};
+use super::plan::{Outcome, Plan};
 use crate::console::addresses::{self, ACTION};
 use crate::console::fields::Fields;
 use crate::console::link::Link;

@@ -83,8 +83,17 @@ pub const CHARGEBACK: Action = Action {
     rpc: "ReversePurchase",
     caution: Caution::TypeWord("chargeback"),
     home: None,
-    inputs: &[optional("character", "From the character", Control::Text)],
+    inputs: &[],
     plan: |_, query| reversal(query, true),
+};
+
+pub const COLLECT: Action = Action {
+    name: "collect",
+    title: "Collect what is owed",
+    explanation: "Takes what a chargeback found gone, from whichever of the account's characters now has such goods.",
+    done: "Collected.",
+    inputs: &[optional("character", "From the character", Control::Text)],
+    ..CHARGEBACK
 };
 
 pub const RESTORE_ITEM: Action = Action {

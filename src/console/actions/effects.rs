@@ -7,7 +7,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{player_link, table};
-use crate::console::words::{grouped, limit, listed, pieces, refusals, title, uses_left};
+use crate::console::words::{all_listed, grouped, limit, pieces, refusals, time, title, uses_left};
 use crate::grpc::client::Code;
 use crate::v1::{self, import_service_client::ImportServiceClient};
 
@@ -32,7 +32,7 @@ pub async fn of(visit: &Visit, result: &v1::OperationResult) -> Result<Markup, P
     for usage in result.usages.iter().take(MOST_ROWS) {
         let request = v1::GetUsageRequest { player: usage.owner.clone(), action_tag: usage.action_tag.clone() };
         let now = visit.api.limits().get_usage(request).await?.into_inner().usage.unwrap_or_default();
-        if uses_left(&now) != uses_left(usage) || now.overridden != usage.overridden {
+        if uses_left(&now) != uses_left(usage) {
             rows.push(row(limit(&usage.action_tag), uses_left(&now), uses_left(usage)));
         }
     }
@@ -73,12 +73,14 @@ fn notes(visit: &Visit, result: &v1::OperationResult) -> Vec<Markup> {
     match result.operation.as_str() {
         "freeze_account" => notes.push(html! { "The account will be frozen. All that it has stays with it." }),
         "unfreeze_account" => notes.push(html! { "The account will be able to trade and mail again." }),
+        "set_limit_override" => notes.extend(result.usages.iter().map(new_maximum)),
         _ => {}
     }
     for letter in result.mail.iter().take(MOST_ROWS) {
         notes.push(html! {
             (letter.owner.as_ref().map(player_link).unwrap_or_default()) " gets the letter “" bdi { (letter.subject) }
-            "”, which holds " strong { (listed(words.enclosed(letter))) } "."
+            "”, which holds " strong { (all_listed(&words.enclosed(letter))) } "."
+            @if letter.expires_unix_millis > 0 { " It waits until " (time::instant(letter.expires_unix_millis)) " UTC." }
         });
     }
     if let letters @ 1.. = result.removed_mail.len() {
@@ -92,9 +94,20 @@ fn notes(visit: &Visit, result: &v1::OperationResult) -> Vec<Markup> {
     notes.extend(result.unreturned.iter().map(|part| html! { (refusals::unreturned(words, part)) }));
     if let Some(owed) = &result.shortfall {
         let owed = [words.quantities(&owed.quantities), words.uses(&owed.uses)].concat();
-        notes.push(html! { "Already gone, and recorded as owed: " strong { (listed(owed)) } "." });
+        notes.push(html! { "Already gone, and recorded as owed: " strong { (all_listed(&owed)) } "." });
     }
     notes
+}
+
+fn new_maximum(usage: &v1::Usage) -> Markup {
+    html! {
+        "Their maximum will be " strong { (grouped(usage.max_uses)) }
+        @match (usage.overridden, usage.override_expires_unix_millis) {
+            (false, _) => ", as in the catalog.",
+            (true, 0) => ", for good.",
+            (true, ends) => { ", until " (time::instant(ends)) " UTC." }
+        }
+    }
 }
 
 pub async fn of_erasure(visit: &Visit, account_id: &str) -> Result<Markup, Problem> {

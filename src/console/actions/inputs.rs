@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::envelope::REQUEST_ID;
 use crate::console::catalog::suggestions::{Suggest, picker};
 use crate::console::fields::Fields;
 use crate::console::problem::Problem;
@@ -67,9 +68,10 @@ pub fn gifts(words: &Words, query: &Fields) -> Result<Vec<(Thing, i64)>, Problem
 
 /// With hidden inputs for the rest of the query, which says what the action is about.
 pub fn controls(visit: &Visit, inputs: &[Input]) -> Markup {
-    let is_asked = |name: &str| has(inputs, name) || name.starts_with("gift.");
+    // Other inputs make another request, which needs an id of its own.
+    let is_kept = |name: &str| !has(inputs, name) && !name.starts_with("gift.") && name != REQUEST_ID;
     html! {
-        @for (name, value) in visit.query().iter().filter(|(name, _)| !is_asked(name)) {
+        @for (name, value) in visit.query().iter().filter(|(name, _)| is_kept(name)) {
             input type="hidden" name=(name) value=(value);
         }
         @for input in inputs { (input.control(visit)) }

@@ -1,29 +1,35 @@
 //! The one way in which the console changes anything: fill in, see the effect, give a reason, confirm.
 //!
-//! The preview is a GET, so it has an address. It makes the request id, so a confirmation that is sent twice, by a double
-//! click or a reload, takes effect once.
+//! The preview is a GET, whose address holds the request id. So however often it is reloaded, gone back to, shared or
+//! confirmed, it takes effect once.
 
 mod action;
+mod confirming;
 mod corrections;
 mod effects;
+mod envelope;
 mod game;
 mod inputs;
 mod letters;
 mod plan;
+mod subject;
 mod testing;
 
 use axum::Form;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
+use uuid::Uuid;
 
 pub use action::Action;
+pub use confirming::{check_typed, reason_field, typing_field};
 pub use corrections::{
-    CHARGEBACK, DELETE_CHARACTER, END_OVERRIDE, ERASE, FREEZE, GRANT_AGAIN, OVERRIDE_LIMIT, REFUND, RESET_LIMIT,
-    RESTORE_CHARACTER, RESTORE_ITEM, REVERSE, UNFREEZE,
+    CHARGEBACK, COLLECT, DELETE_CHARACTER, END_OVERRIDE, ERASE, FREEZE, GRANT_AGAIN, OVERRIDE_LIMIT, REFUND,
+    RESET_LIMIT, RESTORE_CHARACTER, RESTORE_ITEM, REVERSE, UNFREEZE,
 };
+pub use envelope::{Envelope, REQUEST_ID};
 pub use game::{ROLL_BACK, SWITCH};
 pub use letters::{BROADCAST, CANCEL_BROADCAST, COMPENSATE, RETURN_LETTER};
-pub use plan::{Envelope, Outcome};
+use plan::Outcome;
 pub use testing::{CONSUME, GIVE, REDEEM};
 
 use super::addresses::{self, ACTION};
@@ -33,17 +39,12 @@ use super::link::Link;
 use super::players::page_about;
 use super::problem::Problem;
 use super::visit::Visit;
-use super::widgets::{Tone, card, field, notice, player_link, when};
-use super::words::{limit, story};
-use crate::rules::request::check_reason;
-use crate::v1;
-
-const MOST_UNDONE_SHOWN: usize = 10;
+use super::widgets::{Tone, card, notice, player_link};
 
 #[rustfmt::skip]
-const ALL: [&Action; 22] = [
-    &REFUND, &REVERSE, &CHARGEBACK, &RESTORE_ITEM, &GRANT_AGAIN, &RESET_LIMIT, &OVERRIDE_LIMIT, &END_OVERRIDE, &FREEZE,
-    &UNFREEZE, &DELETE_CHARACTER, &RESTORE_CHARACTER, &ERASE, &COMPENSATE, &RETURN_LETTER, &BROADCAST,
+const ALL: [&Action; 23] = [
+    &REFUND, &REVERSE, &CHARGEBACK, &COLLECT, &RESTORE_ITEM, &GRANT_AGAIN, &RESET_LIMIT, &OVERRIDE_LIMIT, &END_OVERRIDE,
+    &FREEZE, &UNFREEZE, &DELETE_CHARACTER, &RESTORE_CHARACTER, &ERASE, &COMPENSATE, &RETURN_LETTER, &BROADCAST,
     &CANCEL_BROADCAST, &SWITCH, &ROLL_BACK, &GIVE, &CONSUME, &REDEEM,
 ];
 
@@ -57,32 +58,42 @@ fn chosen(visit: &Visit) -> Result<&'static Action, Problem> {
     if action.is_offered(visit) { Ok(action) } else { Err(Problem::not_allowed()) }
 }
 
-pub async fn preview(visit: Visit) -> Shown {
+pub async fn preview(visit: Visit) -> Result<Response, Problem> {
     let action = chosen(&visit)?;
     if !inputs::are_complete(action.inputs, visit.query()) {
-        return page(&visit, action, html! {}).await;
+        return Ok(page(&visit, action, html! {}).await?.into_response());
     }
-    let envelope = Envelope::of_preview(&visit);
+    let Ok(request_id) = visit.query().text(REQUEST_ID).parse() else {
+        return Ok(visit.here_with(REQUEST_ID, Uuid::now_v7()).into_response());
+    };
+    let envelope = Envelope::of_preview(&visit, request_id);
     let last_step = match action.run(&visit, &envelope).await {
         Ok(Outcome::Allowed(effect)) => html! {
             (card("What will happen", effect))
-            (confirmation(&visit, action, &Envelope::first_fields(&visit)))
+            (confirmation(&visit, action, &envelope.as_form()))
         },
+        Ok(Outcome::AlreadyDone) => {
+            let back = action.back(visit.query());
+            notice(
+                Tone::Warning,
+                html! { "This has been done already. " a href=(back) { "Go back" } ", to start another." },
+            )
+        }
         Ok(Outcome::Refused(why)) => refusal(&why),
         Err(problem) => problem.notice(),
     };
-    page(&visit, action, last_step).await
+    Ok(page(&visit, action, last_step).await?.into_response())
 }
 
 /// The action and its inputs are in the query, as they were for the preview. The form has the rest.
 pub async fn confirm(visit: Visit, Form(form): Form<Fields>) -> Result<Response, Problem> {
     let action = chosen(&visit)?;
     let attempt = async {
-        check_confirmed(action, visit.query(), &form)?;
+        action.words_to_type(visit.query()).map_or(Ok(()), |words| check_typed(words, &form))?;
         action.run(&visit, &Envelope::of_confirmation(&form)?).await
     };
     let (status, last_step) = match attempt.await {
-        Ok(Outcome::Allowed(_)) => return Ok(destination(&visit, action, &form).into_response()),
+        Ok(Outcome::Allowed(_) | Outcome::AlreadyDone) => return Ok(destination(&visit, action, &form).into_response()),
         Ok(Outcome::Refused(why)) => (http::StatusCode::CONFLICT, refusal(&why)),
         // It keeps its request id, since it may have taken effect.
         Err(problem) => (problem.status, html! { (problem.notice()) (confirmation(&visit, action, &form)) }),
@@ -90,25 +101,16 @@ pub async fn confirm(visit: Visit, Form(form): Form<Fields>) -> Result<Response,
     Ok(Page { status, ..page(&visit, action, last_step).await? }.into_response())
 }
 
-fn check_confirmed(action: &Action, query: &Fields, form: &Fields) -> Result<(), Problem> {
-    match action.words_to_type(query) {
-        Some(words) if form.text("typed").trim() != words.trim() => {
-            Err(Problem::invalid(format!("Nothing was done. To confirm, type “{words}” exactly.")))
-        }
-        _ => Ok(()),
-    }
-}
-
 fn destination(visit: &Visit, action: &Action, form: &Fields) -> Link {
     let back = action.back(visit.query()).with("done", action.name);
     if visit.query().has("account") && action.name != ERASE.name {
-        back.with("request", form.text("request_id"))
+        back.with("request", form.text(REQUEST_ID))
     } else {
         back
     }
 }
 
-/// For the page that an action leads back to.
+/// For the page that an action leads back to. The script then takes `done` out of its address.
 pub fn notice_of_success(visit: &Visit) -> Markup {
     let query = visit.query();
     let Some(action) = named(query.text("done")) else { return html! {} };
@@ -123,34 +125,13 @@ fn refusal(why: &[String]) -> Markup {
     notice(Tone::Bad, html! { strong { "This cannot be done." } @for sentence in why { p { (sentence) } } })
 }
 
-/// Every change asks for one.
-pub fn reason_field(form: &Fields) -> Markup {
-    let input =
-        html! { input.wide name="reason" required maxlength="256" value=(form.text("reason")) autocomplete="off"; };
-    field("Reason, such as the ticket's number", input)
-}
-
-pub fn reason_in(form: &Fields) -> Result<String, Problem> {
-    let reason = form.text("reason").trim();
-    if reason.is_empty() {
-        return Err(Problem::invalid("Give a reason. Whoever reads the history will want it."));
-    }
-    check_reason(reason).map_err(|_| Problem::invalid("The reason must be one short line."))?;
-    Ok(reason.to_owned())
-}
-
 fn confirmation(visit: &Visit, action: &Action, form: &Fields) -> Markup {
     let words_to_type = action.words_to_type(visit.query());
     html! {
         form.card.padded.stack method="post" action=(visit.here) {
             (Envelope::hidden_inputs(form))
             (reason_field(form))
-            @if let Some(words) = words_to_type {
-                label.field {
-                    span { "This is hard or impossible to undo. To confirm, type " strong { bdi { (words) } } }
-                    input name="typed" required autocomplete="off" spellcheck="false";
-                }
-            }
+            @if let Some(words) = words_to_type { (typing_field(words)) }
             .row {
                 button.primary.danger[words_to_type.is_some()] { (action.title) }
                 a.quiet href=(action.back(visit.query())) { "Cancel" }
@@ -160,36 +141,9 @@ fn confirmation(visit: &Visit, action: &Action, form: &Fields) -> Markup {
     }
 }
 
-/// What the action is about, besides its player.
-async fn subject(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
-    let query = visit.query();
-    if query.has("limit") && !inputs::has(action.inputs, "limit") {
-        return Ok(html! { p { "The limit " strong { (limit(query.text("limit"))) } } });
-    }
-    if let Some(version) = query.number("version")? {
-        return Ok(html! { p { "From version " (visit.game.catalog_version) " to " strong { "version " (version) } } });
-    }
-    if !query.has("request") {
-        return Ok(html! {});
-    }
-    let (player, request_id) = (Some(query.player()?), query.owned("request"));
-    let request = v1::GetTransactionRequest { player, request_id, ..Default::default() };
-    let original = visit.api.support().get_transaction(request).await?.into_inner().transaction.unwrap_or_default();
-    let index = query.number("operation")?;
-    let undone = original.results.iter().filter(|it| index.is_none_or(|index| index == i64::from(it.operation_index)));
-    Ok(html! {
-        div {
-            a href=(addresses::transaction(query.text("account"), &original.request_id)) { (when(original.time_unix_millis)) }
-            @for result in undone.take(MOST_UNDONE_SHOWN) {
-                p { strong { (story::tell(&visit.words, result, &original.other_account_ids)) } }
-            }
-        }
-    })
-}
-
 async fn page(visit: &Visit, action: &Action, last_step: Markup) -> Shown {
     let player = visit.query().has("account").then(|| visit.query().player()).transpose()?;
-    let subject = subject(visit, action).await?;
+    let subject = subject::of(visit, action).await?;
     let body = html! {
         .halves {
             section.card.padded.stack {

@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::{effects, reason_in};
+use super::effects;
+use super::envelope::Envelope;
 use crate::console::catalog::{changes, files};
 use crate::console::economy::broadcasts;
-use crate::console::fields::Fields;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
-use crate::console::words::{grouped, listed, refusals, sentence, time};
+use crate::console::words::{all_listed, grouped, refusals, sentence, time};
 use crate::rules::stops::Switch;
 use crate::v1::{self, operation::Operation};
 
@@ -25,57 +25,14 @@ pub enum Plan {
 pub enum Outcome {
     /// With the effect, for a preview.
     Allowed(Markup),
+    /// An earlier request with this id did it.
+    AlreadyDone,
     /// A sentence for each cause.
     Refused(Vec<String>),
 }
 
-/// What goes with every write.
-pub struct Envelope {
-    pub request_id: String,
-    pub reason: String,
-    pub validate_only: bool,
-    /// The catalog that the preview was made with.
-    pub catalog_version: i64,
-}
-
-impl Envelope {
-    pub fn of_preview(visit: &Visit) -> Self {
-        // Support cannot grant without a reason, even in a preview.
-        let reason = "preview".to_owned();
-        Self { request_id: String::new(), reason, validate_only: true, catalog_version: visit.game.catalog_version }
-    }
-
-    /// What a preview puts into the form that confirms it.
-    pub fn first_fields(visit: &Visit) -> Fields {
-        let mut fields = Fields::default();
-        fields.set("request_id", uuid::Uuid::now_v7().to_string());
-        fields.set("catalog_version", visit.game.catalog_version.to_string());
-        fields
-    }
-
-    pub fn hidden_inputs(form: &Fields) -> Markup {
-        html! { @for name in ["request_id", "catalog_version"] { input type="hidden" name=(name) value=(form.text(name)); } }
-    }
-
-    pub fn of_confirmation(form: &Fields) -> Result<Self, Problem> {
-        Ok(Self {
-            request_id: form.required("request_id")?,
-            reason: reason_in(form)?,
-            validate_only: false,
-            catalog_version: form.number("catalog_version")?.unwrap_or(0),
-        })
-    }
-
-    pub fn publishing(&self, files: Vec<v1::CatalogFile>) -> v1::PublishCatalogRequest {
-        v1::PublishCatalogRequest {
-            files,
-            request_id: self.request_id.clone(),
-            reason: self.reason.clone(),
-            validate_only: self.validate_only,
-            expected_version: self.catalog_version,
-            ..Default::default()
-        }
-    }
+fn unless_replayed(replayed: bool, outcome: Outcome) -> Outcome {
+    if replayed { Outcome::AlreadyDone } else { outcome }
 }
 
 fn refused(visit: &Visit, all: &[v1::Refusal]) -> Outcome {
@@ -101,6 +58,7 @@ impl Plan {
                     v1::ExecuteRequest { operations, request_id, reason, validate_only, ..Default::default() };
                 let reply = visit.api.transactions().execute(request).await?.into_inner();
                 match reply.results.first() {
+                    _ if reply.replayed => Outcome::AlreadyDone,
                     Some(result) if validate_only => Outcome::Allowed(effects::of(visit, result).await?),
                     _ if reply.allowed => Outcome::Allowed(html! {}),
                     _ => refused(visit, &reply.refusals),
@@ -114,13 +72,19 @@ impl Plan {
                 };
                 let request = v1::EraseAccountRequest { account_id, request_id, reason, validate_only };
                 let reply = visit.api.support().erase_account(request).await?.into_inner();
-                if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) }
+                unless_replayed(
+                    reply.replayed,
+                    if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) },
+                )
             }
             Self::Broadcast(letter) => {
                 let effect = effect_of_broadcast(visit, &letter);
                 let request = v1::BroadcastRequest { request_id, reason, validate_only, ..letter };
                 let reply = visit.api.mail().broadcast(request).await?.into_inner();
-                if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) }
+                unless_replayed(
+                    reply.replayed,
+                    if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) },
+                )
             }
             // The API has no preview of it. To cancel twice changes nothing.
             Self::CancelBroadcast { mail_id } if validate_only => preview_of_cancelling(visit, &mail_id).await?,
@@ -131,14 +95,14 @@ impl Plan {
             Self::Switch { switch, on } => {
                 let files = files::with_switch(files::of_version(visit, envelope.catalog_version).await?, switch, on)?;
                 let reply = visit.api.admin().publish_catalog(envelope.publishing(files)).await?.into_inner();
-                of_catalog(visit, reply.accepted, &reply.errors, &reply.changes)
+                unless_replayed(reply.replayed, of_catalog(visit, reply.accepted, &reply.errors, &reply.changes))
             }
             Self::RollBack { version } => {
                 let expected_version = envelope.catalog_version;
                 let request =
                     v1::RollbackCatalogRequest { version, request_id, reason, validate_only, expected_version };
                 let reply = visit.api.admin().rollback_catalog(request).await?.into_inner();
-                of_catalog(visit, reply.accepted, &reply.errors, &reply.changes)
+                unless_replayed(reply.replayed, of_catalog(visit, reply.accepted, &reply.errors, &reply.changes))
             }
         })
     }
@@ -146,13 +110,18 @@ impl Plan {
 
 fn effect_of_broadcast(visit: &Visit, letter: &v1::BroadcastRequest) -> Markup {
     let gifts = [visit.words.quantities(&letter.grants), visit.words.uses(&letter.granted_uses)].concat();
+    let deadline = match letter.expires_unix_millis {
+        0 => visit.now_millis().saturating_add(visit.words.catalog.mail.lasts_millis),
+        given => given,
+    };
     html! {
         p.padded {
             @match letter.existed_by_unix_millis {
                 0 => "Every account, new ones too,",
                 by => { "Every account that existed by " (time::instant(by)) " UTC" }
             }
-            " can claim “" bdi { (letter.subject) } "” once. It holds " strong { (listed(gifts)) } "."
+            " can claim “" bdi { (letter.subject) } "” once, until " (time::instant(deadline)) " UTC. It holds "
+            strong { (all_listed(&gifts)) } "."
         }
     }
 }

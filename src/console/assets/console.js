@@ -25,6 +25,8 @@ useTheme(localStorage.getItem("theme"));
 // Countdowns go by the game's time, never by this machine's.
 
 let loadedAt = performance.now();
+/** The deadlines that the page has been fetched again for. */
+const passed = new Set();
 
 function gameTime() {
   const { now, frozen } = document.querySelector("main").dataset;
@@ -52,7 +54,10 @@ function tick() {
     const left = Number(countdown.dataset.until) - now;
     countdown.textContent = `in ${span(left)}`;
     // A refill is told by no event.
-    if (left <= 0 && watch) refresh();
+    if (left <= 0 && watch && !passed.has(countdown.dataset.until)) {
+      passed.add(countdown.dataset.until);
+      refresh();
+    }
   }
 }
 
@@ -178,7 +183,16 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
 });
 
+/** So that whoever is sent this address is not told that they have just done something. */
+function forgetWhatWasDone() {
+  const address = new URL(location.href);
+  if (!address.searchParams.has("done")) return;
+  for (const name of ["done", "request"]) address.searchParams.delete(name);
+  history.replaceState(null, "", address);
+}
+
 document.addEventListener("DOMContentLoaded", () => {
+  forgetWhatWasDone();
   const main = document.querySelector("main");
   if (!main.dataset.now) return;
   lastContent = contentOf(main);

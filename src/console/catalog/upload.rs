@@ -10,10 +10,11 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use http::StatusCode;
 use maud::{Markup, html};
+use uuid::Uuid;
 
 use super::{changes, files, findings, versions};
 use crate::catalog::MAX_CATALOG_BYTES;
-use crate::console::actions::{Envelope, reason_field};
+use crate::console::actions::{Envelope, REQUEST_ID, check_typed, reason_field, typing_field};
 use crate::console::addresses::{UPLOAD, VERSION};
 use crate::console::fields::Fields;
 use crate::console::layout::{Page, Shown};
@@ -22,13 +23,14 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::{Buttons, Number, Text};
 use crate::console::widgets::{Tone, card, field, notice, table};
-use crate::console::words::listed;
+use crate::console::words::{all_listed, limit, listed};
 use crate::v1::{self, CatalogFile};
 
 /// A whole catalog in base64, and the rest of its form.
 pub const MAX_FORM_BYTES: usize = MAX_CATALOG_BYTES / 3 * 4 + (1 << 20);
 /// A field `kept:NAME` holds a file that was uploaded for the preview.
 const KEPT: &str = "kept:";
+const WORD_FOR_RESETS: &str = "reset";
 
 /// How the live catalog's files are to change.
 #[derive(Default)]
@@ -72,21 +74,30 @@ impl Edit {
         Ok(edit)
     }
 
+    /// The limits whose counts start again for everybody.
+    fn resets(&self) -> Vec<String> {
+        self.form.text("resets").split(',').map(str::trim).filter(|tag| !tag.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn confirmed(&self) -> Result<Envelope, Problem> {
+        if !self.resets().is_empty() {
+            check_typed(WORD_FOR_RESETS, &self.form)?;
+        }
+        Envelope::of_confirmation(&self.form)
+    }
+
     async fn publish(&self, visit: &Visit, envelope: &Envelope) -> Result<v1::PublishCatalogResponse, Problem> {
         let mut files = files::of_version(visit, envelope.catalog_version).await?;
         files.retain(|file| !self.removed.contains(&file.name));
         for file in &self.uploaded {
             files::put(&mut files, file.clone())?;
         }
-        let resets = self.form.text("resets").split(',').map(str::trim).filter(|tag| !tag.is_empty());
-        let request = v1::PublishCatalogRequest {
-            reset_action_tags: resets.map(str::to_owned).collect(),
-            ..envelope.publishing(files)
-        };
+        let request = v1::PublishCatalogRequest { reset_action_tags: self.resets(), ..envelope.publishing(files) };
         Ok(visit.api.admin().publish_catalog(request).await?.into_inner())
     }
 
     fn confirmation(&self, visit: &Visit, form: &Fields) -> Markup {
+        let resets = Vec::from_iter(self.resets().iter().map(|tag| limit(tag)));
         html! {
             form.card.padded.stack method="post" action=(UPLOAD) enctype="multipart/form-data" {
                 (Envelope::hidden_inputs(form))
@@ -96,6 +107,10 @@ impl Edit {
                 @for name in &self.removed { input type="hidden" name="remove" value=(name); }
                 input type="hidden" name="resets" value=(self.form.text("resets"));
                 (reason_field(form))
+                @if !resets.is_empty() {
+                    (notice(Tone::Warning, html! { "Every player's count starts again for " strong { (all_listed(&resets)) } "." }))
+                    (typing_field(WORD_FOR_RESETS))
+                }
                 .row {
                     button.primary { "Publish to " (visit.site.environment()) }
                     a.quiet href=(UPLOAD) { "Cancel" }
@@ -150,15 +165,19 @@ pub async fn submit(visit: Visit, multipart: Multipart) -> Result<Response, Prob
     visit.must_be_granted("PublishCatalog")?;
     let _turn = visit.site.uploads.acquire().await.map_err(Problem::internal)?;
     let edit = Edit::read(multipart).await?;
-    let is_confirmed = edit.form.has("request_id");
+    let is_confirmed = edit.form.has(REQUEST_ID);
+    let of_preview = Envelope::of_preview(&visit, Uuid::now_v7());
     let attempt = async {
-        let envelope = if is_confirmed { Envelope::of_confirmation(&edit.form)? } else { Envelope::of_preview(&visit) };
-        edit.publish(&visit, &envelope).await
+        if is_confirmed {
+            edit.publish(&visit, &edit.confirmed()?).await
+        } else {
+            edit.publish(&visit, &of_preview).await
+        }
     };
     let (status, body) = match attempt.await {
         Ok(reply) if !reply.accepted => (StatusCode::UNPROCESSABLE_ENTITY, rejection(&visit, &edit, &reply).await?),
         Ok(reply) if is_confirmed => return Ok(Link::to(VERSION).with("version", reply.version).into_response()),
-        Ok(reply) => (StatusCode::OK, preview(&visit, &edit, &reply)),
+        Ok(reply) => (StatusCode::OK, preview(&visit, &edit, &reply, &of_preview)),
         Err(problem) if is_confirmed => {
             (problem.status, html! { (problem.notice()) (edit.confirmation(&visit, &edit.form)) })
         }
@@ -181,7 +200,7 @@ async fn rejection(visit: &Visit, edit: &Edit, reply: &v1::PublishCatalogRespons
     })
 }
 
-fn preview(visit: &Visit, edit: &Edit, reply: &v1::PublishCatalogResponse) -> Markup {
+fn preview(visit: &Visit, edit: &Edit, reply: &v1::PublishCatalogResponse, envelope: &Envelope) -> Markup {
     html! {
         (edit.summary())
         (warnings(reply))
@@ -189,7 +208,7 @@ fn preview(visit: &Visit, edit: &Edit, reply: &v1::PublishCatalogResponse) -> Ma
         @if reply.changes.is_empty() {
             p { a.button href=(UPLOAD) { "Upload other files" } }
         } @else {
-            .narrow { (edit.confirmation(visit, &Envelope::first_fields(visit))) }
+            .narrow { (edit.confirmation(visit, &envelope.as_form())) }
         }
     }
 }

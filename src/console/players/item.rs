@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::page_about;
 use super::timeline::{Owners, timeline};
 use crate::console::addresses;
+use crate::console::api::{FULL_PAGE, every_page};
 use crate::console::layout::Shown;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
@@ -14,17 +15,11 @@ use crate::console::words::{grouped, pieces};
 use crate::grpc::client::Code;
 use crate::v1;
 
-const PAGE_SIZE: i32 = 50;
+const PAGE_SIZE: usize = 50;
 
 pub async fn page(visit: Visit) -> Shown {
     let (player, item_id) = (visit.query().player()?, visit.query().required("item")?);
-    let request = v1::ListItemHistoryRequest {
-        player: Some(player.clone()),
-        item_id: item_id.clone(),
-        page_size: PAGE_SIZE,
-        page_token: visit.query().owned("page"),
-    };
-    let mut trail = visit.api.support().list_item_history(request).await?.into_inner();
+    let mut trail = whole_trail(&visit, &player, &item_id).await?;
     trail.transactions.iter_mut().for_each(|transaction| leave_out_the_unrelated(transaction, &item_id));
     let results = || trail.transactions.iter().rev().flat_map(|transaction| &transaction.results);
     let movements = || results().flat_map(|result| &result.movements).filter(|it| it.item_id == item_id);
@@ -40,11 +35,12 @@ pub async fn page(visit: Visit) -> Shown {
         }
     };
 
+    let page = visit.query().part_of(&trail.transactions, "page", PAGE_SIZE)?;
     let steps = html! {
         @if trail.truncated { .padded { (notice(Tone::Warning, html! { "The trail is longer than can be followed." })) } }
         @if trail.transactions.is_empty() { (empty("Nothing has happened to it, as far back as history is kept.")) }
-        (timeline(&visit, &trail.transactions, Owners::Several))
-        (pager(&visit, "page", &trail.next_page_token))
+        (timeline(&visit, page.entries, Owners::Several))
+        (pager(&visit, "page", &page.next_page_token))
     };
     let state = match (&held, last_seen) {
         (Some(item), _) => card("As it is now", state(&visit, item)),
@@ -52,6 +48,25 @@ pub async fn page(visit: Visit) -> Shown {
         (None, None) => card("As it is now", empty("It is in none of these players' containers.")),
     };
     Ok(page_about(&player, name, html! { .columns { (card("Its trail, oldest first", steps)) (state) } }))
+}
+
+/// Its end says who has the item now. The API bounds its length.
+async fn whole_trail(
+    visit: &Visit,
+    player: &v1::Player,
+    item_id: &str,
+) -> Result<v1::ListItemHistoryResponse, Problem> {
+    let pages = every_page(|page_token| async move {
+        let (player, item_id) = (Some(player.clone()), item_id.to_owned());
+        let request = v1::ListItemHistoryRequest { player, item_id, page_size: FULL_PAGE, page_token };
+        let page = visit.api.support().list_item_history(request).await?.into_inner();
+        let next_page_token = page.next_page_token.clone();
+        Ok((vec![page], next_page_token))
+    });
+    let pages = pages.await?;
+    let truncated = pages.iter().any(|page| page.truncated);
+    let transactions = pages.into_iter().flat_map(|page| page.transactions).collect();
+    Ok(v1::ListItemHistoryResponse { transactions, truncated, ..Default::default() })
 }
 
 /// Of a request that did many things, keeps the operations on the item. In a trade the rest is its price, and stays.

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::console::actions::{Action, CHARGEBACK, GRANT_AGAIN, REFUND, RESTORE_CHARACTER, RESTORE_ITEM, REVERSE};
+use crate::console::actions::{
+    Action, CHARGEBACK, COLLECT, GRANT_AGAIN, REFUND, RESTORE_CHARACTER, RESTORE_ITEM, REVERSE,
+};
 use crate::console::link::Link;
 use crate::console::visit::Visit;
 use crate::console::words::story::gain;
@@ -28,7 +30,7 @@ pub fn of_operation(visit: &Visit, transaction: &v1::Transaction, result: &v1::O
         "redeem_offer" if result.loot.is_some() => html! {},
         "redeem_offer" if gives_something(result) => link(&REVERSE, "Reverse"),
         "redeem_offer" => link(&REFUND, "Refund"),
-        "reverse_purchase" if is_owed => link(&CHARGEBACK, "Collect what is owed"),
+        "reverse_purchase" if is_owed => link(&COLLECT, COLLECT.title),
         "delete_character" => link(&RESTORE_CHARACTER, "Restore"),
         "destroy_item" | "sweep" => match result.movements.as_slice() {
             [only] => of_movement(visit, transaction, result, only),

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Words, capitalised, limit, title};
+use crate::invisible::is_invisible;
 
 impl Words {
     pub fn entry(&self, section: &str, id: &str) -> String {
@@ -42,7 +43,21 @@ impl Words {
 
 /// What is not TOML, such as a value that was cut short, stays as it is.
 pub fn value(text: &str) -> String {
-    text.parse().map_or_else(|_| text.to_owned(), |value| plain(&value))
+    let text = without_escapes(text);
+    text.parse().map_or_else(|_| text.clone(), |value| plain(&value))
+}
+
+/// Values come with accents and invisible characters written like `\u{300}`. Only the invisible stay spelt out.
+fn without_escapes(text: &str) -> String {
+    let restored = |stretch: &str| {
+        let (digits, rest) = stretch.split_once('}')?;
+        let code = u32::from_str_radix(digits, 16).ok()?;
+        let visible = char::from_u32(code).filter(|c| !is_invisible(*c));
+        Some(visible.map_or_else(|| format!("⟨U+{code:04X}⟩"), String::from) + rest)
+    };
+    let mut stretches = text.split("\\u{");
+    let first = stretches.next().unwrap_or_default().to_owned();
+    stretches.fold(first, |all, stretch| all + &restored(stretch).unwrap_or_else(|| stretch.to_owned()))
 }
 
 fn plain(value: &toml::Value) -> String {

@@ -196,13 +196,18 @@ pub fn signed(number: i64) -> String {
     if number > 0 { format!("+{}", grouped(number)) } else { grouped(number) }
 }
 
-/// Like "a, b and c". A long list ends in how many more there are.
+/// As [`all_listed`], but a long list ends in how many more there are.
 pub fn listed(mut parts: Vec<String>) -> String {
     const MOST_LISTED: usize = 6;
     if parts.len() > MOST_LISTED {
         let rest = parts.split_off(MOST_LISTED - 1).len();
         parts.push(format!("{rest} more"));
     }
+    all_listed(&parts)
+}
+
+/// Like "a, b and c".
+pub fn all_listed(parts: &[String]) -> String {
     match parts.split_last() {
         None => "nothing".to_owned(),
         Some((only, [])) => only.clone(),

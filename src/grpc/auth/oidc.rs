@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use heck::ToTitleCase;
 use jsonwebtoken::jwk::JwkSet;
 use jsonwebtoken::{DecodingKey, Validation};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -179,23 +180,27 @@ impl Provider {
 
     fn token_request(&self, discovery: &Discovery, attempt: &Attempt, code: &str) -> reqwest::RequestBuilder {
         let ProviderSettings { client_id, client_secret, redirect_uri, .. } = &self.settings;
-        let request = self.http.post(&discovery.token_endpoint).form(&[
+        let (request, verifier) = (self.http.post(&discovery.token_endpoint), attempt.code_verifier());
+        let mut form = vec![
             ("grant_type", "authorization_code"),
             ("code", code),
-            ("client_id", client_id),
             ("redirect_uri", redirect_uri),
-            ("code_verifier", &attempt.code_verifier()),
-        ]);
+            ("code_verifier", &verifier),
+        ];
+        // A client names itself in one way only, or some providers refuse it.
         if client_secret.is_empty() {
-            return request;
+            form.push(("client_id", client_id));
+            return request.form(&form);
         }
         let [id, secret] = [client_id, client_secret].map(|text| utf8_percent_encode(text, FORM_ENCODED));
-        request.basic_auth(id, Some(secret))
+        request.form(&form).basic_auth(id, Some(secret))
     }
 
     /// Checks the ID token's signature, issuer, audience and expiry.
     fn verify(&self, id_token: &str, keys: &JwkSet) -> Result<Claims, Status> {
-        let invalid = |error| failed(format!("the provider's token is invalid: {error}"));
+        let invalid = |error: jsonwebtoken::errors::Error| {
+            failed(format!("the provider's token is invalid ({})", error.to_string().to_title_case().to_lowercase()))
+        };
         let key = match jsonwebtoken::decode_header(id_token).map_err(invalid)?.kid {
             Some(id) => keys.find(&id),
             None => keys.keys.first(),

@@ -104,13 +104,13 @@ impl Sessions {
 
     /// The provider's page, to which the browser goes next.
     pub async fn address_of_provider(&self, attempt: &Attempt) -> Result<String, Status> {
-        let _place = self.place_for_stranger()?;
+        let _place = self.place_at_provider()?;
         self.provider()?.sign_in_address(attempt).await
     }
 
     /// `state` and `code` are what the provider sent the browser back with.
     pub async fn start_with_code(&self, attempt: &Attempt, state: &str, code: &str) -> Result<SessionSecret, Status> {
-        let _place = self.place_for_stranger()?;
+        let _place = self.place_at_provider()?;
         let provider = self.provider()?;
         let identity = provider.identify(attempt, state, code).await?;
         let name = quoted(identity.name.as_str());
@@ -143,7 +143,12 @@ impl Sessions {
 
     /// Bounds the work for those who have yet to be recognised.
     fn place_for_stranger(&self) -> Result<Taken, Error> {
-        self.access.shares.strangers.sign_ins.take(1).ok_or(Error::Overloaded)
+        self.access.shares.strangers.sessions.take(1).ok_or(Error::Overloaded)
+    }
+
+    /// Apart from that, so that a slow provider holds up nobody who is signed in.
+    fn place_at_provider(&self) -> Result<Taken, Error> {
+        self.access.shares.strangers.single_sign_ons.take(1).ok_or(Error::Overloaded)
     }
 }
 

@@ -28,8 +28,10 @@ pub struct StrangersShare {
     pub calls: Budget,
     /// Requests that were answered early, and are still being read.
     pub unread_requests: Budget,
-    /// Sessions of the console that are being started or looked up.
-    pub sign_ins: Budget,
+    /// Sessions of the console that are being looked up.
+    pub sessions: Budget,
+    /// Steps of signing in that wait for the provider.
+    pub single_sign_ons: Budget,
 }
 
 pub struct Shares {
@@ -50,7 +52,8 @@ impl Shares {
         let strangers = StrangersShare {
             calls: Budget::new(1024),
             unread_requests: Budget::new(16_384),
-            sign_ins: Budget::new(128),
+            sessions: Budget::new(128),
+            single_sign_ons: Budget::new(32),
         };
         Self { keys: share(256, 30), players: share(32, 60), strangers }
     }
