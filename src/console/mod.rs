@@ -62,7 +62,7 @@ pub fn pages(options: Options) -> Router {
 }
 
 fn pages_for_staff() -> Router<Arc<Site>> {
-    let upload_limit = DefaultBodyLimit::max(catalog::upload::MAX_FORM_BYTES);
+    let upload_limit = DefaultBodyLimit::max(catalog::edit::MAX_FORM_BYTES);
     Router::new()
         .route(at::HOME, get(home))
         .route(at::PLAYERS, get(players::search::page))

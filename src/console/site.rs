@@ -4,7 +4,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::catalog_cache::CatalogCache;
-use crate::grpc::auth::Sessions;
+use crate::grpc::auth::sessions::Sessions;
 
 /// Each holds a catalog in memory several times over.
 const UPLOADS_AT_ONCE: usize = 2;

@@ -111,6 +111,14 @@ impl Engine {
         Ok(found.ok_or_else(|| Mistake::unknown("catalog version", &version))?)
     }
 
+    /// How a version differs from the one before it.
+    pub async fn catalog_changes(&self, version: i64) -> Result<Vec<String>> {
+        let new = self.catalog(self.published_version(version).await?.id).await?;
+        let before = self.catalog_versions(version - 1, 1).await?.pop();
+        let old = self.catalog(before.map_or(CatalogId::EMPTY, |before| before.id)).await?;
+        Ok(aside::compute(new.items.len(), || differences(&old, &new, Repeats::Grouped)).await)
+    }
+
     /// There are none for a version that the first release published.
     pub async fn catalog_files(&self, version: i64) -> Result<Vec<Source>> {
         Ok(self.pool.get().await?.catalog_files(version).await?)

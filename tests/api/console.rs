@@ -29,6 +29,8 @@ async fn every_write_is_told_in_the_games_words() {
     let history = String::from_iter(pages.iter().map(WebPage::text));
     says!(history, "Sold Iron Sword to James for 50 gold", "Sold 4 × Arrow to James for 12 gold");
     says!(history, "Gave 7 gold to bob", "Received 2 × Arrow from ada", "Took Ember Ruby out of its socket");
+    says!(history, "Destroyed 3 × Arrow | Undone", "Spent 2 uses of Raid › Sunken Keep | Undone");
+    says!(history, "Bought 2 × Apple for 10 gold | Reverse", "The character was deleted | Undone");
     assert!(!history.contains("nothing"), "{history}");
 
     let is_below = |link: &String| ["/transaction?", "/item?", "/action?"].iter().any(|part| link.contains(part));
@@ -161,6 +163,11 @@ async fn a_switch_is_set_only_on_the_catalog_that_was_previewed() {
         assert_eq!(confirm(&preview).await.status, StatusCode::SEE_OTHER);
     }
     like!(app.call("GetGameStatus", json!({})).await, {"catalog_version": 3, "clock_frozen": true, "server_time_unix_millis": T0});
+    let changes = async |version: i64| app.call("GetCatalogChanges", json!({"version": version})).await;
+    like!(changes(3).await, {"changes": ["~ switches.selling: true -> false"]});
+    like!(changes(2).await, {"changes": ["~ offers.james_apple.cost.gold: 5 -> 6"]});
+    says!(changes(1).await, "+ currencies.gold");
+    app.fails(Code::NotFound, "GetCatalogChanges", json!({"version": 4})).await;
     says!(browser.open("/console/catalog?section=offers").await.text(), "6 gold");
     let file = browser.open("/console/catalog/file?name=support.toml").await.html;
     says!(

@@ -36,7 +36,8 @@ def test_a_double_click_and_a_reload_send_one_gift(support, player):
     follow(support, "Go back")
     assert [(it["caller"], it["reason"]) for it in player.history()] == [("desk", "ticket 7")]
 
-    follow(support, "Send back")
+    follow(support, "Withdraw")
+    expect(support.get_by_text("The letter “Sorry”, which holds 2 × Health Potion")).to_be_visible()
     confirm(support, "Send the letter back")
     assert player.mail() == []
     more(support, "What staff did here")
@@ -64,12 +65,15 @@ def test_a_purchase_is_reversed_once(support, player):
     player.earns(20)
     player.redeems("james_apple", 2)
     support.goto(player.page())
+    same_ticket = support.get_by_role("link", name="Reverse").evaluate("(link) => link.href")
     follow(support, "Reverse")
     expect(card(support, "What will happen").get_by_role("row", name="Gold")).to_have_text("Gold1020")
     photograph(support, "reverse")
     confirm(support, "Reverse the purchase")
     assert (player.gold(), player.items()) == (20, [])
-    follow(support, "Reverse")
+    follow(support, "Undone")
+    expect(support.get_by_text("by desk · “ticket 7”")).to_be_visible()
+    support.goto(same_ticket)
     expect(support.get_by_role("alert")).to_contain_text("already refunded, reversed or restored")
 
 

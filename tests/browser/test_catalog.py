@@ -47,12 +47,14 @@ def test_errors_are_shown_by_cell(designer):
 
 def test_a_price_is_changed_published_and_rolled_back(designer, player):
     economy = (ROOT / "config/catalog/economy.toml").read_text().replace("{ gold = 5 }", "{ gold = 500 }")
-    upload(designer, {"economy.toml": economy, "items-fruit.csv": 'id,name,tags\nfig,Fig,"fruit, sweet"\n'})
+    upload(designer, {"economy (1).toml": economy, "items-fruit.csv": 'id,name,tags\nfig,Fig,"fruit, sweet"\n'})
     changes = card(designer, "What will change")
     expect(changes.get_by_role("row", name="James Apple")).to_contain_text("Cost › Gold5 → 500 ×100")
     expect(changes.get_by_role("row", name="Fig")).to_contain_text("Tags: fruit, sweet")
     photograph(designer, "diff")
     publish(designer)
+    expect(card(designer, "What it changed")).to_contain_text("5 → 500")
+    photograph(designer, "published")
     player.earns(505)
     player.redeems("james_apple")
     assert player.gold() == 5
@@ -71,7 +73,7 @@ def test_a_reset_for_everybody_takes_more_than_a_click(designer, player):
     raid = {"action_tag": "ActionLimit.Raid.SunkenKeep", "amount": 2}
     player.does("ActionLimitService/TryConsumeAction", **raid)
     follow(designer, "Publish")
-    designer.get_by_label("Limits to reset").fill(raid["action_tag"])
+    designer.get_by_label("Limits to reset").fill("Raid › Sunken Keep")
     press(designer, "Check and compare")
     expect(designer.get_by_text("Every player's count starts again")).to_contain_text("Raid › Sunken Keep")
     designer.get_by_label("Reason").fill("the raid was broken")
@@ -81,6 +83,21 @@ def test_a_reset_for_everybody_takes_more_than_a_click(designer, player):
     designer.get_by_label("To confirm, type").fill("reset")
     publish(designer)
     player.does("ActionLimitService/TryConsumeAction", **raid)
+
+
+def test_whoever_publishes_second_compares_again(designer, studio):
+    support = (ROOT / "config/catalog/support.toml").read_text().replace("gold = 5000", "gold = 6000")
+    upload(designer, {"support.toml": support})
+    colleague = designer.context.new_page()
+    colleague.goto(studio.console + "/action?do=switch&switch=selling")
+    confirm(colleague, "Set the switch")
+
+    designer.get_by_label("Reason").fill("more generous")
+    press(designer, "Publish to Development")
+    expect(designer.get_by_role("alert")).to_contain_text("Somebody else published first")
+    expect(card(designer, "What will change").get_by_role("row").nth(1)).to_contain_text("SellingOff → On")
+    photograph(designer, "conflict")
+    publish(designer)
 
 
 def test_a_switch_stops_trading(designer, studio, player):

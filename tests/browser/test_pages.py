@@ -106,7 +106,7 @@ def test_the_keyboard_alone_reaches_an_items_pieces(page, demo):
     tab_to("ada")
     with page.expect_navigation():
         page.keyboard.press("Enter")
-    tab_to("Gems")
+    tab_to("Socketed")
     expect(page.get_by_role("tooltip")).to_contain_text("Ember Ruby (Attack 4)")
     photograph(page, "pieces")
 

@@ -8,6 +8,7 @@ from programs import MIDDAY, Player
 from steps import card, confirm, follow, photograph, press
 
 APPLE = "ActionLimit.Vendor.James.Apple"
+COLOSSEUM = "ActionLimit.Dungeon.EndlessColosseum"
 
 
 def test_a_players_page_follows_the_game_without_a_reload(support, player):
@@ -32,19 +33,19 @@ def test_countdowns_run_by_the_games_clock(admin, studio, player):
     press(admin, "Set the clock")
     expect(admin.get_by_text("Stopped", exact=True)).to_be_visible()
     try:
-        player.does("ActionLimitService/TryConsumeAction", action_tag=APPLE, amount=10)
+        player.does("ActionLimitService/TryConsumeAction", action_tag=COLOSSEUM, amount=3)
         press(admin, "+ 10 minutes")
         expect(admin.locator("main")).to_contain_text("1 Jan 2031, 23:10")
         admin.goto(player.page())
-        apples = card(admin, "Limits").get_by_role("listitem").filter(has_text="Apple")
-        expect(apples).to_contain_text("0 of 10 left")
-        expect(apples).to_contain_text("Resets in 50m")
+        entries = card(admin, "Limits").get_by_role("listitem").filter(has_text="Colosseum")
+        expect(entries).to_contain_text("0 of 3 left")
+        expect(entries).to_contain_text("Resets in 50m")
 
         studio.set_clock("2031-01-01T23:55Z")
         admin.reload()
-        expect(apples).not_to_contain_text(apples.locator("time").inner_text())
+        expect(entries).not_to_contain_text(entries.locator("time").inner_text())
         studio.set_clock("2031-01-02T00:00Z")
-        expect(apples).to_contain_text("10 of 10 left")
+        expect(entries).to_contain_text("3 of 3 left")
 
         admin.goto(studio.console + "/clock")
         press(admin, "Back to real time")
@@ -130,7 +131,7 @@ def test_a_developer_grants_consumes_and_redeems_for_a_new_test_player(admin, st
         ("Grant", "Item, currency or limit", "Gold", "12"),
         ("Grant", "Item, currency or limit", "Ranger's Bow", ""),
         ("Consume", "Limit", APPLE, "4"),
-        ("Redeem", "Offer", "james_apple", "2"),
+        ("Redeem", "Offer", "James Apple", "2"),
     ]:
         follow(admin, action)
         admin.get_by_label(label, exact=True).fill(choice)

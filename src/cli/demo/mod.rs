@@ -24,6 +24,7 @@ pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()>
     if !EconomyServiceClient::new(connection.clone()).list_accounts(request).await?.into_inner().accounts.is_empty() {
         return Ok(say("There are players already, so the demo adds none. For a fresh one, pass another --data-dir.")?);
     }
+    say(format!("Playing {DAYS} days of the sample game. The game's time is in the past until that is done."))?;
     let mut admin = AdminServiceClient::new(connection.clone());
     let mut set_clock = async |unix_millis| admin.set_clock(v1::SetClockRequest { unix_millis, frozen: false }).await;
     let now_millis = set_clock(0).await?.into_inner().unix_millis;
@@ -55,5 +56,5 @@ pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()>
         day::play(character, &characters, &mut dice).await?;
     }
     events::today(&characters).await?;
-    Ok(say(format!("The demo has played {DAYS} days, with {} characters. Look for ada.", characters.len()))?)
+    Ok(say(format!("The demo is ready, with {} characters. Look for ada.", characters.len()))?)
 }

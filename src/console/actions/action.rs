@@ -1,6 +1,7 @@
 //! What describes one action.
 
 use maud::{Markup, html};
+use uuid::Uuid;
 
 use super::envelope::Envelope;
 use super::inputs::Input;
@@ -11,6 +12,7 @@ use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::words::Words;
+use crate::v1;
 
 pub struct Action {
     /// In its address.
@@ -77,6 +79,12 @@ impl Action {
             Some((path, _)) => Link::to(path),
             None => addresses::account(query.text("account")).with("character", query.text("character")),
         }
+    }
+
+    /// The request that previews what `link` leads to, if that is an operation which this person may do.
+    pub fn as_preview(&self, visit: &Visit, link: &Link) -> Option<v1::ExecuteRequest> {
+        let Ok(Plan::Operation(operation)) = (self.plan)(&visit.words, &link.query) else { return None };
+        self.is_offered(visit).then(|| Envelope::of_preview(visit, Uuid::now_v7()).executing(operation))
     }
 
     pub(super) async fn run(&self, visit: &Visit, envelope: &Envelope) -> Result<Outcome, Problem> {

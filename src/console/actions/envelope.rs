@@ -53,6 +53,16 @@ impl Envelope {
         })
     }
 
+    pub fn executing(&self, operation: v1::operation::Operation) -> v1::ExecuteRequest {
+        v1::ExecuteRequest {
+            operations: vec![v1::Operation { operation: Some(operation) }],
+            request_id: self.request_id.clone(),
+            reason: self.reason.clone(),
+            validate_only: self.validate_only,
+            ..Default::default()
+        }
+    }
+
     pub fn publishing(&self, files: Vec<v1::CatalogFile>) -> v1::PublishCatalogRequest {
         v1::PublishCatalogRequest {
             files,

@@ -10,6 +10,7 @@ use crate::console::visit::Visit;
 use crate::console::widgets::{field, select};
 use crate::console::words::{Thing, Words, title};
 use crate::grpc::auth::Role;
+use crate::rules::items::bag;
 
 const MOST_GIFTS: usize = 20;
 /// How many empty rows follow the gifts that are filled in.
@@ -90,8 +91,9 @@ impl Input {
             Control::LongText => html! { textarea name=(name) rows="3" { (value) } },
             Control::Picker(what) => return picker(visit, label, what, name),
             Control::Container => {
-                let all =
-                    Vec::from_iter(visit.words.catalog.containers.keys().map(|id| (id.as_str(), title(id.as_str()))));
+                let others =
+                    visit.words.catalog.containers.iter().filter(|(id, it)| **id != bag() && it.gear_slots.is_empty());
+                let all = Vec::from_iter(others.map(|(id, _)| (id.as_str(), title(id.as_str()))));
                 select(name, value, "The bag", all.iter().map(|(id, name)| (*id, name.as_str())))
             }
             Control::Checkbox => {

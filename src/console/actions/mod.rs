@@ -48,6 +48,9 @@ const ALL: [&Action; 23] = [
     &CANCEL_BROADCAST, &SWITCH, &ROLL_BACK, &GIVE, &CONSUME, &REDEEM,
 ];
 
+/// The value of `done` after an upload, which has a form of its own.
+pub const PUBLISHED: &str = "publish";
+
 fn named(name: &str) -> Option<&'static Action> {
     ALL.into_iter().find(|action| action.name == name)
 }
@@ -113,12 +116,13 @@ fn destination(visit: &Visit, action: &Action, form: &Fields) -> Link {
 /// For the page that an action leads back to. The script then takes `done` out of its address.
 pub fn notice_of_success(visit: &Visit) -> Markup {
     let query = visit.query();
-    let Some(action) = named(query.text("done")) else { return html! {} };
+    let done = match (query.text("done"), named(query.text("done"))) {
+        (_, Some(action)) => action.done,
+        (PUBLISHED, None) => "Published. Every replica has it within a second.",
+        _ => return html! {},
+    };
     let transaction = addresses::transaction(query.text("account"), query.text("request"));
-    notice(
-        Tone::Good,
-        html! { (action.done) @if query.has("request") { " " a href=(transaction) { "See the transaction" } } },
-    )
+    notice(Tone::Good, html! { (done) @if query.has("request") { " " a href=(transaction) { "See the transaction" } } })
 }
 
 fn refusal(why: &[String]) -> Markup {

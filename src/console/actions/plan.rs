@@ -39,11 +39,17 @@ fn refused(visit: &Visit, all: &[v1::Refusal]) -> Outcome {
     Outcome::Refused(all.iter().map(|refusal| refusals::explain(&visit.words, refusal)).collect())
 }
 
-fn of_catalog(visit: &Visit, accepted: bool, errors: &[String], lines: &[String]) -> Outcome {
-    if accepted {
-        Outcome::Allowed(changes::table_of(&visit.words, lines))
+fn of_catalog(visit: &Visit, envelope: &Envelope, reply: v1::PublishCatalogResponse) -> Outcome {
+    if reply.replayed {
+        Outcome::AlreadyDone
+    } else if reply.accepted {
+        Outcome::Allowed(changes::table_of(&visit.words, &reply.changes))
+    } else if reply.version != envelope.catalog_version {
+        let why =
+            format!("Somebody has published version {} since the preview. Go back, and look again.", reply.version);
+        Outcome::Refused(vec![why])
     } else {
-        Outcome::Refused(errors.iter().map(|it| sentence(it)).collect())
+        Outcome::Refused(reply.errors.iter().map(|error| sentence(error)).collect())
     }
 }
 
@@ -53,10 +59,7 @@ impl Plan {
             (envelope.request_id.clone(), envelope.reason.clone(), envelope.validate_only);
         Ok(match self {
             Self::Operation(operation) => {
-                let operations = vec![v1::Operation { operation: Some(operation) }];
-                let request =
-                    v1::ExecuteRequest { operations, request_id, reason, validate_only, ..Default::default() };
-                let reply = visit.api.transactions().execute(request).await?.into_inner();
+                let reply = visit.api.transactions().execute(envelope.executing(operation)).await?.into_inner();
                 match reply.results.first() {
                     _ if reply.replayed => Outcome::AlreadyDone,
                     Some(result) if validate_only => Outcome::Allowed(effects::of(visit, result).await?),
@@ -95,14 +98,17 @@ impl Plan {
             Self::Switch { switch, on } => {
                 let files = files::with_switch(files::of_version(visit, envelope.catalog_version).await?, switch, on)?;
                 let reply = visit.api.admin().publish_catalog(envelope.publishing(files)).await?.into_inner();
-                unless_replayed(reply.replayed, of_catalog(visit, reply.accepted, &reply.errors, &reply.changes))
+                of_catalog(visit, envelope, reply)
             }
             Self::RollBack { version } => {
                 let expected_version = envelope.catalog_version;
                 let request =
                     v1::RollbackCatalogRequest { version, request_id, reason, validate_only, expected_version };
-                let reply = visit.api.admin().rollback_catalog(request).await?.into_inner();
-                unless_replayed(reply.replayed, of_catalog(visit, reply.accepted, &reply.errors, &reply.changes))
+                let v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed } =
+                    visit.api.admin().rollback_catalog(request).await?.into_inner();
+                let reply =
+                    v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, ..Default::default() };
+                of_catalog(visit, envelope, reply)
             }
         })
     }

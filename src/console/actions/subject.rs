@@ -5,10 +5,12 @@ use maud::{Markup, html};
 use super::action::Action;
 use super::inputs;
 use crate::console::addresses;
+use crate::console::api::{FULL_PAGE, every_page};
+use crate::console::players::holdings;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{Tone, notice, when};
-use crate::console::words::{limit, story};
+use crate::console::words::{all_listed, limit, story};
 use crate::v1;
 
 const MOST_OPERATIONS: usize = 10;
@@ -18,7 +20,17 @@ pub async fn of(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
     if query.has("request") {
         return earlier_request(visit).await;
     }
+    let player = query.has("account").then(|| query.player()).transpose()?;
+    let (mut is_unknown, mut letter) = (false, None);
+    if let Some(player) = &player {
+        is_unknown = !holdings::was_written_to(visit, &player.account_id).await?;
+        letter = find_letter(visit, player).await?;
+    }
     Ok(html! {
+        @if is_unknown { (notice(Tone::Warning, html! { "The game has never used this account. Is its id right?" })) }
+        @if let Some(letter) = letter {
+            p { "The letter “" strong { bdi { (letter.subject) } } "”, which holds " (all_listed(&visit.words.enclosed(&letter))) }
+        }
         @if query.has("limit") && !inputs::has(action.inputs, "limit") {
             p { "The limit " strong { (limit(query.text("limit"))) } }
         }
@@ -26,6 +38,20 @@ pub async fn of(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
             p { "From version " (visit.game.catalog_version) " to " strong { "version " (version) } }
         }
     })
+}
+
+/// The one that the query names, if any.
+async fn find_letter(visit: &Visit, player: &v1::Player) -> Result<Option<v1::Mail>, Problem> {
+    if !visit.query().has("letter") {
+        return Ok(None);
+    }
+    let all = every_page(|page_token| async move {
+        let request =
+            v1::ListMailRequest { player: Some(player.clone()), page_size: FULL_PAGE, page_token, sent: false };
+        let page = visit.api.mail().list_mail(request).await?.into_inner();
+        Ok((page.mail, page.next_page_token))
+    });
+    Ok(all.await?.into_iter().find(|letter| letter.mail_id == visit.query().text("letter")))
 }
 
 /// With the rest of that request, since one operation is often the price of another.

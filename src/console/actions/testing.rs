@@ -1,13 +1,15 @@
 //! What a game server would do, for trying things on a test player.
 
 use super::action::{Action, Caution};
-use super::inputs::{Control, optional, required};
+use super::inputs::{Control, Input, optional, required};
 use super::plan::Plan;
 use crate::console::catalog::suggestions::Suggest;
 use crate::console::fields::Fields;
 use crate::console::problem::Problem;
 use crate::console::words::{Thing, ThingKind, Words};
 use crate::v1::{self, operation::Operation};
+
+const CHARACTER: Input = optional("character", "For the character", Control::Text);
 
 fn amount(query: &Fields) -> Result<i64, Problem> {
     Ok(query.number("amount")?.unwrap_or(1))
@@ -41,6 +43,7 @@ pub const GIVE: Action = Action {
     caution: Caution::OnlyForTesting,
     home: None,
     inputs: &[
+        CHARACTER,
         required("thing", "Item, currency or limit", Control::Picker(Suggest::Things)),
         optional("amount", "Amount, or empty for 1", Control::Number),
     ],
@@ -56,6 +59,7 @@ pub const CONSUME: Action = Action {
     caution: Caution::OnlyForTesting,
     home: None,
     inputs: &[
+        CHARACTER,
         required("limit", "Limit", Control::Picker(Suggest::Limits)),
         optional("amount", "Uses, or empty for 1", Control::Number),
     ],
@@ -78,13 +82,14 @@ pub const REDEEM: Action = Action {
     caution: Caution::OnlyForTesting,
     home: None,
     inputs: &[
+        CHARACTER,
         required("offer", "Offer", Control::Picker(Suggest::Offers)),
         optional("amount", "Times, or empty for 1", Control::Number),
     ],
-    plan: |_, query| {
+    plan: |words, query| {
         Ok(Plan::Operation(Operation::RedeemOffer(v1::RedeemOfferRequest {
             player: Some(query.player()?),
-            offer_id: query.text("offer").trim().into(),
+            offer_id: words.find_offer(query.text("offer")),
             quantity: amount(query)?,
             ..Default::default()
         })))

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::changes::KEPT;
 use crate::console::addresses::{self, CATALOG, UPLOAD};
 use crate::console::layout::{Page, Shown};
 use crate::console::link::Link;
@@ -12,7 +13,7 @@ use crate::console::widgets::{Column, Tab, Tone, badge, filters, pager, query_in
 use crate::console::words::{Words, grouped, limit, listed, time, title};
 use crate::rules::catalog_keys::{Declared, sections};
 use crate::rules::items::Definition;
-use crate::rules::limits::{Limit, Period, Renewal, Schedule, WEEKDAYS};
+use crate::rules::limits::{Dates, Limit, Period, Renewal, Schedule, WEEKDAYS};
 use crate::rules::offers::Offer;
 
 const PAGE_SIZE: usize = 50;
@@ -47,7 +48,7 @@ impl Entry<'_> {
 pub async fn page(visit: Visit) -> Shown {
     let (query, catalog) = (visit.query(), &visit.words.catalog);
     let wanted = query.text("q").split_whitespace().map(str::to_lowercase).collect_vec();
-    let entries = sections(catalog).into_iter().flat_map(|section| {
+    let entries = sections(catalog).into_iter().filter(|section| section.name != KEPT).flat_map(|section| {
         section.entries.into_iter().map(move |(id, declared)| Entry { section: section.name, id, declared })
     });
     let by_tab = entries.filter(|entry| wanted.is_empty() || entry.matches(&wanted)).into_group_map_by(Entry::tab);
@@ -84,7 +85,7 @@ fn columns(tab: &str) -> Vec<Column<'static>> {
     let names: &[&str] = match tab {
         "items" => &["Item", "Pieces", "Tags"],
         "limits" => &["Limit", "Uses", "Renewal"],
-        "offers" => &["Offer", "Costs", "Gives", "Limited by"],
+        "offers" => &["Offer", "Costs", "Gives", "Conditions"],
         "loot" => &["Loot table", "Draws"],
         _ => &["Name", "Kind", "Terms"],
     };
@@ -94,12 +95,15 @@ fn columns(tab: &str) -> Vec<Column<'static>> {
 fn row(words: &Words, entry: &Entry, tab: &str) -> Markup {
     let cells = match entry.declared {
         Declared::Item(item) => vec![pieces_of(item).join(", "), item.tags.iter().join(", ")],
-        Declared::Limit(limit) => vec![format!("{} for each {}", grouped(limit.max_uses), limit.scope), renewal(limit)],
+        Declared::Limit(limit) => vec![
+            format!("{} for each {}", grouped(limit.max_uses), limit.scope),
+            [renewal(limit)].into_iter().chain(dates(&limit.dates)).join(" · "),
+        ],
         Declared::Offer(offer) => terms(words, offer),
         Declared::Loot(loot) => vec![format!("{} from {} entries", loot.draws, loot.entries.len())],
         other => {
             let term = |(key, value): (String, String)| words.term(&key, &value);
-            vec![title(entry.section), other.keys(&words.catalog).into_iter().take(4).map(term).join(" · ")]
+            vec![title(entry.section), listed(other.keys(&words.catalog).into_iter().map(term).collect())]
         }
     };
     html! {
@@ -134,8 +138,18 @@ fn pieces_of(item: &Definition) -> Vec<String> {
 fn terms(words: &Words, offer: &Offer) -> Vec<String> {
     let mut gives = words.bundle(&offer.grants.goods, &offer.grants.uses);
     gives.extend(offer.grants.loot.iter().map(|table| format!("loot from {}", title(table.as_str()))));
-    let limits = offer.limits.iter().map(|tag| limit(tag.as_str())).join(", ");
-    vec![listed(words.bundle(&offer.cost.shown(), &offer.cost_uses)), listed(gives), limits]
+    let mut conditions = Vec::from_iter(offer.limits.iter().map(|tag| limit(tag.as_str())));
+    let required = words.bundle(&offer.requires.goods.shown(), &offer.requires.uses);
+    conditions.extend((!required.is_empty()).then(|| format!("Needs {}", listed(required))));
+    conditions.extend(dates(&offer.dates));
+    vec![listed(words.bundle(&offer.cost.shown(), &offer.cost_uses)), listed(gives), conditions.join(" · ")]
+}
+
+fn dates(dates: &Dates) -> Vec<String> {
+    let opens = dates.opens_millis.map(|millis| format!("From {}", time::instant(millis)));
+    let closes = dates.closes_millis.map(|millis| format!("Until {}", time::instant(millis)));
+    let stretches = dates.stretches.iter().map(|it| format!("Open {} until {}", it.from, it.until));
+    opens.into_iter().chain(closes).chain(stretches).collect()
 }
 
 fn renewal(declared: &Limit) -> String {

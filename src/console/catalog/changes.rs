@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::files::SWITCHES;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{Tone, badge, table};
 use crate::console::words::{Words, capitalised, catalog_keys, listed, title};
@@ -11,7 +12,9 @@ use crate::rules::catalog_keys::{DeclaredSection, sections};
 /// The most striking come first, so it is the least that are left out.
 const MOST_ROWS: usize = 500;
 
-#[derive(Default)]
+/// The section in which the server notes what it carried over from earlier versions. It is nobody's edit.
+pub const KEPT: &str = "kept";
+
 struct Change<'a> {
     sign: &'a str,
     section: &'a str,
@@ -50,9 +53,10 @@ impl<'a> Change<'a> {
 
     fn row(&self, words: &Words) -> Markup {
         let kind = match (self.sign, self.key) {
-            ("+", "") if self.section == "kept" => badge(Tone::Plain, "Kept"),
+            _ if self.section == SWITCHES => badge(Tone::Warning, "Switch"),
             ("+", "") => badge(Tone::Good, "New"),
-            ("-", "") => badge(Tone::Bad, "Removed"),
+            ("+", _) => badge(Tone::Plain, "Added"),
+            ("-", _) => badge(Tone::Bad, "Removed"),
             _ => badge(Tone::Plain, "Changed"),
         };
         html! {
@@ -66,10 +70,15 @@ impl<'a> Change<'a> {
     }
 
     fn effect(&self, words: &Words) -> Markup {
-        let value = catalog_keys::value;
+        let value = |toml: &str| match (self.section, toml) {
+            (SWITCHES, "true") => "On".to_owned(),
+            (SWITCHES, "false") => "Off".to_owned(),
+            _ => catalog_keys::value(toml),
+        };
         match (self.sign, self.key, self.values.split_once(" -> ")) {
             ("+", "", _) => html! { span.muted { (outline(words, self.values)) } },
             (_, "", _) => html! { (capitalised(&self.values.replace(" -> ", " → ").replace('_', " "))) },
+            ("+", "cost", _) if self.values == "{}" => badge(Tone::Warning, "Now free"),
             ("+", ..) => html! { ins { (value(self.values)) } },
             ("~", _, Some((old, new))) => {
                 let factor = new.rsplit_once(" (").filter(|(_, remark)| remark.starts_with(['×', '÷']));
@@ -99,14 +108,18 @@ fn outline(words: &Words, text: &str) -> String {
 
 pub fn table_of(words: &Words, lines: &[String]) -> Markup {
     let live = sections(&words.catalog);
-    let row = |line: &String| match Change::parse(line, &live) {
-        Some(change) => change.row(words),
-        None => html! { tr { td colspan="4" { (capitalised(line)) } } },
+    let parsed = lines.iter().map(|line| Change::parse(line, &live).ok_or(line));
+    let mut changes = parsed.filter(|change| !matches!(change, Ok(change) if change.section == KEPT)).collect_vec();
+    // A rollback or an old file can turn a switch back on.
+    changes.sort_by_key(|change| !matches!(change, Ok(change) if change.section == SWITCHES));
+    let row = |change: &Result<Change, &String>| match change {
+        Ok(change) => change.row(words),
+        Err(line) => html! { tr { td colspan="4" { (capitalised(line)) } } },
     };
     let columns = [Text("Change"), Text("Entry"), Text("Term"), Text("Value")];
     html! {
-        (table(&columns, lines.iter().take(MOST_ROWS).map(row), "Nothing differs from the live catalog."))
-        @if lines.len() > MOST_ROWS { p.padded { "And " (lines.len() - MOST_ROWS) " more changes." } }
+        (table(&columns, changes.iter().take(MOST_ROWS).map(row), "Nothing in the game differs."))
+        @if changes.len() > MOST_ROWS { p.padded { "And " (changes.len() - MOST_ROWS) " more changes." } }
     }
 }
 
@@ -117,7 +130,9 @@ pub fn gist(words: &Words, details: &str) -> String {
         return format!("{}: many changes", capitalised(version));
     }
     let live = sections(&words.catalog);
-    let entries = lines.split("; ").filter_map(|line| Change::parse(line, &live)).map(|change| change.entry(words));
+    let entries =
+        lines.split("; ").filter_map(|line| Change::parse(line, &live)).filter(|change| change.section != KEPT);
+    let entries = entries.map(|change| change.entry(words));
     match entries.unique().collect_vec() {
         entries if entries.is_empty() => capitalised(version),
         entries => format!("{}: {}", capitalised(version), listed(entries)),

@@ -1,4 +1,4 @@
-//! One entry of the live catalog: its terms, its odds, and the offers that it is part of.
+//! One entry of the live catalog: its terms, its odds, and the offers and loot that it is part of.
 
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -12,11 +12,12 @@ use crate::console::visit::Visit;
 use crate::console::widgets::{card, facts};
 use crate::console::words::{Thing, ThingKind, title};
 use crate::rules::catalog_keys::sections;
+use crate::rules::loot::{self, Prize, Table};
 use crate::rules::offers::Offer;
 use crate::rules::{Name, Tag};
 use crate::v1;
 
-const MOST_OFFERS: usize = 50;
+const MOST_LINKS: usize = 50;
 
 pub async fn page(visit: Visit) -> Shown {
     let (section, id) = (visit.query().text("section"), visit.query().text("id"));
@@ -25,7 +26,7 @@ pub async fn page(visit: Visit) -> Shown {
         Some(request) => odds::cards(&visit, request).await?,
         None => html! {},
     };
-    let beside = html! { (odds) (offers_with(&visit, section, id)) };
+    let beside = html! { (odds) (offers_with(&visit, section, id)) (tables_with(&visit, section, id)) };
     let body = html! {
         @if beside.0.is_empty() { .narrow { (terms) } } @else { .halves { (terms) .stack { (beside) } } }
     };
@@ -80,15 +81,31 @@ fn offers_with(visit: &Visit, section: &str, id: &str) -> Markup {
         "loot" => offer.grants.loot.as_ref() == Some(&name),
         _ => false,
     };
-    let offers =
-        Vec::from_iter(visit.words.catalog.offers.iter().filter(|(_, offer)| has_part(offer)).map(|(id, _)| id));
+    let offers = visit.words.catalog.offers.iter().filter(|(_, offer)| has_part(offer)).map(|(id, _)| id);
+    links("In these offers", "offers", offers.collect())
+}
+
+fn tables_with(visit: &Visit, section: &str, id: &str) -> Markup {
+    let is_it =
+        |prize: &Prize| matches!(&prize.thing, loot::Thing::Item(item) if section == "items" && item.as_str() == id);
+    let drops_it =
+        |table: &Table| table.always.iter().chain(table.entries.iter().flat_map(|entry| &entry.grants)).any(is_it);
+    links(
+        "Drops from",
+        "loot",
+        visit.words.catalog.loot.iter().filter(|(_, table)| drops_it(table)).map(|(id, _)| id).collect(),
+    )
+}
+
+/// Nothing, if there are none.
+fn links(heading: &str, section: &str, ids: Vec<&Name>) -> Markup {
     let chips = html! {
         .padded.chips {
-            @for id in offers.iter().take(MOST_OFFERS) {
-                a.chip href=(addresses::catalog_entry("offers", id.as_str())) { (title(id.as_str())) }
+            @for id in ids.iter().take(MOST_LINKS) {
+                a.chip href=(addresses::catalog_entry(section, id.as_str())) { (title(id.as_str())) }
             }
-            @if offers.len() > MOST_OFFERS { span.chip { (offers.len() - MOST_OFFERS) " more" } }
+            @if ids.len() > MOST_LINKS { span.chip { (ids.len() - MOST_LINKS) " more" } }
         }
     };
-    html! { @if !offers.is_empty() { (card("In these offers", chips)) } }
+    html! { @if !ids.is_empty() { (card(heading, chips)) } }
 }

@@ -2,6 +2,7 @@
 
 pub mod browse;
 pub mod changes;
+pub mod edit;
 pub mod entry;
 pub mod files;
 mod findings;

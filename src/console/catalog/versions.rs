@@ -3,7 +3,7 @@
 use axum::response::Response;
 use maud::{Markup, html};
 
-use super::files;
+use super::{changes, files};
 use crate::console::actions::ROLL_BACK;
 use crate::console::addresses::{CATALOG_FILE, VERSION, VERSIONS};
 use crate::console::api::{FULL_PAGE, every_page};
@@ -67,16 +67,22 @@ pub async fn page(visit: Visit) -> Shown {
     let version = visit.query().number("version")?.unwrap_or(visit.game.catalog_version);
     let published = find(&visit, version).await?;
     let files = files::of_version(&visit, version).await?;
+    let changes =
+        visit.api.admin().get_catalog_changes(v1::GetCatalogChangesRequest { version }).await?.into_inner().changes;
     let record = [
         ("Published", html! { (when(published.time_unix_millis)) " UTC" }),
         ("By", html! { bdi { (staff_member(&published.caller)) } }),
         ("Why", reason(&published.reason)),
     ];
     let rows = files.iter().map(|file| html! { tr { (file_cells(version, file)) } });
+    let files = table(&[Text("File"), Number("Size")], rows, "The first release published it, and kept no files.");
     let body = html! {
         .columns {
-            (card("Its files", table(&[Text("File"), Number("Size")], rows, "The first release published it, and kept no files.")))
-            (card("Record", html! { .padded { (facts(record.map(|(name, value)| (name.to_owned(), value)))) } }))
+            (card("What it changed", changes::table_of(&visit.words, &changes)))
+            .stack {
+                (card("Record", html! { .padded { (facts(record.map(|(name, value)| (name.to_owned(), value)))) } }))
+                (card("Its files", files))
+            }
         }
     };
     let (badges, tools) = (live_mark(&visit, version), rollback_button(&visit, version));

@@ -14,7 +14,7 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{filters, pager, player_link, query_input, table, when};
-use crate::console::words::{Words, events, limit};
+use crate::console::words::{Words, events, grouped, limit, signed};
 use crate::rules::{Name, Tag};
 use crate::sheet::writing::Cell;
 use crate::v1;
@@ -84,7 +84,7 @@ fn details(words: &Words, action: &v1::StaffAction) -> String {
         "publish_catalog" | "rollback_catalog" => changes::gist(words, &action.details),
         // These begin with the letter's id, which says nothing to staff.
         "broadcast" | "cancel_broadcast" => with_names(words, action.details.split_once(": ").unwrap_or_default().1),
-        _ => with_names(words, &action.details),
+        _ => with_names(words, action.details.trim_start_matches("by mail: ")),
     }
 }
 
@@ -96,7 +96,8 @@ fn with_names(words: &Words, details: &str) -> String {
             Ok((_, found)) => limit(found.tag.as_str()),
             Err(_) if words.definition(id).is_some() => words.item(id),
             Err(_) if words.catalog.currencies.contains_key(&Name::trusted(id)) => id.replace('_', " "),
-            Err(_) => id.to_owned(),
+            Err(_) if id.starts_with('+') => id.parse().map_or_else(|_| id.to_owned(), signed),
+            Err(_) => id.parse().map_or_else(|_| id.to_owned(), grouped),
         };
         format!("{name}{}", &word[id.len()..])
     };

@@ -160,7 +160,7 @@ fn marks(own: &v1::Pieces) -> Vec<&'static str> {
     let all = [
         (own.durability.is_some_and(|wear| wear.current == 0), "Broken"),
         (pieces::bound_to(own).is_some(), "Bound"),
-        (own.sockets.is_some(), "Gems"),
+        (own.sockets.is_some(), "Socketed"),
         (own.expiring.is_some(), "Expires"),
     ];
     all.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect()

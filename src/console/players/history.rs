@@ -43,8 +43,11 @@ pub async fn recent(visit: &Visit, player: &v1::Player) -> Result<Markup, Proble
     let request = v1::ListHistoryRequest { player: Some(player.clone()), page_size: RECENT, ..Default::default() };
     let transactions = visit.api.support().list_history(request).await?.into_inner().transactions;
     let all = html! { a href=(Link::to(HISTORY).about(player)) { "All history" } };
-    let body =
-        if transactions.is_empty() { empty("Nothing yet.") } else { timeline(visit, &transactions, Owners::One) };
+    let body = if transactions.is_empty() {
+        empty("Nothing yet.")
+    } else {
+        timeline(visit, &transactions, Owners::One).await?
+    };
     Ok(card_with_tools("Recently", all, body))
 }
 
@@ -62,7 +65,7 @@ pub async fn page(visit: Visit) -> Shown {
         (query_input(&visit, "Before (UTC)", "until", "datetime-local"))
     };
     let results = match search(&visit, &player).await {
-        Ok(found) => results(&visit, &found),
+        Ok(found) => results(&visit, &found).await?,
         Err(problem) if problem.status == http::StatusCode::BAD_REQUEST => html! { .padded { (problem.notice()) } },
         Err(problem) => return Err(problem),
     };
@@ -70,17 +73,13 @@ pub async fn page(visit: Visit) -> Shown {
     Ok(page_about(&player, "History", html! { section.card { (form) (results) } }))
 }
 
-fn results(visit: &Visit, found: &v1::ListHistoryResponse) -> Markup {
-    html! {
-        @if !found.transactions.is_empty() {
-            (timeline(visit, &found.transactions, Owners::One))
-        } @else if found.next_page_token.is_empty() {
-            (empty("Nothing matches, as far back as history is kept."))
-        } @else {
-            (empty("Nothing matches in this stretch of the history. The next page looks further back."))
-        }
-        (pager(visit, "page", &found.next_page_token))
-    }
+async fn results(visit: &Visit, found: &v1::ListHistoryResponse) -> Result<Markup, Problem> {
+    let list = match (found.transactions.as_slice(), found.next_page_token.as_str()) {
+        ([], "") => empty("Nothing matches, as far back as history is kept."),
+        ([], _) => empty("Nothing matches in this stretch of the history. The next page looks further back."),
+        (transactions, _) => timeline(visit, transactions, Owners::One).await?,
+    };
+    Ok(html! { (list) (pager(visit, "page", &found.next_page_token)) })
 }
 
 async fn search(visit: &Visit, player: &v1::Player) -> Result<v1::ListHistoryResponse, Problem> {

@@ -19,6 +19,12 @@ pub fn shared_mark(owner: &Option<v1::Player>) -> Markup {
     html! { @if is_shared { " " span.shared title="All of the account's characters share this" { "account" } } }
 }
 
+pub async fn was_written_to(visit: &Visit, account_id: &str) -> Result<bool, Problem> {
+    let player = Some(v1::Player { account_id: account_id.into(), ..Default::default() });
+    let request = v1::ListBalancesRequest { player, page_size: 1, ..Default::default() };
+    Ok(visit.api.inventory().list_balances(request).await?.get_ref().sequence > 0)
+}
+
 pub async fn all_balances(visit: &Visit, player: &v1::Player) -> Result<Vec<v1::Balance>, Problem> {
     every_page(|page_token| async move {
         let request = v1::ListBalancesRequest { player: Some(player.clone()), page_size: FULL_PAGE, page_token };

@@ -11,9 +11,9 @@ use crate::console::layout::Shown;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{Tone, card, empty, facts, notice, pager, player_link};
-use crate::console::words::{grouped, pieces};
+use crate::console::words::{events, grouped, pieces};
 use crate::grpc::client::Code;
-use crate::v1;
+use crate::v1::{self, ItemCause};
 
 const PAGE_SIZE: usize = 50;
 
@@ -21,8 +21,8 @@ pub async fn page(visit: Visit) -> Shown {
     let (player, item_id) = (visit.query().player()?, visit.query().required("item")?);
     let mut trail = whole_trail(&visit, &player, &item_id).await?;
     trail.transactions.iter_mut().for_each(|transaction| leave_out_the_unrelated(transaction, &item_id));
-    let results = || trail.transactions.iter().rev().flat_map(|transaction| &transaction.results);
-    let movements = || results().flat_map(|result| &result.movements).filter(|it| it.item_id == item_id);
+    let results = || trail.transactions.iter().rev().flat_map(|transaction| transaction.results.iter().rev());
+    let movements = || results().flat_map(|result| result.movements.iter().rev()).filter(|it| it.item_id == item_id);
 
     let holders = movements().filter_map(|movement| movement.owner.as_ref()).chain([&player]);
     let held = find(&visit, holders.map(|holder| holder.account_id.clone()).unique().collect(), &item_id).await?;
@@ -36,15 +36,16 @@ pub async fn page(visit: Visit) -> Shown {
     };
 
     let page = visit.query().part_of(&trail.transactions, "page", PAGE_SIZE)?;
+    let timeline = timeline(&visit, page.entries, Owners::Several).await?;
     let steps = html! {
         @if trail.truncated { .padded { (notice(Tone::Warning, html! { "The trail is longer than can be followed." })) } }
         @if trail.transactions.is_empty() { (empty("Nothing has happened to it, as far back as history is kept.")) }
-        (timeline(&visit, page.entries, Owners::Several))
+        (timeline)
         (pager(&visit, "page", &page.next_page_token))
     };
     let state = match (&held, last_seen) {
-        (Some(item), _) => card("As it is now", state(&visit, item)),
-        (None, Some(item)) => card("As it last was", state(&visit, item)),
+        (Some(item), _) => card("As it is now", state(&visit, item, pieces::place_of(item))),
+        (None, Some(item)) => card("As it last was", state(&visit, item, fate(movements().next()))),
         (None, None) => card("As it is now", empty("It is in none of these players' containers.")),
     };
     Ok(page_about(&player, name, html! { .columns { (card("Its trail, oldest first", steps)) (state) } }))
@@ -90,12 +91,23 @@ async fn find(visit: &Visit, account_ids: Vec<String>, item_id: &str) -> Result<
     Ok(None)
 }
 
-fn state(visit: &Visit, item: &v1::Item) -> Markup {
+/// Of an item that is in no container.
+fn fate(last_movement: Option<&v1::Movement>) -> String {
+    match last_movement.map(v1::Movement::cause) {
+        Some(ItemCause::Mailed) => "It left in a letter".to_owned(),
+        Some(ItemCause::Sold) => "With a vendor".to_owned(),
+        Some(ItemCause::Socketed) => "In a socket".to_owned(),
+        Some(cause) => format!("In no container now ({})", events::cause(cause)),
+        None => "In no container now".to_owned(),
+    }
+}
+
+fn state(visit: &Visit, item: &v1::Item, place: String) -> Markup {
     let definition = addresses::catalog_entry("items", &item.definition_id);
     let mut all = vec![
         ("Item".to_owned(), html! { a href=(definition) { (visit.words.item(&item.definition_id)) } }),
         ("Owner".to_owned(), item.owner.as_ref().map(player_link).unwrap_or_default()),
-        ("Where".to_owned(), html! { (pieces::place_of(item)) }),
+        ("Where".to_owned(), html! { (place) }),
         ("Count".to_owned(), html! { (grouped(item.count)) }),
     ];
     all.extend(pieces::describe(&visit.words, item).into_iter().map(|(name, value)| (name, html! { bdi { (value) } })));

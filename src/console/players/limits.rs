@@ -18,7 +18,7 @@ use crate::v1;
 const ON_OVERVIEW: usize = 8;
 const PAGE_SIZE: usize = 50;
 
-/// Those in use come first.
+/// Those in use come first, and then those that refill, such as energy.
 async fn all_usages(visit: &Visit, player: &v1::Player) -> Result<Vec<v1::Usage>, Problem> {
     let usages = every_page(|page_token| async move {
         let player = Some(player.clone());
@@ -27,7 +27,7 @@ async fn all_usages(visit: &Visit, player: &v1::Player) -> Result<Vec<v1::Usage>
         Ok((page.usages, page.next_page_token))
     });
     let mut usages = usages.await?;
-    usages.sort_by_key(|usage| !(usage.overridden || is_spent(usage)));
+    usages.sort_by_key(|usage| (!(usage.overridden || is_spent(usage)), usage.refill_every_millis == 0));
     Ok(usages)
 }
 
@@ -107,6 +107,8 @@ fn outlook(visit: &Visit, usage: &v1::Usage) -> Markup {
         @if usage.closed {
             (badge(Tone::Warning, "Closed")) " "
             @if usage.opens_unix_millis > 0 { "Opens " (until(usage.opens_unix_millis)) }
+        } @else if usage.max_uses == 0 {
+            "Cannot be used"
         } @else if !usage.for_each_unused.is_empty() {
             "Fills from unused " (limit(&usage.for_each_unused))
         } @else if usage.next_refill_unix_millis > 0 {

@@ -72,7 +72,7 @@ fn row(visit: &Visit, player: &v1::Player, letter: &v1::Mail) -> Markup {
                 small { @if letter.expires_unix_millis > 0 { "Leaves " (countdown(visit, letter.expires_unix_millis)) } }
                 @if let Some(recipient) = recipient {
                     @let link = RETURN_LETTER.link().about(recipient).with("letter", &letter.mail_id);
-                    .links { (RETURN_LETTER.text_link(visit, link, "Send back")) }
+                    .links { (RETURN_LETTER.text_link(visit, link, if letter.kind() == MailKind::FromGame { "Withdraw" } else { "Send back" })) }
                 }
             }
         }

@@ -43,7 +43,7 @@ pub async fn page(visit: Visit) -> Shown {
         history::recent(&visit, &player),
     )?;
     let body = html! {
-        (notice_of(&standing))
+        (notice_of(&standing, &player.account_id))
         .bar { (character_tabs(&player, &characters)) (testing_tools(&visit, &player)) }
         (balances)
         .columns {
@@ -80,17 +80,17 @@ async fn standing(visit: &Visit, account_id: &str) -> Result<Standing, Problem> 
     if let Some(found) = matches.await?.iter().find(|it| it.account_id == account_id) {
         return Ok(Standing::Known { is_frozen: found.frozen });
     }
-    let player = v1::Player { account_id: account_id.into(), ..Default::default() };
-    let request = v1::ListBalancesRequest { player: Some(player), page_size: 1, ..Default::default() };
-    let was_written = visit.api.inventory().list_balances(request).await?.get_ref().sequence > 0;
+    let was_written = holdings::was_written_to(visit, account_id).await?;
     Ok(if was_written { Standing::Erased } else { Standing::NeverWritten })
 }
 
-fn notice_of(standing: &Standing) -> Markup {
+fn notice_of(standing: &Standing, account_id: &str) -> Markup {
     match standing {
         Standing::NeverWritten => notice(Tone::Plain, html! { "Nothing has been written to this account yet." }),
         Standing::Known { is_frozen: true } => {
-            notice(Tone::Warning, html! { "This account can play, but no items or currency can leave it." })
+            let corrections = Link::to(HISTORY).with("account", account_id).with("kind", "support");
+            let why = html! { a href=(corrections) { "See who froze it, and why" } };
+            notice(Tone::Warning, html! { "This account can play, but no items or currency can leave it. " (why) })
         }
         _ => html! {},
     }
@@ -98,7 +98,7 @@ fn notice_of(standing: &Standing) -> Markup {
 
 fn character_tabs(player: &v1::Player, characters: &[v1::CharacterSummary]) -> Markup {
     let tab = |id: &str, has_state: bool| Tab {
-        name: if has_state { id.to_owned() } else { format!("{id} (empty)") },
+        name: if has_state { id.to_owned() } else { format!("{id} (has nothing)") },
         link: addresses::account(&player.account_id).with("character", id),
         is_current: id == player.character_id,
     };

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::remedies;
+use super::remedies::{self, Applied};
 use crate::console::addresses;
+use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{account_link, player_link};
 use crate::console::words::{events, signed, story, time};
@@ -22,33 +23,42 @@ pub enum Owners {
 }
 
 /// Each transaction is one account's part.
-pub fn timeline(visit: &Visit, transactions: &[v1::Transaction], owners: Owners) -> Markup {
+pub async fn timeline(visit: &Visit, transactions: &[v1::Transaction], owners: Owners) -> Result<Markup, Problem> {
+    let mut offered = Vec::new();
+    for transaction in transactions {
+        offered.extend(transaction.results.iter().filter_map(|result| remedies::of_operation(transaction, result)));
+    }
+    let applied = Applied::among(visit, offered).await?;
     let days = transactions.iter().chunk_by(|it| time::date(it.time_unix_millis));
-    html! {
+    Ok(html! {
         .timeline {
             @for (date, transactions) in &days {
                 h3 { (date) }
-                ol { @for transaction in transactions { (entry(visit, transaction, owners)) } }
+                ol { @for transaction in transactions { (entry(visit, transaction, owners, &applied)) } }
             }
         }
-    }
+    })
 }
 
-fn entry(visit: &Visit, transaction: &v1::Transaction, owners: Owners) -> Markup {
+fn entry(visit: &Visit, transaction: &v1::Transaction, owners: Owners, applied: &Applied) -> Markup {
     let account_id = transaction.sequences.first().map_or("", |it| &it.account_id);
     let link = addresses::transaction(account_id, &transaction.request_id);
-    let unshown = transaction.results.len().saturating_sub(MOST_OPERATIONS);
+    let line = |result| {
+        let told = story::tell(&visit.words, result, &transaction.other_account_ids);
+        (told, applied.show(visit, remedies::of_operation(transaction, result)))
+    };
+    let is_repeat = |(told, links): &(Markup, Markup), (next, next_links): &(Markup, Markup)| {
+        told.0 == next.0 && links.0 == next_links.0
+    };
+    let mut lines = transaction.results.iter().map(line).dedup_by_with_count(is_repeat);
     html! {
         li {
             time title=(time::instant(transaction.time_unix_millis)) { (time::of_day(transaction.time_unix_millis)) }
             div {
-                @for result in transaction.results.iter().take(MOST_OPERATIONS) {
-                    .spread {
-                        a.told href=(link) { (story::tell(&visit.words, result, &transaction.other_account_ids)) }
-                        .links { (remedies::of_operation(visit, transaction, result)) }
-                    }
+                @for (times, (told, links)) in lines.by_ref().take(MOST_OPERATIONS) {
+                    .spread { a.told href=(link) { (told) @if times > 1 { ", " (times) " times" } } (links) }
                 }
-                @if unshown > 0 { a href=(link) { "and " (unshown) " more" } }
+                @if let unshown @ 1.. = lines.count() { a href=(link) { "and " (unshown) " more" } }
                 .details { .chips { (chips(visit, transaction)) } (origin(transaction, account_id, owners)) }
             }
         }
@@ -75,21 +85,24 @@ fn chips(visit: &Visit, transaction: &v1::Transaction) -> Markup {
     let movements = transaction.results.iter().flat_map(|result| &result.movements);
     let stays_with_owner =
         |movement: &v1::Movement| matches!(movement.cause(), ItemCause::Split | ItemCause::Merged | ItemCause::Moved);
-    let mut movements = movements.filter(|movement| story::gain(movement) != 0 && !stays_with_owner(movement));
+    let movements = movements.filter(|movement| story::gain(movement) != 0 && !stays_with_owner(movement));
+    let alike = movements.chunk_by(|movement| (story::thing_of(movement), movement.cause, story::gain(movement) > 0));
+    let mut chips = alike.into_iter().map(|(_, movements)| chip(visit, &movements.collect_vec()));
     html! {
-        @for movement in movements.by_ref().take(MOST_CHIPS) { (chip(visit, movement)) }
-        @if let unshown @ 1.. = movements.count() { span.chip { (unshown) " more" } }
+        @for chip in chips.by_ref().take(MOST_CHIPS) { (chip) }
+        @if let unshown @ 1.. = chips.count() { span.chip { (unshown) " more" } }
     }
 }
 
-/// That of an item leads to its trail.
-fn chip(visit: &Visit, movement: &v1::Movement) -> Markup {
-    let gain = story::gain(movement);
+/// For movements of one thing. That of a single stack leads to its trail.
+fn chip(visit: &Visit, alike: &[&v1::Movement]) -> Markup {
+    let Some(movement) = alike.first() else { return html! {} };
+    let gain = alike.iter().map(|movement| story::gain(movement)).fold(0, i64::saturating_add);
     let text = html! {
         b.gain[gain > 0].loss[gain < 0] { (signed(gain)) } " " (visit.words.name(&story::thing_of(movement)))
         @if story::is_by_time(movement) { " (" (events::cause(movement.cause())) ")" }
     };
-    match movement.owner.as_ref().filter(|_| !movement.item_id.is_empty()) {
+    match movement.owner.as_ref().filter(|_| alike.len() == 1 && !movement.item_id.is_empty()) {
         Some(owner) => html! { a.chip href=(addresses::item(owner, &movement.item_id)) { (text) } },
         None => html! { span.chip { (text) } },
     }

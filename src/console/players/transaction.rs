@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{page_about, remedies};
+use super::page_about;
+use super::remedies::{self, Applied, Remedy};
 use crate::console::addresses;
 use crate::console::layout::Shown;
 use crate::console::visit::Visit;
@@ -22,17 +23,33 @@ pub async fn page(visit: Visit) -> Shown {
     };
     let reply = visit.api.support().get_transaction(request).await?.into_inner();
     let transaction = reply.transaction.unwrap_or_default();
+    let applied = Applied::among(&visit, all_remedies(&transaction)).await?;
     let body = html! {
         .columns {
             .stack {
-                (card("What happened", operations(&visit, &transaction)))
-                @for (account_id, rows) in sides(&visit, &transaction) { (side(&visit, &transaction, account_id, rows)) }
+                (card("What happened", operations(&visit, &transaction, &applied)))
+                @for (account_id, rows) in sides(&visit, &transaction, &applied) {
+                    (side(&visit, &transaction, account_id, rows, &applied))
+                }
                 (pager(&visit, "page", &reply.next_page_token))
             }
             (card("Record", html! { .padded { (record(&transaction)) } }))
         }
     };
     Ok(page_about(&player, "Transaction", body))
+}
+
+fn actors(transaction: &v1::Transaction) -> impl Iterator<Item = &v1::Player> {
+    transaction.results.iter().filter_map(|result| result.player.as_ref()).unique()
+}
+
+fn all_remedies(transaction: &v1::Transaction) -> Vec<Remedy> {
+    let mut all = Vec::from_iter(actors(transaction).flat_map(|player| remedies::of_request(transaction, player)));
+    for result in &transaction.results {
+        all.extend(remedies::of_operation(transaction, result));
+        all.extend(result.movements.iter().filter_map(|movement| remedies::of_movement(transaction, result, movement)));
+    }
+    all
 }
 
 fn record(transaction: &v1::Transaction) -> Markup {
@@ -48,7 +65,7 @@ fn record(transaction: &v1::Transaction) -> Markup {
     facts(all.map(|(name, value)| (name.to_owned(), value)))
 }
 
-fn operations(visit: &Visit, transaction: &v1::Transaction) -> Markup {
+fn operations(visit: &Visit, transaction: &v1::Transaction, applied: &Applied) -> Markup {
     html! {
         ol.rows {
             @if transaction.voided && transaction.results.is_empty() { li { "The game cancelled this request before it ran. Nothing changed." } }
@@ -56,7 +73,7 @@ fn operations(visit: &Visit, transaction: &v1::Transaction) -> Markup {
                 li {
                     .spread {
                         strong { (story::tell(&visit.words, result, &transaction.other_account_ids)) }
-                        .links { (remedies::of_operation(visit, transaction, result)) }
+                        (applied.show(visit, remedies::of_operation(transaction, result)))
                     }
                     @if let Some(player) = &result.player { small { (player_link(player)) } }
                     @for note in notes(visit, result) { p.muted { (note) } }
@@ -77,7 +94,7 @@ fn notes(visit: &Visit, result: &v1::OperationResult) -> Vec<String> {
 }
 
 /// The rows of each account.
-fn sides<'a>(visit: &Visit, transaction: &'a v1::Transaction) -> IndexMap<&'a str, Vec<Markup>> {
+fn sides<'a>(visit: &Visit, transaction: &'a v1::Transaction, applied: &Applied) -> IndexMap<&'a str, Vec<Markup>> {
     let mut sides =
         IndexMap::<_, Vec<_>>::from_iter(transaction.sequences.iter().map(|it| (it.account_id.as_str(), Vec::new())));
     for result in &transaction.results {
@@ -94,7 +111,7 @@ fn sides<'a>(visit: &Visit, transaction: &'a v1::Transaction) -> IndexMap<&'a st
                     events::cause(movement.cause())
                 },
             };
-            let remedy = remedies::of_movement(visit, transaction, result, movement);
+            let remedy = applied.show(visit, remedies::of_movement(transaction, result, movement));
             sides.entry(&owner.account_id).or_default().push(change.row(visit, remedy));
         }
         for movement in &result.mail_movements {
@@ -129,15 +146,20 @@ impl Change<'_> {
                 td { @if self.item_id.is_empty() { (name) } @else { a href=(addresses::item(self.owner, self.item_id)) { (name) } } }
                 td.number.gain[self.gain > 0].loss[self.gain < 0] { @if self.gain != 0 { (signed(self.gain)) } }
                 td.muted { (self.how) }
-                td { .links { (remedy) } }
+                td { (remedy) }
             }
         }
     }
 }
 
-fn side(visit: &Visit, transaction: &v1::Transaction, account_id: &str, rows: Vec<Markup>) -> Markup {
-    let actors = transaction.results.iter().filter_map(|result| result.player.as_ref());
-    let actors = actors.filter(|player| player.account_id == account_id).unique();
+fn side(
+    visit: &Visit,
+    transaction: &v1::Transaction,
+    account_id: &str,
+    rows: Vec<Markup>,
+    applied: &Applied,
+) -> Markup {
+    let own = actors(transaction).filter(|player| player.account_id == account_id);
     let letters = transaction.results.iter().flat_map(|result| &result.mail);
     let letters = letters.filter(|letter| letter.owner.as_ref().is_some_and(|owner| owner.account_id == account_id));
     let columns = [Text("Whose"), Text("What"), Number("Change"), Text("How"), Buttons];
@@ -145,7 +167,7 @@ fn side(visit: &Visit, transaction: &v1::Transaction, account_id: &str, rows: Ve
         section.card aria-label=(account_id) {
             header {
                 h2 { (account_link(account_id)) }
-                .tools { @for player in actors { (remedies::of_request(visit, transaction, player)) } }
+                .tools { @for player in own { (applied.show(visit, remedies::of_request(transaction, player))) } }
             }
             (table(&columns, rows, "No limit, balance or item changed."))
             @for letter in letters {

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Words, capitalised, limit, title};
+use super::{Words, capitalised, grouped, limit, time, title};
 use crate::invisible::is_invisible;
+use crate::rules::odds::percent;
 
 impl Words {
     pub fn entry(&self, section: &str, id: &str) -> String {
@@ -15,7 +16,7 @@ impl Words {
         }
     }
 
-    /// `cost.iron_ore` is "Cost › Iron Ore", and `enhance.levels[2].chance` is "Enhance › Levels 2 › Chance".
+    /// `cost.iron_ore` is "Cost › Iron Ore", and `enhance.levels[2].chance` is "Enhance › Level 2 › Chance".
     pub fn key(&self, key: &str) -> String {
         // Between quotes, a dot is part of an id.
         let parts = key.split('"').enumerate().flat_map(|(index, stretch)| match index % 2 {
@@ -30,14 +31,25 @@ impl Words {
 
     /// Like "Max: 5".
     pub fn term(&self, key: &str, toml: &str) -> String {
-        if key.is_empty() { value(toml) } else { format!("{}: {}", self.key(key), value(toml)) }
+        if key.is_empty() { value(toml) } else { format!("{}: {}", self.key(key), self.value_of(key, toml)) }
+    }
+
+    fn value_of(&self, key: &str, toml: &str) -> String {
+        let last_part = key.rsplit('.').next().unwrap_or(key);
+        match (last_part, toml.parse()) {
+            ("chance" | "chance_per_failure", Ok(chance)) => percent(chance),
+            ("gear_slot" | "gear_slots" | "blocks" | "stat" | "bonus_stat" | "loot" | "pity", _) => {
+                value(toml).split(", ").map(title).join(", ")
+            }
+            _ => value(toml),
+        }
     }
 
     fn part_of_key(&self, part: &str) -> String {
         if self.definition(part).is_some() {
             return self.item(part);
         }
-        part.replace(['_', '['], " ").replace(']', "")
+        part.replace("entries[", "entry[").replace("levels[", "level[").replace(['_', '['], " ").replace(']', "")
     }
 }
 
@@ -64,10 +76,17 @@ fn plain(value: &toml::Value) -> String {
     match value {
         toml::Value::String(text) if text.is_empty() => "Empty".to_owned(),
         toml::Value::Array(values) if values.is_empty() => "None".to_owned(),
-        toml::Value::String(text) => text.clone(),
+        toml::Value::String(text) => match text.split_once("..").map(|(min, max)| (min.parse(), max.parse())) {
+            Some((Ok(min), Ok(max))) => format!("{}–{}", grouped(min), grouped(max)),
+            _ => text.clone(),
+        },
+        toml::Value::Datetime(instant) => {
+            let millis = instant.to_string().parse().map(jiff::Timestamp::as_millisecond);
+            millis.map_or_else(|_| instant.to_string(), |millis| format!("{} UTC", time::instant(millis)))
+        }
         toml::Value::Boolean(true) => "Yes".to_owned(),
         toml::Value::Boolean(false) => "No".to_owned(),
-        toml::Value::Integer(number) => super::grouped(*number),
+        toml::Value::Integer(number) => grouped(*number),
         toml::Value::Array(values) => values.iter().map(plain).join(", "),
         toml::Value::Table(table) if table.is_empty() => "Nothing".to_owned(),
         other => other.to_string(),

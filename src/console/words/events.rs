@@ -17,6 +17,8 @@ pub fn operation(name: &str) -> String {
         "reforge_item" => "Reforging",
         "claim_mail" => "Letter claimed",
         "grant_by_mail" => "Gift by mail",
+        "publish_catalog" => "Catalog published",
+        "rollback_catalog" => "Catalog rolled back",
         "sweep" => "Expiry",
         "require" => "Check of requirements",
         "claim_character" => "Login",

@@ -144,6 +144,13 @@ impl Words {
         currencies.chain(limits).chain(self.catalog.items.keys().map(|id| Thing::new(ThingKind::Item, id)))
     }
 
+    /// The id of the offer with this id or name. One that there is not is left for the API to refuse.
+    pub fn find_offer(&self, typed: &str) -> String {
+        let (typed, ids) = (typed.trim(), || self.catalog.offers.keys().map(Name::as_str));
+        let found = ids().find(|id| *id == typed).or_else(|| ids().find(|id| title(id).eq_ignore_ascii_case(typed)));
+        found.unwrap_or(typed).to_owned()
+    }
+
     /// What a person means by an id, or by a name that only one thing has.
     pub fn find(&self, typed: &str) -> Result<Thing, Problem> {
         let typed = typed.trim();

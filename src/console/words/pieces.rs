@@ -55,11 +55,13 @@ pub fn describe(words: &Words, item: &v1::Item) -> Vec<(String, String)> {
         let failed = if failures > 0 { format!(", with {failures} failed since") } else { String::new() };
         add("Enhancement", format!("+{level}{failed}"));
     }
-    for gem in pieces.sockets.iter().flat_map(|sockets| &sockets.gems) {
-        add(
-            &format!("Socket {}", gem.socket),
-            format!("{} ({})", words.item(&gem.definition_id), stats(&gem.added_stats)),
-        );
+    let sockets =
+        words.definition(&item.definition_id).and_then(|it| it.pieces.sockets.as_ref()).map_or(0, |it| it.kinds.len());
+    let gems = pieces.sockets.as_ref().map_or(&[][..], |sockets| &sockets.gems);
+    for socket in 1..=gems.last().map_or(0, |last| last.socket).max(sockets as i32) {
+        let gem = gems.iter().find(|gem| gem.socket == socket);
+        let gem = gem.map(|gem| format!("{} ({})", words.item(&gem.definition_id), stats(&gem.added_stats)));
+        add(&format!("Socket {socket}"), gem.unwrap_or_else(|| "Empty".to_owned()));
     }
     if let Some(player) = bound_to(pieces) {
         add("Bound to", holder(player));

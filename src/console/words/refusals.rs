@@ -1,15 +1,16 @@
 //! The game's "no", in a sentence.
 
-use super::{Thing, Words, grouped, limit, sentence, time, title};
+use super::{Thing, ThingKind, Words, grouped, limit, sentence, time, title};
 use crate::v1::{self, RefusalReason as Reason};
 
 pub fn explain(words: &Words, refusal: &v1::Refusal) -> String {
     let (subject, missing) = (refusal.subject_id.as_str(), grouped(refusal.missing));
+    let lacks = |kind| format!("The player lacks {}.", words.counted(&Thing::new(kind, subject), &missing));
     let mut text = match refusal.reason() {
         Reason::LimitReached => format!("{} has too few uses left: {missing} more would be needed.", limit(subject)),
-        Reason::InsufficientBalance => format!("The player is {missing} {} short.", title(subject).to_lowercase()),
+        Reason::InsufficientBalance => lacks(ThingKind::Currency),
         Reason::BalanceCapExceeded => format!("The player cannot hold that much {}.", title(subject).to_lowercase()),
-        Reason::InsufficientItems => format!("The player lacks {missing} × {}.", words.item(subject)),
+        Reason::InsufficientItems => lacks(ThingKind::Item),
         Reason::ItemNotHeld => "The player no longer has that item.".to_owned(),
         Reason::ContainerFull => format!("The {} has no room.", title(subject).to_lowercase()),
         Reason::DefinitionRetired => format!("{} is retired, so no more can be made.", words.item(subject)),

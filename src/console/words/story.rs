@@ -198,7 +198,7 @@ impl Story<'_> {
         Some(match self.result.operation.as_str() {
             "grant_by_mail" => format!("Was sent {}", self.letter()),
             "claim_mail" => format!("Claimed {} from a letter{}", self.gained(), self.price()),
-            "return_mail" if self.result.player.is_some() => "A letter was sent back".to_owned(),
+            "return_mail" if self.result.player.is_some() => "A letter was sent back or withdrawn".to_owned(),
             "return_mail" => format!("Got back {}", self.letter()),
             "read_mail" => "Read a letter".to_owned(),
             "delete_mail" => "Deleted a letter".to_owned(),

@@ -3,7 +3,7 @@
 mod budget;
 mod oidc;
 mod roles;
-mod sessions;
+pub mod sessions;
 mod shares;
 mod throttle;
 mod tokens;
@@ -22,7 +22,6 @@ pub use budget::{Budget, Taken};
 pub use oidc::{Attempt, Provider, ProviderSettings};
 use roles::Roles;
 pub use roles::{Role, grant};
-pub use sessions::{SESSION_LIFETIME, SessionSecret, Sessions};
 pub use shares::{Capacity, Share, Shares};
 pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;

@@ -47,7 +47,7 @@ const GRANTS: [(&[Role], &[&str]); 10] = [
         "ListTopGainers", "ListAccounts", "ListCharacters", "ListStaffActions",
     ]),
     (&[Support, Admin], &["RestoreItem", "ResetUsage", "ExportAccount", "RestoreCharacter", "UnfreezeAccount"]),
-    (&[Designer, Admin], &["PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogFiles"]),
+    (&[Designer, Admin], &["PublishCatalog", "RollbackCatalog", "ListCatalogVersions", "GetCatalogChanges", "GetCatalogFiles"]),
     (&[Admin], &["EraseAccount", "GetUpgradeStatus", "FinishUpgrade", "SetClock"]),
 ];
 

@@ -165,6 +165,15 @@ impl AdminService for Api {
         Ok(Response::new(v1::ListCatalogVersionsResponse { versions, next_page_token }))
     }
 
+    async fn get_catalog_changes(
+        &self,
+        request: Request<v1::GetCatalogChangesRequest>,
+    ) -> Reply<v1::GetCatalogChangesResponse> {
+        let _turn = self.publishing.lock().await;
+        let changes = self.engine.catalog_changes(request.get_ref().version).await?;
+        Ok(Response::new(v1::GetCatalogChangesResponse { changes: Excerpt::of(changes, 0).lines }))
+    }
+
     async fn get_catalog_files(
         &self,
         request: Request<v1::GetCatalogFilesRequest>,
