@@ -34,9 +34,10 @@ pub async fn page(visit: Visit) -> Shown {
             }
         }
     };
+    let input = html! { input type="datetime-local" name="time" required value=(time::for_input(now_millis)); };
     let exact = html! {
         form.filters method="post" {
-            (field("Time (UTC)", html! { input type="datetime-local" name="time" required value=(time::for_input(now_millis)); }))
+            (field("Time (UTC)", input))
             label.check { input type="checkbox" name="frozen" value="yes" checked[is_frozen]; "Stop it there" }
             button.primary { "Set the clock" }
         }

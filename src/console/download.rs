@@ -22,5 +22,9 @@ pub fn csv(name: &str, columns: &[&str], rows: impl Iterator<Item = Vec<Cell>>) 
 
 /// Asks this page for one of its tables, by the query's `csv`.
 pub fn csv_button(visit: &Visit, table: &str) -> Markup {
-    html! { a.button.small href=(visit.here_with("csv", table)) download aria-label={ "Download " (table) " as CSV" } { "CSV" } }
+    html! {
+        a.button.small href=(visit.here_with("csv", table)) download aria-label={ "Download " (table) " as CSV" } {
+            "CSV"
+        }
+    }
 }

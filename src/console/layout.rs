@@ -189,7 +189,9 @@ fn top_bar(visit: &Visit) -> Markup {
 fn heading(page: &Page) -> Markup {
     html! {
         @if !page.parents.is_empty() {
-            nav.parents aria-label="Breadcrumb" { @for (link, name) in &page.parents { a href=(link) { bdi { (name) } } } }
+            nav.parents aria-label="Breadcrumb" {
+                @for (link, name) in &page.parents { a href=(link) { bdi { (name) } } }
+            }
         }
         .heading {
             h1 { bdi { (page.title) } }

@@ -56,7 +56,9 @@ fn page(site: &Site, next: &str, problem: Option<Problem>) -> Response {
         section.card.padded.stack {
             @if let Some(problem) = &problem { (problem.notice()) }
             @if has_provider {
-                a.button.primary href=(Link::to(SINGLE_SIGN_ON).with("next", next)) { "Sign in with your studio account" }
+                a.button.primary href=(Link::to(SINGLE_SIGN_ON).with("next", next)) {
+                    "Sign in with your studio account"
+                }
                 p.divider { "or" }
             }
             form.stack method="post" action=(SIGN_IN) {

@@ -162,7 +162,8 @@ async fn a_switch_is_set_only_on_the_catalog_that_was_previewed() {
     for _ in 0..2 {
         assert_eq!(confirm(&preview).await.status, StatusCode::SEE_OTHER);
     }
-    like!(app.call("GetGameStatus", json!({})).await, {"catalog_version": 3, "clock_frozen": true, "server_time_unix_millis": T0});
+    let status = app.call("GetGameStatus", json!({})).await;
+    like!(status, {"catalog_version": 3, "clock_frozen": true, "server_time_unix_millis": T0});
     let changes = async |version: i64| app.call("GetCatalogChanges", json!({"version": version})).await;
     like!(changes(3).await, {"changes": ["~ switches.selling: true -> false"]});
     like!(changes(2).await, {"changes": ["~ offers.james_apple.cost.gold: 5 -> 6"]});

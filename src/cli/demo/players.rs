@@ -9,10 +9,12 @@ use crate::v1::{self, operation::Operation};
 /// Accounts and their characters.
 #[rustfmt::skip]
 pub const ROSTER: [(&str, &str); 28] = [
-    ("ada", "ranger"), ("bramble", "knight"), ("cinder", "mage"), ("ada", "smith"), ("dusk", "rogue"), ("ember", "ranger"),
-    ("fern", "druid"), ("gale", "archer"), ("hazel", "cleric"), ("ivy", "knight"), ("juniper", "mage"), ("kestrel", "ranger"),
-    ("larch", "warden"), ("moss", "druid"), ("nettle", "rogue"), ("onyx", "knight"), ("pike", "archer"), ("quill", "bard"),
-    ("rowan", "cleric"), ("sorrel", "mage"), ("thistle", "warden"), ("umber", "smith"), ("vale", "ranger"), ("wren", "bard"),
+    ("ada", "ranger"), ("bramble", "knight"), ("cinder", "mage"), ("ada", "smith"),
+    ("dusk", "rogue"), ("ember", "ranger"), ("fern", "druid"), ("gale", "archer"),
+    ("hazel", "cleric"), ("ivy", "knight"), ("juniper", "mage"), ("kestrel", "ranger"),
+    ("larch", "warden"), ("moss", "druid"), ("nettle", "rogue"), ("onyx", "knight"),
+    ("pike", "archer"), ("quill", "bard"), ("rowan", "cleric"), ("sorrel", "mage"),
+    ("thistle", "warden"), ("umber", "smith"), ("vale", "ranger"), ("wren", "bard"),
     ("yarrow", "druid"), ("zephyr", "archer"), ("bramble", "bard"), ("fern", "knight"),
 ];
 

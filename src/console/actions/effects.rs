@@ -80,7 +80,9 @@ fn notes(visit: &Visit, result: &v1::OperationResult) -> Vec<Markup> {
         notes.push(html! {
             (letter.owner.as_ref().map(player_link).unwrap_or_default()) " gets the letter “" bdi { (letter.subject) }
             "”, which holds " strong { (all_listed(&words.enclosed(letter))) } "."
-            @if letter.expires_unix_millis > 0 { " It waits until " (time::instant(letter.expires_unix_millis)) " UTC." }
+            @if letter.expires_unix_millis > 0 {
+                " It waits until " (time::instant(letter.expires_unix_millis)) " UTC."
+            }
         });
     }
     if let letters @ 1.. = result.removed_mail.len() {

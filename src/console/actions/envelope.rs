@@ -41,7 +41,9 @@ impl Envelope {
     }
 
     pub fn hidden_inputs(form: &Fields) -> Markup {
-        html! { @for name in [REQUEST_ID, CATALOG_VERSION] { input type="hidden" name=(name) value=(form.text(name)); } }
+        html! {
+            @for name in [REQUEST_ID, CATALOG_VERSION] { input type="hidden" name=(name) value=(form.text(name)); }
+        }
     }
 
     pub fn of_confirmation(form: &Fields) -> Result<Self, Problem> {

@@ -83,7 +83,11 @@ impl Input {
     fn control(&self, visit: &Visit) -> Markup {
         let Self { name, label, is_required, .. } = *self;
         let value = visit.query().text(name);
-        let plain = |kind: &str| html! { input.wide[kind == "text"] type=(kind) name=(name) value=(value) required[is_required]; };
+        let plain = |kind: &str| {
+            html! {
+                input.wide[kind == "text"] type=(kind) name=(name) value=(value) required[is_required];
+            }
+        };
         let control = match self.control {
             Control::Text => plain("text"),
             Control::Number => plain("number"),
@@ -97,7 +101,9 @@ impl Input {
                 select(name, value, "The bag", all.iter().map(|(id, name)| (*id, name.as_str())))
             }
             Control::Checkbox => {
-                return html! { label.check { input type="checkbox" name=(name) value="yes" checked[!value.is_empty()]; (label) } };
+                return html! {
+                    label.check { input type="checkbox" name=(name) value="yes" checked[!value.is_empty()]; (label) }
+                };
             }
             Control::Gifts => return gift_rows(visit, label),
         };
@@ -117,7 +123,8 @@ fn gift_rows(visit: &Visit, label: &str) -> Markup {
                 @let (what, amount) = gift_fields(row);
                 .row {
                     (picker(visit, &format!("Gift {row}"), Suggest::Things, &what))
-                    (field(&format!("Amount {row}"), html! { input type="number" min="1" name=(amount) value=(query.text(&amount)); }))
+                    @let input = html! { input type="number" min="1" name=(amount) value=(query.text(&amount)); };
+                    (field(&format!("Amount {row}"), input))
                 }
             }
             @if !visit.person.roles().contains(&Role::Admin) {

@@ -29,7 +29,11 @@ pub async fn of(visit: &Visit, action: &Action) -> Result<Markup, Problem> {
     Ok(html! {
         @if is_unknown { (notice(Tone::Warning, html! { "The game has never used this account. Is its id right?" })) }
         @if let Some(letter) = letter {
-            p { "The letter “" strong { bdi { (letter.subject) } } "”, which holds " (all_listed(&visit.words.enclosed(&letter))) }
+            p {
+                "The letter “" strong {
+                    bdi { (letter.subject) }
+                } "”, which holds " (all_listed(&visit.words.enclosed(&letter)))
+            }
         }
         @if query.has("limit") && !inputs::has(action.inputs, "limit") {
             p { "The limit " strong { (limit(query.text("limit"))) } }
@@ -72,11 +76,12 @@ async fn earlier_request(visit: &Visit) -> Result<Markup, Problem> {
             @if results.len() > MOST_OPERATIONS { p { "And " (results.len() - MOST_OPERATIONS) " more" } }
         }
     };
+    let warning = html! { "The same request also did this, which will not be undone:" (told(&staying)) };
     let link = addresses::transaction(query.text("account"), &original.request_id);
     Ok(html! {
         div { a href=(link) { (when(original.time_unix_millis)) } (told(&undone)) }
         @if !staying.is_empty() {
-            (notice(Tone::Warning, html! { "The same request also did this, which will not be undone:" (told(&staying)) }))
+            (notice(Tone::Warning, warning))
         }
     })
 }

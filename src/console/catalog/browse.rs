@@ -69,10 +69,11 @@ pub async fn page(visit: Visit) -> Shown {
         (_, true) => "The catalog has none of these.",
         (_, false) => "None of these matches.",
     };
+    let unfiltered = Link::to(CATALOG).with("section", query.text("section"));
     let body = html! {
         (tabs("Parts of the catalog", TABS.map(tab)))
         section.card {
-            (filters(&Link::to(CATALOG).with("section", query.text("section")), query_input(&visit, "Name, id or tag", "q", "search")))
+            (filters(&unfiltered, query_input(&visit, "Name, id or tag", "q", "search")))
             (table(&columns(current), page.entries.iter().map(|entry| row(&visit.words, entry, current)), if_empty))
             (pager(&visit, "page", &page.next_page_token))
         }
@@ -110,7 +111,9 @@ fn row(words: &Words, entry: &Entry, tab: &str) -> Markup {
         tr {
             td {
                 a href=(addresses::catalog_entry(entry.section, entry.id)) { (words.entry(entry.section, entry.id)) }
-                @if matches!(entry.declared, Declared::Item(item) if item.retired) { " " (badge(Tone::Warning, "Retired")) }
+                @if matches!(entry.declared, Declared::Item(item) if item.retired) {
+                    " " (badge(Tone::Warning, "Retired"))
+                }
                 @if tab != "other" { " " code { (entry.id) } }
             }
             @for cell in cells { td { (cell) } }
@@ -148,7 +151,8 @@ fn terms(words: &Words, offer: &Offer) -> Vec<String> {
 fn dates(dates: &Dates) -> Vec<String> {
     let opens = dates.opens_millis.map(|millis| format!("From {}", time::instant(millis)));
     let closes = dates.closes_millis.map(|millis| format!("Until {}", time::instant(millis)));
-    let stretches = dates.stretches.iter().map(|it| format!("Open {} until {}", it.from, it.until));
+    let zone = dates.zone.as_deref().unwrap_or("UTC");
+    let stretches = dates.stretches.iter().map(|it| format!("Open {} until {}, {zone}", it.from, it.until));
     opens.into_iter().chain(closes).chain(stretches).collect()
 }
 

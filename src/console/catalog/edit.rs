@@ -84,7 +84,7 @@ impl Edit {
         }
     }
 
-    /// The tags of the limits whose counts start again for everybody. A name that means none is left for the API to refuse.
+    /// The tags of the limits whose counts start again for everybody. The API refuses an unknown one.
     pub fn resets(&self, words: &Words) -> Vec<String> {
         let typed = self.form.text("resets").split(',').map(str::trim).filter(|name| !name.is_empty());
         typed.map(|name| words.find(name).map_or_else(|_| name.to_owned(), |limit| limit.id)).collect()

@@ -26,12 +26,15 @@ pub async fn cards(visit: &Visit, request: v1::GetOddsRequest) -> Result<Markup,
         }
         @for loot in &odds.tables {
             @let rows = loot.entries.iter().map(|it| entry_row(words, it));
-            (card(&format!("Odds of one draw from {}", title(&loot.loot_id)), table(&entries, rows, "It draws nothing.")))
+            @let heading = format!("Odds of one draw from {}", title(&loot.loot_id));
+            (card(&heading, table(&entries, rows, "It draws nothing.")))
         }
         @if !odds.enhance.is_empty() {
             (card("Odds of enhancing", table(&levels, odds.enhance.iter().map(|it| level_row(words, it)), "")))
         }
-        @if !odds.stats.is_empty() { (card("Odds of rolled stats", table(&stats, odds.stats.iter().map(stat_row), ""))) }
+        @if !odds.stats.is_empty() {
+            (card("Odds of rolled stats", table(&stats, odds.stats.iter().map(stat_row), "")))
+        }
     })
 }
 
@@ -88,5 +91,10 @@ fn level_row(words: &Words, odds: &v1::EnhanceOdds) -> Markup {
 
 fn stat_row(odds: &v1::StatOdds) -> Markup {
     let v1::StatRange { stat_id, min, max, decimals, .. } = odds.range.clone().unwrap_or_default();
-    html! { tr { td { (title(&stat_id)) } td { (stat_value(min, decimals)) " to " (stat_value(max, decimals)) } (chance(&odds.chance)) } }
+    html! {
+        tr {
+            td { (title(&stat_id)) }
+            td { (stat_value(min, decimals)) " to " (stat_value(max, decimals)) } (chance(&odds.chance))
+        }
+    }
 }

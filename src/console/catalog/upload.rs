@@ -31,13 +31,17 @@ async fn file_form(visit: &Visit) -> Result<Markup, Problem> {
     let version = visit.game.catalog_version;
     let live = files::of_version(visit, version).await?;
     let row = |file: &CatalogFile| {
+        let label = format!("Leave out {}", file.name);
+        let checkbox = html! { input type="checkbox" name="remove" value=(file.name) aria-label=(label); };
         html! {
             tr {
                 (versions::file_cells(version, file))
-                td { label.check { input type="checkbox" name="remove" value=(file.name) aria-label={ "Leave out " (file.name) }; "Leave out" } }
+                td { label.check { (checkbox) "Leave out" } }
             }
         }
     };
+    let columns = [Text("File"), Number("Size"), Buttons];
+    let live_files = table(&columns, live.iter().map(row), "The server has none, so upload the whole catalog.");
     let chooser = html! { input type="file" name="files" multiple accept=".toml,.ini,.csv,.tsv,.xlsx"; };
     Ok(html! {
         form.stack method="post" action=(UPLOAD) enctype="multipart/form-data" {
@@ -47,10 +51,10 @@ async fn file_form(visit: &Visit) -> Result<Markup, Problem> {
                     "Each replaces the live file of its name, or is added. The other live files stay as they are. "
                     "To rename one, or to change its format, leave the old one out, and change any file that names it."
                 }
-                (field("Limits to reset for everybody, if any, with commas between", html! { input.wide name="resets"; }))
+                (field("Limits to reset for everybody, with commas between", html! { input.wide name="resets"; }))
                 .row { button.primary { "Check and compare" } }
             }
-            (card("The live files", table(&[Text("File"), Number("Size"), Buttons], live.iter().map(row), "The server has none, so upload the whole catalog.")))
+            (card("The live files", live_files))
         }
     })
 }
@@ -70,7 +74,11 @@ pub async fn submit(visit: Visit, multipart: Multipart) -> Result<Response, Prob
         // It passed its preview, so the live catalog has changed.
         Ok(_) => {
             let again = preview(&visit, &edit).await?;
-            let why = html! { strong { "Nothing was published. " } "Somebody else published first. Your files may undo their change, so compare again." };
+            let why = html! {
+                strong {
+                    "Nothing was published. "
+                } "Somebody else published first. Your files may undo their change, so compare again."
+            };
             Page { status: StatusCode::CONFLICT, body: html! { (notice(Tone::Bad, why)) (again.body) }, ..again }
         }
         // It keeps its request id, since it may have taken effect.
@@ -103,8 +111,9 @@ async fn preview(visit: &Visit, edit: &Edit) -> Shown {
     let warnings =
         html! { @if !reply.warnings.is_empty() { (card("Worth a look", findings::table_of(&reply.warnings))) } };
     if !reply.accepted {
+        let verdict = html! { strong { "This cannot be published." } " Mend what is below, and upload again." };
         let body = html! {
-            (notice(Tone::Bad, html! { strong { "This cannot be published." } " Mend what is below, and upload again." }))
+            (notice(Tone::Bad, verdict))
             (summary)
             (card("Errors", findings::table_of(&reply.errors)))
             (warnings)
@@ -118,13 +127,14 @@ async fn preview(visit: &Visit, edit: &Edit) -> Shown {
 
 fn confirmation(visit: &Visit, edit: &Edit, form: &Fields) -> Markup {
     let resets = Vec::from_iter(edit.resets(&visit.words).iter().map(|tag| limit(tag)));
+    let warning = html! { "Every player's count starts again for " strong { (all_listed(&resets)) } "." };
     html! {
         form.card.padded.stack.narrow method="post" action=(UPLOAD) enctype="multipart/form-data" {
             (Envelope::hidden_inputs(form))
             (edit.hidden_inputs())
             (reason_field(form))
             @if !resets.is_empty() {
-                (notice(Tone::Warning, html! { "Every player's count starts again for " strong { (all_listed(&resets)) } "." }))
+                (notice(Tone::Warning, warning))
                 (typing_field(WORD_FOR_RESETS))
             }
             .row {

@@ -36,7 +36,11 @@ pub async fn list(visit: Visit) -> Shown {
     let row = |it: &v1::CatalogVersion| {
         html! {
             tr {
-                td.unbroken { a href=(Link::to(VERSION).with("version", it.version)) { "Version " (it.version) } " " (live_mark(&visit, it.version)) }
+                td.unbroken {
+                    a href=(Link::to(VERSION).with("version", it.version)) {
+                        "Version " (it.version)
+                    } " " (live_mark(&visit, it.version))
+                }
                 td.unbroken { (when(it.time_unix_millis)) }
                 td { bdi { (staff_member(&it.caller)) } }
                 td { bdi { (it.reason) } }
@@ -92,7 +96,10 @@ pub async fn page(visit: Visit) -> Shown {
 /// Its name, which downloads it, and its size.
 pub fn file_cells(version: i64, file: &v1::CatalogFile) -> Markup {
     let link = Link::to(CATALOG_FILE).with("version", version).with("name", &file.name);
-    html! { td { a href=(link) download { (file.name) } } td.number { (grouped(file.content.len().div_ceil(1024) as i64)) " KiB" } }
+    html! {
+        td { a href=(link) download { (file.name) } }
+        td.number { (grouped(file.content.len().div_ceil(1024) as i64)) " KiB" }
+    }
 }
 
 pub async fn download(visit: Visit) -> Result<Response, Problem> {

@@ -50,7 +50,9 @@ impl Chart<'_> {
         };
         let points = self.series.periods.iter().enumerate().map(point).collect_vec();
         let drawing = html! {
-            @for ((x1, y1), (x2, y2)) in points.iter().tuple_windows() { line.supply x1=(x1) y1=(y1) x2=(x2) y2=(y2) {} }
+            @for ((x1, y1), (x2, y2)) in points.iter().tuple_windows() {
+                line.supply x1=(x1) y1=(y1) x2=(x2) y2=(y2) {}
+            }
             @if let Some((x, y)) = points.last() { circle.supply cx=(x) cy=(y) r="3.5" {} }
         };
         let scale = [short(top), short(top / 2.0), "0".to_owned()];
@@ -91,7 +93,9 @@ impl Chart<'_> {
                     text x="-8" y=(y) dy="4" text-anchor="end" { (text) }
                 }
                 @for (index, period) in labelled {
-                    text x=(self.x(index as f64 + 0.5)) y="100%" dy="18" text-anchor="middle" { (range.name_of(period.start_millis)) }
+                    text x=(self.x(index as f64 + 0.5)) y="100%" dy="18" text-anchor="middle" {
+                        (range.name_of(period.start_millis))
+                    }
                 }
                 (drawing)
                 @for (index, period) in periods.iter().enumerate() {

@@ -75,7 +75,9 @@ async fn summary(visit: &Visit, thing: &Thing) -> Result<Markup, Problem> {
     Ok(html! {
         section.card {
             header { h2 { a href=(link) { (visit.words.name(thing)) } } (legend()) }
-            p.lead { span.figure { (grouped(series.supply)) } " " span.muted { "in the game, " (signed(today)) " today" } }
+            p.lead {
+                span.figure { (grouped(series.supply)) } " " span.muted { "in the game, " (signed(today)) " today" }
+            }
             (Chart { series: &series, link, chosen_start_millis: None }.flows())
         }
     })

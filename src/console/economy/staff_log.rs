@@ -42,10 +42,11 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
         (query_input(&visit, "Before (UTC)", "until", "datetime-local"))
     };
     let columns = [Text("When"), Text("Who"), Text("What"), Text("To whom"), Text("Why")];
+    let rows = page.actions.iter().map(|action| row(&visit, action));
     let body = html! {
         section.card {
             (filters(&Link::to(STAFF_LOG), controls))
-            (table(&columns, page.actions.iter().map(|action| row(&visit, action)), "Staff have done nothing that matches."))
+            (table(&columns, rows, "Staff have done nothing that matches."))
             (pager(&visit, "page", &page.next_page_token))
         }
     };
@@ -60,10 +61,16 @@ fn row(visit: &Visit, action: &v1::StaffAction) -> Markup {
     html! {
         tr {
             td.unbroken { (when(action.time_unix_millis)) }
-            td { a href=(Link::to(STAFF_LOG).with("who", &action.caller)) { bdi { (events::staff_member(&action.caller)) } } }
+            td {
+                a href=(Link::to(STAFF_LOG).with("who", &action.caller)) {
+                    bdi { (events::staff_member(&action.caller)) }
+                }
+            }
             td {
                 @match &action.player {
-                    Some(player) => a href=(addresses::transaction(&player.account_id, &action.request_id)) { (what(action)) },
+                    Some(player) => a href=(addresses::transaction(&player.account_id, &action.request_id)) {
+                        (what(action))
+                    },
                     None => (what(action)),
                 }
                 small.line { bdi { (details(&visit.words, action)) } }

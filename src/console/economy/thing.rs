@@ -54,6 +54,7 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
     let chart = Chart { series: &series, link: visit.here.clone(), chosen_start_millis: Some(focus.start_millis) };
     let supply = html! { strong { (grouped(series.supply)) } small { "now" } };
     let period = range.name_of(focus.start_millis);
+    let origins_title = format!("Where it came and went, {period}");
     let body = html! {
         .halves {
             (card_with_tools("Supply", supply, chart.supply()))
@@ -62,7 +63,7 @@ pub async fn page(visit: Visit) -> Result<Response, Problem> {
         p.muted { "Showing " strong { (period) } " (UTC). Choose another in a chart." }
         .halves {
             .stack {
-                (card_with_tools(&format!("Where it came and went, {period}"), csv_button(&visit, "origins"), origins_table(&visit, &origins)))
+                (card_with_tools(&origins_title, csv_button(&visit, "origins"), origins_table(&visit, &origins)))
                 (rankings::holders_card(&visit, &holders, series.supply))
             }
             (rankings::gainers_card(&visit, &focus, &gainers))
@@ -103,10 +104,16 @@ fn origin_of(flow: &v1::Flow) -> String {
 
 fn origins_table(visit: &Visit, flows: &[v1::Flow]) -> Markup {
     const MOST_ROWS: usize = 30;
-    let row = |flow: &v1::Flow| html! { tr { td { (origin_of(flow)) } (number_cell(flow.sources)) (number_cell(flow.sinks)) } };
+    let row = |flow: &v1::Flow| {
+        html! {
+            tr { td { (origin_of(flow)) } (number_cell(flow.sources)) (number_cell(flow.sinks)) }
+        }
+    };
+    let splits = [("", "By kind"), ("offer", "By offer"), ("loot", "By loot table")];
+    let columns = [Text("Through"), Number("Entered"), Number("Left")];
     html! {
-        .padded { (choices(visit, "Split by", "by", &[("", "By kind"), ("offer", "By offer"), ("loot", "By loot table")])) }
-        (table(&[Text("Through"), Number("Entered"), Number("Left")], flows.iter().take(MOST_ROWS).map(row), "None entered or left the game then."))
+        .padded { (choices(visit, "Split by", "by", &splits)) }
+        (table(&columns, flows.iter().take(MOST_ROWS).map(row), "None entered or left the game then."))
         @if flows.len() > MOST_ROWS { p.padded.muted { "These are the largest. The CSV has all " (flows.len()) "." } }
     }
 }

@@ -102,7 +102,9 @@ impl Grid<'_> {
             } @else {
                 ol.slots { @for (slot, _) in slots.iter().take(SLOTS_PER_PAGE as usize) { (self.slot(**slot)) } }
             }
-            @if slots.len() > SLOTS_PER_PAGE as usize { p.padded.muted { "These are the first of " (grouped(slots.len() as i64)) "." } }
+            @if slots.len() > SLOTS_PER_PAGE as usize {
+                p.padded.muted { "These are the first of " (grouped(slots.len() as i64)) "." }
+            }
         }
     }
 
@@ -142,7 +144,9 @@ impl Grid<'_> {
                     .spread { small { (label) } @if item.count > 1 { b { "×" (grouped(item.count)) } } }
                     strong { (name) }
                     small { (marks(&own).join(" · ")) }
-                    @if let Some(wear) = own.durability { progress value=(wear.current) max=(wear.max) aria-label="Durability" {} }
+                    @if let Some(wear) = own.durability {
+                        progress value=(wear.current) max=(wear.max) aria-label="Durability" {}
+                    }
                 }
                 @if !described.is_empty() {
                     .popup role="tooltip" {

@@ -19,7 +19,8 @@ pub async fn download(visit: Visit) -> Result<Response, Problem> {
     let export = client::join_export(parts.into_inner(), MAX_TRANSACTIONS).await?;
     if export.has_older_history {
         return Err(Problem::invalid(format!(
-            "This account has more than {MAX_TRANSACTIONS} transactions. An engineer can run `tallykeep export --history`."
+            "This account has more than {MAX_TRANSACTIONS} transactions. \
+             An engineer can run `tallykeep export --history`."
         )));
     }
     let json = tokio::task::spawn_blocking(move || {

@@ -31,13 +31,20 @@ const KINDS: [Kind; 6] = [
     Kind { value: "shops", name: "Purchases and sales", operations: &["redeem_offer", "sell_item", "buy_back_item"] },
     Kind { value: "trades", name: "Trades", operations: &["transfer_item", "transfer_currency"] },
     Kind { value: "mail", name: "Mail", operations: &["send_mail", "grant_by_mail", "claim_mail", "return_mail"] },
-    Kind { value: "loot", name: "Loot and upgrades", operations: &["draw_loot", "use_item", "enhance_item", "reforge_item"] },
+    Kind { value: "loot", name: "Loot and upgrades", operations: &[
+        "draw_loot", "use_item", "enhance_item", "reforge_item",
+    ] },
     Kind { value: "losses", name: "Destroyed or expired", operations: &["destroy_item", "sweep", "delete_character"] },
     Kind { value: "support", name: "Corrections", operations: &[
         "refund", "reverse_purchase", "restore_item", "restore_character", "reset_usage", "set_limit_override",
         "grant_by_mail", "freeze_account", "unfreeze_account",
     ] },
 ];
+
+/// The part of an account's history that shows what support did, who, and why.
+pub fn corrections_to(account_id: &str) -> Link {
+    Link::to(HISTORY).with("account", account_id).with("kind", "support")
+}
 
 pub async fn recent(visit: &Visit, player: &v1::Player) -> Result<Markup, Problem> {
     let request = v1::ListHistoryRequest { player: Some(player.clone()), page_size: RECENT, ..Default::default() };

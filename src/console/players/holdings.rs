@@ -52,7 +52,11 @@ pub async fn pity(visit: &Visit, player: &v1::Player) -> Result<Markup, Problem>
     let page_token = visit.query().owned("pity");
     let request = v1::ListPityRequest { player: Some(player.clone()), page_size: PAGE_SIZE, page_token };
     let page = visit.api.transactions().list_pity(request).await?.into_inner();
-    let row = |pity: &v1::Pity| html! { tr { td { (title(&pity.pity_id)) (shared_mark(&pity.owner)) } (number_cell(pity.misses)) } };
+    let row = |pity: &v1::Pity| {
+        html! {
+            tr { td { (title(&pity.pity_id)) (shared_mark(&pity.owner)) } (number_cell(pity.misses)) }
+        }
+    };
     let list = table(
         &[Text("Waiting for"), Number("Draws so far")],
         page.pity.iter().map(row),

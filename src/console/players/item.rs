@@ -38,7 +38,9 @@ pub async fn page(visit: Visit) -> Shown {
     let page = visit.query().part_of(&trail.transactions, "page", PAGE_SIZE)?;
     let timeline = timeline(&visit, page.entries, Owners::Several).await?;
     let steps = html! {
-        @if trail.truncated { .padded { (notice(Tone::Warning, html! { "The trail is longer than can be followed." })) } }
+        @if trail.truncated {
+            .padded { (notice(Tone::Warning, html! { "The trail is longer than can be followed." })) }
+        }
         @if trail.transactions.is_empty() { (empty("Nothing has happened to it, as far back as history is kept.")) }
         (timeline)
         (pager(&visit, "page", &page.next_page_token))

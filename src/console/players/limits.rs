@@ -121,7 +121,9 @@ fn outlook(visit: &Visit, usage: &v1::Usage) -> Markup {
         } @else {
             "Never resets"
         }
-        @if usage.banked_count > 0 && usage.for_each_unused.is_empty() { " · " (grouped(usage.banked_count)) " carried over" }
+        @if usage.banked_count > 0 && usage.for_each_unused.is_empty() {
+            " · " (grouped(usage.banked_count)) " carried over"
+        }
         @if usage.granted_count > 0 { " · " (grouped(usage.granted_count)) " granted" }
     }
 }

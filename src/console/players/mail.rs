@@ -61,7 +61,11 @@ fn row(visit: &Visit, player: &v1::Player, letter: &v1::Mail) -> Markup {
             small { (origin(letter)) " · " (when(letter.sent_unix_millis)) }
             @if !letter.text.is_empty() { p.written dir="auto" { (letter.text) } }
             @if !enclosed.is_empty() {
-                p { "Holds " (listed(enclosed)) @if !letter.price.is_empty() { ", for " (listed(visit.words.quantities(&letter.price))) } }
+                p {
+                    "Holds " (listed(enclosed)) @if !letter.price.is_empty() {
+                        ", for " (listed(visit.words.quantities(&letter.price)))
+                    }
+                }
             }
             .chips {
                 @for item in &letter.items {
@@ -69,10 +73,13 @@ fn row(visit: &Visit, player: &v1::Player, letter: &v1::Mail) -> Markup {
                 }
             }
             .spread {
-                small { @if letter.expires_unix_millis > 0 { "Leaves " (countdown(visit, letter.expires_unix_millis)) } }
+                small {
+                    @if letter.expires_unix_millis > 0 { "Leaves " (countdown(visit, letter.expires_unix_millis)) }
+                }
                 @if let Some(recipient) = recipient {
                     @let link = RETURN_LETTER.link().about(recipient).with("letter", &letter.mail_id);
-                    .links { (RETURN_LETTER.text_link(visit, link, if letter.kind() == MailKind::FromGame { "Withdraw" } else { "Send back" })) }
+                    @let text = if letter.kind() == MailKind::FromGame { "Withdraw" } else { "Send back" };
+                    .links { (RETURN_LETTER.text_link(visit, link, text)) }
                 }
             }
         }

@@ -88,8 +88,7 @@ fn notice_of(standing: &Standing, account_id: &str) -> Markup {
     match standing {
         Standing::NeverWritten => notice(Tone::Plain, html! { "Nothing has been written to this account yet." }),
         Standing::Known { is_frozen: true } => {
-            let corrections = Link::to(HISTORY).with("account", account_id).with("kind", "support");
-            let why = html! { a href=(corrections) { "See who froze it, and why" } };
+            let why = html! { a href=(history::corrections_to(account_id)) { "See who froze it, and why" } };
             notice(Tone::Warning, html! { "This account can play, but no items or currency can leave it. " (why) })
         }
         _ => html! {},

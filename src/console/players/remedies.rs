@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use maud::{Markup, html};
 
+use super::history::corrections_to;
 use crate::console::actions::{
     Action, CHARGEBACK, COLLECT, GRANT_AGAIN, REFUND, RESTORE_CHARACTER, RESTORE_ITEM, REVERSE,
 };
-use crate::console::addresses::HISTORY;
 use crate::console::link::Link;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
@@ -120,7 +120,7 @@ impl Applied {
         html! {
             .links {
                 @if let Some(remedy) = applied.first() {
-                    @let corrections = Link::to(HISTORY).with("account", remedy.link.query.text("account")).with("kind", "support");
+                    @let corrections = corrections_to(remedy.link.query.text("account"));
                     @let word = if remedy.action.name == COLLECT.name { "Collected" } else { "Undone" };
                     a href=(corrections) title="See by whom, and why" { (badge(Tone::Warning, word)) }
                 }

@@ -25,10 +25,11 @@ pub async fn page(visit: Visit) -> Shown {
         _ => "No account's or character's id begins with that. Capitals count.",
     };
     let columns = [Text("Account"), Text("First seen"), Number("Transactions")];
+    let input = html! { input.wide type="search" name="q" value=(prefix); };
     let body = html! {
         section.card {
             form.filters action=(PLAYERS) role="search" aria-label="Players" {
-                (field("Account or character id, or its start", html! { input.wide type="search" name="q" value=(prefix); }))
+                (field("Account or character id, or its start", input))
                 button.primary { "Search" }
             }
             (table(&columns, found.accounts.iter().map(row), if_empty))

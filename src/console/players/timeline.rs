@@ -77,7 +77,11 @@ fn origin(transaction: &v1::Transaction, account_id: &str, owners: Owners) -> Ma
     let caller = events::caller(&transaction.caller).map(|name| html! { "by " bdi { (name) } });
     let reason = (!transaction.reason.is_empty()).then(|| html! { "“" bdi { (transaction.reason) } "”" });
     html! {
-        small { @for (index, part) in [whose, caller, reason].into_iter().flatten().enumerate() { @if index > 0 { " · " } (part) } }
+        small {
+            @for (index, part) in [whose, caller, reason].into_iter().flatten().enumerate() {
+                @if index > 0 { " · " } (part)
+            }
+        }
     }
 }
 

@@ -68,7 +68,9 @@ fn record(transaction: &v1::Transaction) -> Markup {
 fn operations(visit: &Visit, transaction: &v1::Transaction, applied: &Applied) -> Markup {
     html! {
         ol.rows {
-            @if transaction.voided && transaction.results.is_empty() { li { "The game cancelled this request before it ran. Nothing changed." } }
+            @if transaction.voided && transaction.results.is_empty() {
+                li { "The game cancelled this request before it ran. Nothing changed." }
+            }
             @for result in &transaction.results {
                 li {
                     .spread {
@@ -142,8 +144,15 @@ impl Change<'_> {
         let name = visit.words.name(&self.thing);
         html! {
             tr {
-                td { @if self.owner.character_id.is_empty() { span.muted { "The account" } } bdi { (self.owner.character_id) } }
-                td { @if self.item_id.is_empty() { (name) } @else { a href=(addresses::item(self.owner, self.item_id)) { (name) } } }
+                td {
+                    @if self.owner.character_id.is_empty() { span.muted { "The account" } }
+                    bdi { (self.owner.character_id) }
+                }
+                td {
+                    @if self.item_id.is_empty() { (name) } @else {
+                        a href=(addresses::item(self.owner, self.item_id)) { (name) }
+                    }
+                }
                 td.number.gain[self.gain > 0].loss[self.gain < 0] { @if self.gain != 0 { (signed(self.gain)) } }
                 td.muted { (self.how) }
                 td { (remedy) }
@@ -171,7 +180,9 @@ fn side(
             }
             (table(&columns, rows, "No limit, balance or item changed."))
             @for letter in letters {
-                p.padded { "The letter “" bdi { (letter.subject) } "” holds " (listed(visit.words.enclosed(letter))) "." }
+                p.padded {
+                    "The letter “" bdi { (letter.subject) } "” holds " (listed(visit.words.enclosed(letter))) "."
+                }
             }
         }
     }
