@@ -96,10 +96,11 @@ async fn the_compose_files_command_and_settings_serve_the_sample() {
         compose.lines().filter_map(|line| line.trim().strip_prefix("TALLYKEEP_")?.split_once(": ")).collect();
     let settings: Vec<_> = variables
         .into_iter()
-        .map(|(name, value)| (name, if name == "DATABASE_URL" { &database.url } else { value }))
+        .map(|(name, value)| (name, if name == "DATABASE_URL" { &database.url } else { value.trim_matches('"') }))
         .collect();
     let replica = Replica::start(command(&Vec::from_iter(arguments.iter().map(String::as_str)), &settings)).await;
     like!(replica.player("ada").consume(APPLE, 1).await, {"allowed": true});
+    says!(Browser::at(&replica.address).open("/console").await.html, "Development");
     replica.cli(&Vec::from_iter(json_after("test:")[2..].iter().map(String::as_str))).await.ok();
 }
 
