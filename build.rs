@@ -4,7 +4,9 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use heck::ToUpperCamelCase;
 use prost::Message;
+use prost_types::FileDescriptorSet;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
@@ -15,7 +17,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, ["proto"])?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
-    let generator = || tonic_prost_build::configure().codec_path("crate::grpc::codec::Codec");
+    fs::write(out.join("requests.rs"), client_requests(&descriptors)?)?;
+    let generator = || tonic_prost_build::configure().codec_path("crate::proto::codec::Codec");
     generator().build_server(false).compile_fds(descriptors.clone())?;
 
     // prost derives Eq and Hash only for simple messages, so a new field could take them from a released one.
@@ -31,4 +34,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         .out_dir(out.join("server"))
         .compile_fds(descriptors)?;
     Ok(())
+}
+
+/// Which requests the client takes as reads and as writes, for the macros in `src/client/requests.rs`.
+fn client_requests(descriptors: &FileDescriptorSet) -> Result<String, Box<dyn Error>> {
+    let mut messages = descriptors.file.iter().flat_map(|file| &file.message_type);
+    let operation = messages.find(|message| message.name() == "Operation").ok_or("the protos have no Operation")?;
+    let operations = Vec::from_iter(operation.field.iter().map(|field| field.name().to_upper_camel_case()));
+
+    let mut code = String::new();
+    for service in descriptors.file.iter().flat_map(|file| &file.service) {
+        for method in service.method.iter().filter(|method| !method.server_streaming()) {
+            let name = method.name();
+            let path = format!("/tallykeep.v1.{}/{name}", service.name());
+            code += &format!("rpc!({name}Request, {name}Response, {path:?});\n");
+            if ["Get", "List", "CanUse", "CreatePlayerToken"].iter().any(|start| name.starts_with(start)) {
+                code += &format!("impl Read for v1::{name}Request {{}}\n");
+            }
+        }
+    }
+    let pairs = Vec::from_iter(operations.iter().map(|name| format!("{name}({name}Request)")));
+    Ok(code + &format!("operations!({});\n", pairs.join(", ")))
 }

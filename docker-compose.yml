@@ -16,11 +16,14 @@ services:
 
   tallykeep:
     build: .
-    command: ["serve", "--listen", "0.0.0.0:50051", "--config", "/config/tallykeep.toml", "--catalog", "/config/catalog", "--allow-unauthenticated"]
-    environment:
-      TALLYKEEP_DATABASE_URL: postgres://tallykeep:tallykeep@postgres/tallykeep
-      TALLYKEEP_CONSOLE: "true"
-      TALLYKEEP_ENVIRONMENT: Development
+    # As `tallykeep dev`: the test clock, player tokens and the console are on, and a saved catalog is published.
+    command: ["dev", "--database-url", "postgres://tallykeep:tallykeep@postgres/tallykeep", "--listen", "0.0.0.0:50051", "--config", "/config/tallykeep.toml", "--catalog", "/config/catalog", "--allow-unauthenticated"]
+    # Under a strict umask only its owner can read config/. So this is root, with no power but to read it.
+    user: "0:0"
+    cap_drop: ["ALL"]
+    cap_add: ["DAC_OVERRIDE"]
+    security_opt: ["no-new-privileges:true"]
+    read_only: true
     ports:
       - "127.0.0.1:50051:50051"
     volumes:

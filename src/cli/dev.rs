@@ -1,10 +1,11 @@
-//! `tallykeep dev`: `serve` on a private Postgres.
+//! `tallykeep dev`: `serve` for a developer's machine, by default on a private Postgres.
 
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use futures_util::future::OptionFuture;
 use tokio::time::sleep;
 
 use super::demo;
@@ -28,6 +29,9 @@ pub struct Args {
     /// The folder that holds initdb and postgres, if they are not found
     #[arg(long, value_name = "DIR", env = "PG_BINDIR")]
     postgres_bin_dir: Option<PathBuf>,
+    /// Use this database instead of a private Postgres. Never a live game's: dev moves its clock and retires its items
+    #[arg(long, value_name = "URL", conflicts_with = "data_dir")]
+    database_url: Option<String>,
     /// Play some days of the sample game first, if there are no players yet
     #[arg(long)]
     demo: bool,
@@ -45,7 +49,7 @@ fn default_data_dir() -> Option<PathBuf> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let mut settings = args.common.settings(None, true)?;
+    let mut settings = args.common.settings(args.database_url.as_deref(), true)?;
     settings.console = true;
     if settings.environment.is_empty() {
         settings.environment = "Development".to_owned();
@@ -56,21 +60,32 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let sources = if paths.is_empty() { Files::from(catalog::sample()) } else { catalog::read(&paths)? };
     let files = CheckedFiles::new(sources.clone())?;
     let listener = server::bind(&settings).await?;
-    let data_dir = args.data_dir.or_else(default_data_dir).context("there is no home folder; pass --data-dir")?;
 
-    let mut postgres = Postgres::start(&data_dir, args.postgres_bin_dir.as_deref(), &[])?;
-    settings.database_url = postgres.url("postgres");
+    let mut private = match args.database_url {
+        Some(_) => None,
+        None => Some(PrivatePostgres::start(args.data_dir, args.postgres_bin_dir.as_deref())?),
+    };
+    if let Some(private) = &private {
+        settings.database_url = private.url();
+    }
     if settings.token_secrets.is_empty() {
         settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
     }
     let server = Server::start_on(listener, settings, Some(files), Purpose::Dev).await;
-    let server = server.with_context(|| format!("cannot start on the data in {}", data_dir.display()))?;
+    let server = match &private {
+        Some(private) => {
+            server.with_context(|| format!("cannot start on the data in {}", private.data_dir.display()))?
+        }
+        None => server?,
+    };
     announce_console(&server)?;
     if let Some(key) = demo_key {
         let played = demo::play(&server.address().to_string(), key.as_deref()).await;
         played.context("the demo could not be played; it needs the sample catalog")?;
     }
-    say(format!("Postgres keeps its data in {}, and is at {}", data_dir.display(), postgres.url("postgres")))?;
+    if let Some(private) = &private {
+        say(format!("Postgres keeps its data in {}, and is at {}", private.data_dir.display(), private.url()))?;
+    }
     let (now_millis, kept) = server.engine.read(|state, catalog| Ok((state.now_millis, catalog.kept.clone()))).await?;
     say(format!("The game's time is {}", show_time(now_millis)))?;
     if !kept.is_empty() {
@@ -86,14 +101,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let engine = server.engine.clone();
     tokio::select! {
         stopped = until_stopped(server, &mut signals) => stopped,
-        error = supervise(&mut postgres) => Err(error),
+        Some(error) = OptionFuture::from(private.as_mut().map(PrivatePostgres::supervise)) => Err(error),
         never = publish_when_saved(&engine, &paths, sources) => match never {},
     }
 }
 
 /// Returns the secret of the key to play with, if there are keys.
 fn prepare_for_demo(settings: &mut Settings) -> anyhow::Result<Option<String>> {
-    ensure!(settings.tls_key.as_os_str().is_empty(), "--demo cannot be played over TLS");
+    ensure!(!settings.has_tls(), "--demo cannot be played over TLS");
     let key = settings.keys.values().find(|key| key.role == Role::Admin).map(|key| key.secret.clone());
     ensure!(key.is_some() || settings.keys.is_empty(), "--demo needs a key with the role admin, or no keys");
     // So that the top lists are there at the first look.
@@ -101,13 +116,30 @@ fn prepare_for_demo(settings: &mut Settings) -> anyhow::Result<Option<String>> {
     Ok(key)
 }
 
-async fn supervise(postgres: &mut Postgres) -> anyhow::Error {
-    loop {
-        sleep(POLL).await;
-        if postgres.has_exited() {
-            tracing::warn!("Postgres has stopped; starting it again");
-            if let Err(error) = tokio::task::block_in_place(|| postgres.restart()) {
-                return error;
+struct PrivatePostgres {
+    postgres: Postgres,
+    data_dir: PathBuf,
+}
+
+impl PrivatePostgres {
+    fn start(data_dir: Option<PathBuf>, bin_dir: Option<&Path>) -> anyhow::Result<Self> {
+        let data_dir = data_dir.or_else(default_data_dir).context("there is no home folder; pass --data-dir")?;
+        Ok(Self { postgres: Postgres::start(&data_dir, bin_dir, &[])?, data_dir })
+    }
+
+    fn url(&self) -> String {
+        self.postgres.url("postgres")
+    }
+
+    /// Keeps it running, and returns only if that fails.
+    async fn supervise(&mut self) -> anyhow::Error {
+        loop {
+            sleep(POLL).await;
+            if self.postgres.has_exited() {
+                tracing::warn!("Postgres has stopped; starting it again");
+                if let Err(error) = tokio::task::block_in_place(|| self.postgres.restart()) {
+                    return error;
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{anyhow, ensure};
 
 use super::output::inert_json;
 use super::remote::Remote;
-use crate::grpc::client::{self, Connection, IntoRequest};
+use crate::calling::{self, Connection, IntoRequest};
 use crate::rules::quoted;
 use crate::v1::{self, support_service_client::SupportServiceClient};
 
@@ -26,12 +26,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let connection = args.remote.connect().await?;
     for account in &args.accounts {
         // What items only show of their definitions is the catalog's, not the player's.
-        let request = client::without_static_data(v1::ExportAccountRequest { account_id: account.clone() });
+        let request = calling::without_static_data(v1::ExportAccountRequest { account_id: account.clone() });
         let mut export = fetch(&connection, request, if args.history { usize::MAX } else { 0 }).await?.account;
         // The first release leaves it out.
         export.account_id = account.clone();
         ensure!(export.sequence > 0, "nothing was ever written to the account {}", quoted(account));
-        let json = client::to_json("ExportAccountResponse", &export).map_err(|error| anyhow!(error))?;
+        let json = calling::to_json("ExportAccountResponse", &export).map_err(|error| anyhow!(error))?;
         writeln!(io::stdout(), "{}", inert_json(&json.to_string()))?;
     }
     Ok(())
@@ -42,7 +42,7 @@ pub async fn fetch(
     connection: &Connection,
     request: impl IntoRequest<v1::ExportAccountRequest>,
     transactions: usize,
-) -> anyhow::Result<client::Export> {
+) -> anyhow::Result<calling::Export> {
     let mut client = SupportServiceClient::new(connection.clone()).max_decoding_message_size(usize::MAX);
-    Ok(client::join_export(client.export_account(request).await?.into_inner(), transactions).await?)
+    Ok(calling::join_export(client.export_account(request).await?.into_inner(), transactions).await?)
 }

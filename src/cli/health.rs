@@ -2,11 +2,11 @@
 
 use super::output::say;
 use super::remote::Remote;
-use crate::grpc::client;
+use crate::calling;
 
 pub async fn run(remote: &Remote) -> anyhow::Result<()> {
     anyhow::ensure!(
-        client::is_serving(remote.connect().await?).await?,
+        calling::is_serving(remote.connect().await?).await?,
         "{} is not serving: it is stopping, or its database is away or takes no writes",
         remote.endpoint
     );

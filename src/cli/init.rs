@@ -29,5 +29,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         fs::write(path, bytes).with_context(|| path.display().to_string())?;
     }
     say(format!("Wrote {} and the sample game in {}. Next:\n", settings.display(), folder.display()))?;
-    Ok(say(format!("  tallykeep dev --catalog {}", folder.display()))?)
+    let next = if cfg!(feature = "server") { "dev --catalog" } else { "catalog check" };
+    Ok(say(format!("  tallykeep {next} {}", folder.display()))?)
 }

@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use super::export::fetch;
 use super::output::{inert_json, joined, say, table};
 use super::remote::Remote;
-use crate::grpc::client;
+use crate::calling;
 use crate::rules::{quoted, show_time};
 use crate::v1::{self, ItemCause, custom_field::Value};
 
@@ -28,10 +28,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let request = v1::ExportAccountRequest { account_id: args.account.clone() };
-    let client::Export { account: all, has_older_history: has_older } =
+    let calling::Export { account: all, has_older_history: has_older } =
         fetch(&args.remote.connect().await?, request, args.history).await?;
     if args.json {
-        let json = client::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
+        let json = calling::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
         return Ok(writeln!(io::stdout(), "{}", inert_json(&format!("{json:#}")))?);
     }
     let state = match (all.erased, all.sequence) {

@@ -1,9 +1,12 @@
 //! The command line, a file to a subcommand.
 
+#[cfg(feature = "server")]
 mod audit;
 mod bench;
 mod catalog;
+#[cfg(feature = "server")]
 mod demo;
+#[cfg(feature = "server")]
 mod dev;
 mod economy;
 mod export;
@@ -13,8 +16,10 @@ mod import;
 mod init;
 mod inspect;
 mod output;
+#[cfg(feature = "server")]
 pub(crate) mod postgres;
 mod remote;
+#[cfg(feature = "server")]
 mod serve;
 mod upgrade;
 
@@ -33,8 +38,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run on a private Postgres, with the test clock on
+    #[cfg(feature = "server")]
     Dev(dev::Args),
     /// Run on your Postgres
+    #[cfg(feature = "server")]
     Serve(serve::Args),
     /// Write the sample catalog and settings, to start from
     Init(init::Args),
@@ -55,9 +62,12 @@ enum Command {
     /// Write every movement of every account as JSON Lines. Needs an analyst, support or admin key
     Feed(feed::Args),
     /// Check a live database's state against its journal
+    #[cfg(feature = "server")]
     Audit(audit::Args),
     /// Measure a server over real gRPC. This writes to accounts named bench-*
     Bench(bench::Args),
+    /// Print an OpenAPI description of the HTTP/JSON interface. Needs no server
+    Openapi,
     /// Exit with 0 if a server is ready: its database is up, and takes writes
     Health(remote::Remote),
 }
@@ -82,12 +92,15 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<()> {
     // The other commands are clients. On one thread, `bench` leaves more of the machine to the server.
     let mut runtime = match command {
+        #[cfg(feature = "server")]
         Command::Dev(_) | Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     runtime.enable_all().build()?.block_on(async {
         match command {
+            #[cfg(feature = "server")]
             Command::Dev(args) => dev::run(args).await,
+            #[cfg(feature = "server")]
             Command::Serve(args) => serve::run(args).await,
             Command::Init(args) => init::run(&args),
             Command::Catalog(command) => catalog::run(command).await,
@@ -97,8 +110,10 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Inspect(args) => inspect::run(args).await,
             Command::Economy(args) => economy::run(args).await,
             Command::Feed(args) => feed::run(args).await,
+            #[cfg(feature = "server")]
             Command::Audit(args) => audit::run(args).await,
             Command::Bench(args) => bench::run(args).await,
+            Command::Openapi => Ok(output::say(format!("{:#}", crate::proto::openapi::document()?))?),
             Command::Health(remote) => health::run(&remote).await,
         }
     })

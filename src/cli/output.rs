@@ -8,7 +8,7 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
 
-use crate::grpc::client::Status;
+use crate::calling::Status;
 pub use crate::invisible::inert;
 
 /// [`inert`], for text of several lines.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::grpc::client::{self, Connection};
+use crate::calling::{self, Connection};
 use crate::invisible::{check_visible, trimmed};
 
 #[derive(Clone, clap::Args)]
@@ -36,7 +36,7 @@ impl Remote {
             self.ca_certificate.as_ref().map(|path| std::fs::read(path).with_context(|| path.display().to_string()));
         let key = self.key.as_deref().map(trimmed);
         key.map_or(Ok(()), |key| check_visible("the key", key))?;
-        let connected = client::connect(trimmed(endpoint), key, authority.transpose()?).await;
+        let connected = calling::connect(trimmed(endpoint), key, authority.transpose()?).await;
         connected.map_err(anyhow::Error::from_boxed).with_context(|| format!("cannot reach {endpoint}"))
     }
 }

@@ -3,7 +3,8 @@
 use http::StatusCode;
 
 use super::problem::Problem;
-use crate::grpc::client::{LocalConnection, Status};
+use crate::calling::Status;
+use crate::grpc::LocalConnection;
 use crate::v1::action_limit_service_client::ActionLimitServiceClient;
 use crate::v1::admin_service_client::AdminServiceClient;
 use crate::v1::economy_service_client::EconomyServiceClient;

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::api::Api;
 use super::problem::Problem;
+use crate::calling::join_catalog;
 use crate::rules::catalog::Catalog;
 use crate::v1;
 
@@ -36,12 +37,8 @@ impl CatalogCache {
 }
 
 async fn fetch(api: &Api) -> Result<Catalog, Problem> {
-    let mut parts = api.admin().get_catalog(v1::GetCatalogRequest {}).await?.into_inner();
-    let (mut version, mut json) = (0, Vec::new());
-    while let Some(part) = parts.message().await? {
-        version = part.version;
-        json.extend(part.json);
-    }
+    let parts = api.admin().get_catalog(v1::GetCatalogRequest {}).await?.into_inner();
+    let (version, json) = join_catalog(parts).await?;
     let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice::<Catalog>(&json)).await;
     Ok(Catalog { version, ..parsed.map_err(Problem::internal)?.map_err(Problem::internal)? })
 }

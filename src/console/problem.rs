@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::layout::Page;
 use super::widgets::{Tone, notice};
 use super::words::sentence;
-use crate::grpc::client::{self, Code, Status};
+use crate::calling::{self, Code, Status};
 use crate::v1;
 
 pub struct Problem {
@@ -53,8 +53,8 @@ fn with_plain_field(error: &v1::Error) -> String {
 
 impl From<Status> for Problem {
     fn from(status: Status) -> Self {
-        let http_status = StatusCode::from_u16(client::describe(status.code()).http_status).unwrap_or_default();
-        let error = client::as_message(&status);
+        let http_status = StatusCode::from_u16(calling::describe(status.code()).http_status).unwrap_or_default();
+        let error = calling::as_message(&status);
         let said = sentence(&error.message);
         let (title, detail) = match status.code() {
             Code::PermissionDenied => return Self::not_allowed(),

@@ -17,9 +17,9 @@ use super::link::Link;
 use super::problem::Problem;
 use super::site::Site;
 use super::widgets::{Tone, notice};
+use crate::calling::Status;
 use crate::grpc::auth::Attempt;
 use crate::grpc::auth::sessions::{SESSION_LIFETIME, SessionSecret};
-use crate::grpc::client::Status;
 use crate::invisible::trimmed;
 use crate::rules::quoted;
 

@@ -18,8 +18,8 @@ use super::problem::Problem;
 use super::sign_in::session_secret;
 use super::site::Site;
 use super::words::Words;
+use crate::grpc::Gateway;
 use crate::grpc::auth::Caller;
-use crate::grpc::client::Gateway;
 use crate::v1;
 
 #[derive(Clone)]

@@ -7,10 +7,10 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::auth::{self, Access, Caller, Work};
-use super::parse;
-use super::proto::v1;
 use crate::engine::{Effort, Engine, Health};
+use crate::messages::parse;
 use crate::rules::{Draft, Player, Ruling};
+use crate::v1;
 
 pub(super) type Reply<T> = Result<Response<T>, Status>;
 

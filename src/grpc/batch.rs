@@ -5,12 +5,13 @@ use prost::Message;
 use tonic::{Request, Response};
 
 use super::api::{Api, Reply};
-use super::proto::v1;
-use super::render::{REPLY_BYTES, Room};
+use super::auth;
 use super::write::Detail;
-use super::{auth, status};
 use crate::engine::Error;
+use crate::messages::render::{REPLY_BYTES, Room};
+use crate::proto::codes::as_message;
 use crate::rules::Mistake;
+use crate::v1;
 
 const MAX_REQUESTS: usize = 1000;
 /// How many of one call's requests are under way at once. Each counts as a call in its caller's share.
@@ -64,7 +65,7 @@ impl Api {
                     let response = decided.response(caller.audience(), detail, room).await;
                     result.response = Some(cut_to(available_bytes, response));
                 }
-                Err(error) => result.error = Some(status::as_message(&error)),
+                Err(error) => result.error = Some(as_message(&error)),
             }
             spare_bytes = available_bytes.saturating_sub(result.encoded_len());
         }

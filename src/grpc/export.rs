@@ -6,10 +6,9 @@ use std::sync::Arc;
 use tonic::Status;
 
 use super::auth::StreamPermit;
-use super::proto::v1;
-use super::render::{self, Audience, Presenter, Room};
 use crate::engine::history::Filter;
 use crate::engine::{Engine, aside};
+use crate::messages::render::{self, Audience, Presenter, Room};
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::{Kind, Part};
@@ -17,6 +16,7 @@ use crate::rules::mail::broadcasts;
 use crate::rules::state::State;
 use crate::rules::view::{Context, View};
 use crate::rules::{AccountId, Draft, Player, Stop, Viewer};
+use crate::v1;
 
 const ENTRIES_PER_READ: usize = 100;
 

@@ -8,11 +8,11 @@ use tonic::Status;
 
 use super::api::Api;
 use super::auth::{Caller, StreamPermit};
-use super::proto::v1;
-use super::render::{self, Room};
 use crate::engine::feed::{FeedEntry, FeedReader, Interruption, Run};
 use crate::engine::{Engine, Error, aside};
+use crate::messages::render::{self, Room};
 use crate::rules::catalog::Catalog;
+use crate::v1;
 
 const FRAME_BYTES: usize = 512 << 10;
 

@@ -1,30 +1,25 @@
-//! The gRPC edge: services, conversions, auth and middleware.
+//! The gRPC edge: services, auth and middleware.
 
 mod api;
 pub mod auth;
 mod batch;
-pub mod client;
-mod codec;
+mod call_options;
 mod connections;
 mod export;
 mod feed;
+mod frames;
 mod layers;
 mod listener;
 mod paging;
-mod parse;
 mod parse_economy;
-mod parse_pieces;
 mod proto;
-mod render;
+mod render_economy;
 pub mod serve;
 mod services;
 mod status;
 mod streams;
 mod tls;
 mod write;
-mod write_rpcs;
 
 pub use api::Api;
-pub use proto::v1;
-pub use render::{custom_field, odds_of_item, odds_of_table};
-pub use write_rpcs::import_of;
+pub use layers::pages::{Gateway, LocalConnection};

@@ -7,8 +7,8 @@ use std::ops::Bound;
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-use super::parse::{self, Parsed};
-use super::render::Room;
+use crate::messages::parse::{self, Parsed};
+use crate::messages::render::Room;
 use crate::rules::view::{Numbers, OwnedNumber};
 use crate::rules::{Mistake, Name, Player};
 

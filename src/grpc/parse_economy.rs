@@ -1,13 +1,13 @@
 //! The fields that `EconomyService`'s requests share.
 
 use super::paging::{Page, foreign};
-use super::parse::{self, Parsed};
-use super::proto::v1;
 use crate::engine::economy::{ActionKey, Split, TotalKey};
+use crate::messages::parse::{self, Parsed};
 use crate::rules::economy::ranking::{Measure, PLACES};
 use crate::rules::economy::{Granularity, ThingKind};
 use crate::rules::loot::Thing;
 use crate::rules::{Mistake, Name};
+use crate::v1;
 
 /// One thing, or every thing of a kind.
 pub struct Things {

@@ -1,20 +1,10 @@
-//! What is generated from the protos, and the limits on a request's size.
-
-/// The messages and clients generated from `proto/tallykeep/v1`.
-///
-/// Later releases add fields and variants: build messages with `..Default::default()`, and give
-/// every `match` a wildcard arm.
-#[allow(clippy::all, missing_docs)]
-pub mod v1 {
-    include!(concat!(env!("OUT_DIR"), "/tallykeep.v1.rs"));
-}
+//! The generated server traits, and the limits on a request's size.
 
 #[allow(clippy::all, dead_code)]
 pub mod generated {
     include!(concat!(env!("OUT_DIR"), "/server/tallykeep.v1.rs"));
 }
 
-pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 pub const MAX_PLAYER_REQUEST_BYTES: usize = 128 << 10;
 /// For health and reflection.

@@ -16,13 +16,14 @@ use super::api::Api;
 use super::layers;
 pub use super::layers::Options;
 pub use super::listener::Listener;
+use super::proto::MAX_OPEN_REQUEST_BYTES;
 use super::proto::generated::{
     action_limit_service_server, admin_service_server, auth_service_server, economy_service_server,
     import_service_server, inventory_service_server, mail_service_server, support_service_server,
     transaction_service_server,
 };
-use super::proto::{DESCRIPTORS, MAX_OPEN_REQUEST_BYTES};
 pub use super::tls::Tls;
+use crate::proto::DESCRIPTORS;
 
 pub const METRICS_CONNECTIONS: usize = 16;
 /// The names that health answers for. Empty is the server as a whole.

@@ -2,26 +2,30 @@
 
 use std::collections::HashMap;
 
+use tonic::metadata::{AsciiMetadataValue, MetadataMap};
 use tonic::{Code, Status};
-use tonic_types::{ErrorDetails, ErrorInfo, StatusExt};
+use tonic_types::{ErrorDetails, StatusExt};
 
-use super::proto::v1;
 use crate::engine::Error;
+use crate::proto::metadata::REASON;
 use crate::rules::{Mistake, RequestId, shorten};
 use crate::store;
 
 const DATABASE_AWAY: &str =
     "the database is unavailable; a write may or may not have happened, so retry it with the same request_id";
 
-/// A status with an `ErrorInfo`, whose `reason` programs can rely on.
-pub fn status(code: Code, reason: &str, message: impl Into<String>) -> Status {
+/// A status with a `reason` that programs can rely on: in an `ErrorInfo`, and in a trailer for those who cannot read one.
+pub fn status(code: Code, reason: &'static str, message: impl Into<String>) -> Status {
     with_facts(code, reason, message.into(), HashMap::new())
 }
 
-fn with_facts(code: Code, reason: &str, mut message: String, facts: HashMap<String, String>) -> Status {
+fn with_facts(code: Code, reason: &'static str, mut message: String, facts: HashMap<String, String>) -> Status {
     // A status travels in headers, of which clients take 8 KiB.
     shorten(&mut message);
-    Status::with_error_details(code, message, ErrorDetails::with_error_info(reason, "tallykeep", facts))
+    let mut trailers = MetadataMap::new();
+    trailers.insert(REASON, AsciiMetadataValue::from_static(reason));
+    let details = ErrorDetails::with_error_info(reason, "tallykeep", facts);
+    Status::with_error_details_and_metadata(code, message, details, trailers)
 }
 
 /// The status for a failed write names its request id, which the server may have made, so that
@@ -71,48 +75,4 @@ impl From<Mistake> for Status {
     fn from(mistake: Mistake) -> Self {
         of(mistake.into(), None)
     }
-}
-
-/// A status as a message, for a result of a `Batch`.
-pub fn as_message(status: &Status) -> v1::Error {
-    let ErrorInfo { reason, mut metadata, .. } =
-        status.get_details_error_info().unwrap_or_else(|| ErrorInfo::new("", "", []));
-    let mut fact = |name| metadata.remove(name).unwrap_or_default();
-    v1::Error {
-        code: status.code().into(),
-        reason,
-        message: status.message().to_owned(),
-        field: fact("field"),
-        kind: fact("kind"),
-        request_id: fact("request_id"),
-    }
-}
-
-pub struct CodeDescription {
-    /// As gRPC's specification spells it.
-    pub name: &'static str,
-    pub http_status: u16,
-}
-
-pub fn describe(code: Code) -> CodeDescription {
-    let (name, http_status) = match code {
-        Code::Ok => ("OK", 200),
-        Code::Cancelled => ("CANCELLED", 499),
-        Code::Unknown => ("UNKNOWN", 500),
-        Code::InvalidArgument => ("INVALID_ARGUMENT", 400),
-        Code::DeadlineExceeded => ("DEADLINE_EXCEEDED", 504),
-        Code::NotFound => ("NOT_FOUND", 404),
-        Code::AlreadyExists => ("ALREADY_EXISTS", 409),
-        Code::PermissionDenied => ("PERMISSION_DENIED", 403),
-        Code::ResourceExhausted => ("RESOURCE_EXHAUSTED", 429),
-        Code::FailedPrecondition => ("FAILED_PRECONDITION", 400),
-        Code::Aborted => ("ABORTED", 409),
-        Code::OutOfRange => ("OUT_OF_RANGE", 400),
-        Code::Unimplemented => ("UNIMPLEMENTED", 404),
-        Code::Internal => ("INTERNAL", 500),
-        Code::Unavailable => ("UNAVAILABLE", 503),
-        Code::DataLoss => ("DATA_LOSS", 500),
-        Code::Unauthenticated => ("UNAUTHENTICATED", 401),
-    };
-    CodeDescription { name, http_status }
 }

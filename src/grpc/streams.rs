@@ -8,13 +8,13 @@ use tonic::{Code, Response, Status};
 
 use super::api::{Api, Reply};
 use super::auth::{Caller, StreamPermit, Work};
-use super::proto::v1;
-use super::render::FrameCutter;
+use super::frames::FrameCutter;
 use super::status;
 use crate::engine::Error;
 use crate::engine::watch::{Topics, Watch};
 use crate::rules::Player;
 use crate::rules::weight::HEAVY;
+use crate::v1;
 
 pub type Frames<T> = BoxStream<'static, Result<T, Status>>;
 
@@ -111,6 +111,9 @@ impl Api {
             self.access.admit_stream(&caller, players.iter().map(|player| &player.account).unique().count())?;
         let turn = caller.turn_to_read().await;
         let mut watch = Watch::open(self.engine.clone(), players, topics, cursor).await?;
+        if caller.options.wants_heartbeat_at_once {
+            watch.hasten_next_heartbeat();
+        }
         caller.charge(Work::Read { weight: watch.take_weight() });
         drop(turn);
         let open = OpenWatch { watch, under_way: None, caller, stopping: self.stopping.clone(), _permit };

@@ -9,18 +9,19 @@ use tonic::{Request, Response, Status};
 
 use super::api::{Api, Reply};
 use super::auth::{self, Caller};
-use super::parse::{self, Parsed};
-use super::proto::v1::{self, operation::Operation as Wire};
-use super::render::{Audience, Presenter, Room};
-use super::write_rpcs::{self, Envelope, Written};
-use super::{render, status};
+use super::status;
 use crate::engine::{Error, aside, new_request_id};
+use crate::messages::parse::{self, Parsed};
+use crate::messages::render;
+use crate::messages::render::{Audience, Presenter, Room};
+use crate::messages::write_rpcs::{self, Envelope, Written};
 use crate::rules::catalog::Catalog;
 use crate::rules::decide::Verdict;
 use crate::rules::groups::Group;
 use crate::rules::journal::Entry;
 use crate::rules::request::{self, Fingerprint, Operation, Purpose};
 use crate::rules::{Mistake, Refusal, RequestId};
+use crate::v1::{self, operation::Operation as Wire};
 
 /// The encoding of a message is stable, and fields added later are absent from it until they are used.
 pub fn fingerprint(content: &[u8]) -> Fingerprint {

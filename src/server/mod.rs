@@ -31,6 +31,15 @@ pub(crate) use database::store_to_audit;
 const BACKLOG: i32 = 4096;
 
 /// A running replica. Dropping it stops it at once; [`Server::stop`] drains it first.
+///
+/// ```no_run
+/// # async fn example() -> anyhow::Result<()> {
+/// let settings = tallykeep::Settings::load(None, &[("database_url", "postgres://localhost/game")])?;
+/// let server = tallykeep::Server::start(settings).await?;
+/// println!("listening on {}", server.address());
+/// server.stop().await
+/// # }
+/// ```
 pub struct Server {
     address: SocketAddr,
     pub(crate) metrics_address: Option<SocketAddr>,
@@ -57,8 +66,7 @@ impl Server {
         files: Option<CheckedFiles>,
         purpose: Purpose,
     ) -> anyhow::Result<Self> {
-        let tls = (!settings.tls_key.as_os_str().is_empty())
-            .then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
+        let tls = settings.has_tls().then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
         let tls = tls.transpose().map_err(|error| anyhow!("TLS cannot be set up: {error}"))?;
         let max_connections = max_connections(&settings)?;
         let (engine, mut tasks) = Engine::start(database::migrated_store(&settings).await?, engine_options(&settings));
@@ -200,12 +208,12 @@ fn console_pages(settings: &Settings, api: &Api) -> anyhow::Result<axum::Router>
         address: settings.console_address()?,
         environment: settings.environment.clone(),
         is_for_testing: settings.test_clock,
-        has_tls: !settings.tls_key.as_os_str().is_empty(),
+        has_tls: settings.has_tls(),
     }))
 }
 
 fn console_address(settings: &Settings, listening: SocketAddr) -> anyhow::Result<String> {
-    let scheme = if settings.tls_key.as_os_str().is_empty() { "http" } else { "https" };
+    let scheme = if settings.has_tls() { "https" } else { "http" };
     let host =
         if listening.ip().is_unspecified() { format!("localhost:{}", listening.port()) } else { listening.to_string() };
     Ok(settings.console_address()?.map_or_else(|| format!("{scheme}://{host}/console"), String::from))

@@ -124,6 +124,10 @@ fn keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, K
 }
 
 impl Settings {
+    pub(crate) fn has_tls(&self) -> bool {
+        !self.tls_key.as_os_str().is_empty()
+    }
+
     /// Reads the TOML `file`, if any, and then the environment, and lays `overrides` over both. Each
     /// override is a setting's name and its value as a variable would give it.
     pub fn load(file: Option<&Path>, overrides: &[(&str, &str)]) -> anyhow::Result<Self> {

@@ -1,5 +1,5 @@
-//! Imports run one way: cli and console → grpc → engine → store → rules, with catalog and sheet on rules alone.
-//! Within `store` and `grpc` they run one way between files too.
+//! Imports run one way: cli and console → grpc → engine → store → rules, with catalog, sheet and messages on rules
+//! alone, and the client on the protos alone. Within `store`, `messages` and `grpc` they run one way between files too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,17 +15,34 @@ fn sources(folder: &Path) -> Vec<(String, String)> {
 #[test]
 fn each_layer_uses_only_what_lies_below_it() {
     let pure = ["tokio", "sqlx", "tonic", "prost"];
-    let layers: [(&str, &[&str], &[&str]); 8] = [
+    let layers: [(&str, &[&str], &[&str]); 11] = [
+        ("proto", &[], &["tokio", "sqlx"]),
+        ("client", &["proto", "v1"], &["sqlx"]),
         ("rules", &[], &pure),
         ("sheet", &["rules", "invisible"], &pure),
         ("catalog", &["rules", "sheet", "invisible"], &pure),
+        ("messages", &["rules", "v1"], &["tokio", "sqlx", "tonic"]),
         ("store", &["rules"], &["tonic"]),
         ("engine", &["rules", "store"], &["sqlx", "tonic"]),
-        ("grpc", &["rules", "catalog", "store", "engine"], &["sqlx"]),
-        ("console", &["rules", "catalog", "grpc", "invisible", "sheet", "v1"], &["sqlx", "tonic"]),
+        ("grpc", &["rules", "catalog", "store", "engine", "messages", "proto", "v1"], &["sqlx"]),
+        ("console", &["rules", "calling", "catalog", "grpc", "invisible", "sheet", "v1"], &["sqlx", "tonic"]),
         (
             "cli",
-            &["rules", "catalog", "engine", "grpc", "invisible", "server", "Settings", "sheet", "v1"],
+            &[
+                "rules",
+                "calling",
+                "catalog",
+                "client",
+                "engine",
+                "grpc",
+                "invisible",
+                "messages",
+                "proto",
+                "server",
+                "Settings",
+                "sheet",
+                "v1",
+            ],
             &["sqlx", "tonic"],
         ),
     ];
@@ -98,8 +115,8 @@ fn imports_within(layer: &str) -> BTreeMap<Module, BTreeSet<Module>> {
 }
 
 #[test]
-fn no_files_of_store_or_grpc_import_each_other_in_a_circle() {
-    for layer in ["store", "grpc"] {
+fn no_files_of_store_messages_or_grpc_import_each_other_in_a_circle() {
+    for layer in ["store", "messages", "grpc"] {
         let mut left = imports_within(layer);
         assert!(left.values().flatten().count() > left.len(), "the imports of {layer} were not found");
         // Whatever imports nothing that is left can be in no circle.

@@ -81,7 +81,7 @@ async fn a_variable_overrides_the_file_and_a_flag_overrides_both() {
 }
 
 #[tokio::test]
-async fn the_compose_files_command_and_settings_serve_the_sample() {
+async fn the_compose_files_command_gives_what_dev_does() {
     let (database, compose) = (Database::create().await, page("docker-compose.yml"));
     let json_after = |key: &str| -> Vec<String> {
         let line = compose.lines().filter_map(|line| line.trim().strip_prefix(key)).next_back().unwrap();
@@ -89,19 +89,25 @@ async fn the_compose_files_command_and_settings_serve_the_sample() {
     };
     // Only what the container's own network and mounts would provide is replaced.
     says!(compose, "- ./config:/config:ro", "- \"127.0.0.1:50051:50051\"");
-    let config = format!("{}/config", env!("CARGO_MANIFEST_DIR"));
-    let arguments: Vec<_> =
-        json_after("command:").iter().map(|it| it.replacen("/config", &config, 1).replace(":50051", ":0")).collect();
-    let variables: Vec<_> =
-        compose.lines().filter_map(|line| line.trim().strip_prefix("TALLYKEEP_")?.split_once(": ")).collect();
-    let settings: Vec<_> = variables
-        .into_iter()
-        .map(|(name, value)| (name, if name == "DATABASE_URL" { &database.url } else { value.trim_matches('"') }))
-        .collect();
-    let replica = Replica::start(command(&Vec::from_iter(arguments.iter().map(String::as_str)), &settings)).await;
+    let folder = open_folder();
+    run(&["init", folder.path().to_str().unwrap()], &[]).await.ok();
+    let config = format!("{}/config", folder.path().display());
+    let on_this_machine = |argument: &String| match argument.as_str() {
+        "postgres://tallykeep:tallykeep@postgres/tallykeep" => database.url.clone(),
+        _ => argument.replacen("/config", &config, 1).replace(":50051", ":0"),
+    };
+    let arguments = Vec::from_iter(json_after("command:").iter().map(on_this_machine));
+    let mut replica = Replica::start(command(&Vec::from_iter(arguments.iter().map(String::as_str)), &[])).await;
     like!(replica.player("ada").consume(APPLE, 1).await, {"allowed": true});
     says!(Browser::at(&replica.address).open("/console").await.html, "Development");
     replica.cli(&Vec::from_iter(json_after("test:")[2..].iter().map(String::as_str))).await.ok();
+
+    replica.set_clock(T0).await;
+    let token = text(&replica.player("ada").call("CreatePlayerToken", json!({})).await["token"]);
+    let ada = replica.key(&token).player("ada");
+    fs::write(format!("{config}/catalog/new.toml"), "limits.New = { max_uses = 4 }").unwrap();
+    until("what was saved is live", async || ada.attempt("GetUsage", json!({"action_tag": "New"})).await.is_ok()).await;
+    assert!(!replica.greeting.contains(&database.url) && replica.stop().await);
 }
 
 #[tokio::test]

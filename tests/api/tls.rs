@@ -12,7 +12,7 @@ use crate::database::refusal;
 use crate::support::*;
 
 /// The paths of a new certificate for localhost, and of its key.
-fn certify(folder: &tempfile::TempDir, name: &str) -> [String; 2] {
+pub fn certify(folder: &tempfile::TempDir, name: &str) -> [String; 2] {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     [("crt", made.cert.pem()), ("key", made.signing_key.serialize_pem())].map(|(extension, pem)| {
         let path = format!("{}/{name}.{extension}", folder.path().display());

@@ -87,6 +87,7 @@ impl Mirror {
 fn comparable(list: &str, mut member: Value) -> Value {
     if let Some(pieces) = member.get_mut("pieces").and_then(Value::as_object_mut) {
         pieces.remove("cooldown");
+        pieces["piece_kinds"].as_array_mut().unwrap().retain(|kind| kind != "PIECE_KIND_COOLDOWN");
     }
     if list == "usages" && member["used_count"] == 0 {
         (member["reset_key"], member["next_reset_unix_seconds"]) = (Value::Null, Value::Null);

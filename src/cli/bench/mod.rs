@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::output::progress;
 use super::remote::Remote;
-use crate::grpc::client::Connection;
+use crate::calling::Connection;
 use report::{Answer, Measurements};
 use workload::{Scenario, Workload};
 

@@ -9,8 +9,8 @@ use anyhow::ensure;
 use hdrhistogram::Histogram;
 
 use super::Args;
+use crate::calling::Status;
 use crate::cli::output::say;
-use crate::grpc::client::Status;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

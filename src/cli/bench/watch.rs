@@ -11,9 +11,9 @@ use tokio::time::{Instant, interval, sleep};
 use super::report::{Answer, Call, Measurements, lock};
 use super::workload::Workload;
 use super::{Args, SETUP_CONCURRENCY};
+use crate::calling::{Connection, Status, Streaming};
 use crate::cli::output::progress;
-use crate::engine::new_request_id;
-use crate::grpc::client::{Connection, Status, Streaming};
+use crate::client::new_request_id;
 use crate::v1::{self, action_limit_service_client::ActionLimitServiceClient as Limits};
 
 /// How long the last deltas get to arrive before they count as missing.
@@ -50,7 +50,7 @@ pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyho
     for _ in 0..total {
         pace.tick().await;
         bar.inc(1);
-        let (account, id) = (rand::random_range(0..accounts), new_request_id().to_string());
+        let (account, id) = (rand::random_range(0..accounts), new_request_id());
         let (mut client, request) = (Limits::new(writer.clone()), workload.consume(account, id.clone()));
         writes.spawn(async move {
             let allowed = client.try_consume_action(request).await.map(|it| it.get_ref().allowed);

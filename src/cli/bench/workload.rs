@@ -5,9 +5,9 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 
 use super::report::{Call, Effect};
 use super::{Args, SETUP_CONCURRENCY};
+use crate::calling::{self, Connection, Status};
 use crate::cli::output::progress;
-use crate::engine::new_request_id;
-use crate::grpc::client::{self, Connection, Status};
+use crate::client::new_request_id;
 use crate::v1::action_limit_service_client::ActionLimitServiceClient as Limits;
 use crate::v1::inventory_service_client::InventoryServiceClient as Inventory;
 use crate::v1::transaction_service_client::TransactionServiceClient as Transactions;
@@ -54,7 +54,7 @@ pub struct Caller {
 
 fn execute(operations: impl IntoIterator<Item = Operation>) -> v1::ExecuteRequest {
     let operations = operations.into_iter().map(|operation| v1::Operation { operation: Some(operation) }).collect();
-    v1::ExecuteRequest { operations, request_id: new_request_id().to_string(), ..Default::default() }
+    v1::ExecuteRequest { operations, request_id: new_request_id(), ..Default::default() }
 }
 
 impl Workload {
@@ -194,9 +194,9 @@ impl Workload {
 
     pub async fn call(&self, caller: &mut Caller) -> Call {
         let (account, connection) = (rand::random_range(0..self.accounts), caller.connection.clone());
-        let (player, request_id) = (self.player(account), new_request_id().to_string());
+        let (player, request_id) = (self.player(account), new_request_id());
         match self.scenario {
-            Scenario::Health => Call { effects: Vec::new(), answer: client::is_serving(connection).await.into() },
+            Scenario::Health => Call { effects: Vec::new(), answer: calling::is_serving(connection).await.into() },
             Scenario::Consume | Scenario::Watch => Call::on_one_account(
                 account,
                 1,

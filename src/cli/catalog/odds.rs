@@ -9,7 +9,7 @@ use super::pull;
 use crate::catalog;
 use crate::cli::output::{self, joined, say};
 use crate::cli::remote::Remote;
-use crate::grpc::{odds_of_item, odds_of_table};
+use crate::messages::render::{odds_of_item, odds_of_table};
 use crate::rules::catalog::Catalog;
 use crate::rules::odds::{figure, percent};
 use crate::rules::{Decimal, Name};

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
+use crate::calling::{Code, Connection, Status, leaves_doubt};
 use crate::catalog;
 use crate::cli::output::{lines, say};
 use crate::cli::remote::Remote;
-use crate::engine::new_request_id;
-use crate::grpc::client::{Code, Connection, Status, leaves_doubt};
+use crate::client::new_request_id;
 use crate::v1::{self, admin_service_client::AdminServiceClient};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ impl Write {
             return Ok(given.clone());
         }
         match client.get_upgrade_status(v1::GetUpgradeStatusRequest {}).await {
-            Ok(status) if status.get_ref().finished => return Ok(new_request_id().to_string()),
+            Ok(status) if status.get_ref().finished => return Ok(new_request_id()),
             Err(status) if status.code() != Code::Unimplemented => return Err(status.into()),
             _ => {}
         }

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::players::{Character, quantity_of_gold};
-use crate::grpc::client::Status;
+use crate::calling::Status;
 use crate::rules::Dice;
 use crate::v1::{self, operation::Operation};
 

@@ -1,7 +1,7 @@
 //! What happens only once in the demo: an outage, an exploit, and something for a ticket.
 
 use super::players::{Character, quantity_of_gold};
-use crate::grpc::client::Status;
+use crate::calling::Status;
 use crate::v1::{self, mail_service_client::MailServiceClient, operation::Operation};
 
 pub async fn after_day(days_ago: i64, characters: &[Character]) -> Result<(), Status> {

@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use rand::SeedableRng;
 
 use super::output::say;
-use crate::grpc::client;
+use crate::calling;
 use crate::rules::{DAY_MILLIS, Dice, HOUR_MILLIS};
 use crate::v1::{self, admin_service_client::AdminServiceClient, economy_service_client::EconomyServiceClient};
 use players::{Character, ROSTER};
@@ -19,7 +19,7 @@ const HOURS_OF_PLAY: [i64; 3] = [7, 13, 19];
 const MILLIS_BETWEEN_PLAYERS: i64 = 23 * 60_000;
 
 pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()> {
-    let connection = client::connect(endpoint, admin_key, None).await.map_err(|error| anyhow!(error))?;
+    let connection = calling::connect(endpoint, admin_key, None).await.map_err(|error| anyhow!(error))?;
     let request = v1::ListAccountsRequest { page_size: 1, ..Default::default() };
     if !EconomyServiceClient::new(connection.clone()).list_accounts(request).await?.into_inner().accounts.is_empty() {
         return Ok(say("There are players already, so the demo adds none. For a fresh one, pass another --data-dir.")?);

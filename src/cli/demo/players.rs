@@ -1,6 +1,6 @@
 //! The demo's characters, and the calls that a game server would make for them.
 
-use crate::grpc::client::{Connection, Status};
+use crate::calling::{Connection, Status};
 use crate::v1::inventory_service_client::InventoryServiceClient;
 use crate::v1::mail_service_client::MailServiceClient;
 use crate::v1::transaction_service_client::TransactionServiceClient;

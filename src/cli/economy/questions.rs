@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use super::{By, Gainers, OneThing, Order, Per, Series, Staff, Things};
-use crate::grpc::client::{Connection, Status};
+use crate::calling::{Connection, Status};
 use crate::rules::economy::ranking::PLACES;
 use crate::rules::{DAY_MILLIS, HOUR_MILLIS};
 use crate::sheet::writing::Cell::{self, Flag, Number, Text, Time};

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::output::{explain, inert};
 use super::remote::Remote;
-use crate::grpc::client::{self, Code, Connection, Status};
+use crate::calling::{self, Code, Connection, Status};
 use crate::v1::{self, economy_service_client::EconomyServiceClient};
 use rows::Lines;
 
@@ -72,7 +72,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn may_pass(status: &Status) -> bool {
-    client::leaves_doubt(status) || status.code() == Code::ResourceExhausted
+    calling::leaves_doubt(status) || status.code() == Code::ResourceExhausted
 }
 
 impl Follower {

@@ -9,8 +9,8 @@ use smol_str::SmolStr;
 use super::line::{Content, Line};
 use super::plan::{Plan, Planner};
 use super::problems::{InputFiles, InputPlace, Problems};
+use crate::calling;
 use crate::catalog::{Cause, Severity};
-use crate::grpc::client;
 use crate::rules::import::{Fidelity, List};
 use crate::rules::{AccountId, quoted};
 use crate::v1;
@@ -107,7 +107,7 @@ fn account_in(
     json: serde_json::Value,
     new_account: Option<&AccountId>,
 ) -> anyhow::Result<(AccountId, v1::ExportAccountResponse)> {
-    let export: v1::ExportAccountResponse = match client::from_json("ExportAccountResponse", json) {
+    let export: v1::ExportAccountResponse = match calling::from_json("ExportAccountResponse", json) {
         Ok(export) => export,
         Err(error) => bail!("this is not what `tallykeep export` writes: {error}"),
     };

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use super::line::{Content, Identity, Line};
 use super::problems::{InputFiles, Problems};
 use super::totals::Expected;
-use crate::grpc::import_of;
+use crate::messages::write_rpcs::import_of;
 use crate::rules::catalog::Catalog;
 use crate::rules::import::{EntryRef, Fidelity, Flaw, List, Objection, rehearse};
 use crate::rules::{AccountId, ItemId, Reason};

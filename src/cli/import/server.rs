@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use futures_util::future::try_join_all;
-use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::signal::unix::{SignalKind, signal};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use tokio::signal::ctrl_c;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::plan::{Plan, PlannedPart};
 use super::problems::{InputFiles, Problems};
+use crate::calling::{Code, Connection, Status, join_catalog, leaves_doubt};
 use crate::cli::output::Steps;
-use crate::grpc::client::{Code, Connection, Status, leaves_doubt};
 use crate::rules::catalog::Catalog;
 use crate::rules::{AccountId, ItemId};
 use crate::v1::admin_service_client::AdminServiceClient;
@@ -142,18 +142,13 @@ impl Server {
 
     /// The live catalog, and the game's time.
     pub async fn catalog_and_time(&self) -> anyhow::Result<(Catalog, i64)> {
-        let mut parts =
-            match AdminServiceClient::new(self.connection.clone()).get_catalog(v1::GetCatalogRequest {}).await {
-                Err(status) if status.code() == Code::Unimplemented => {
-                    bail!("this server is of a release that cannot import")
-                }
-                reply => reply?.into_inner(),
-            };
-        let (mut json, mut version) = (Vec::new(), 0);
-        while let Some(part) = parts.message().await? {
-            json.extend(part.json);
-            version = part.version;
-        }
+        let parts = match AdminServiceClient::new(self.connection.clone()).get_catalog(v1::GetCatalogRequest {}).await {
+            Err(status) if status.code() == Code::Unimplemented => {
+                bail!("this server is of a release that cannot import")
+            }
+            reply => reply?.into_inner(),
+        };
+        let (version, json) = join_catalog(parts).await?;
         ensure!(version > 0, "the server has no catalog; publish one first");
         let catalog =
             serde_json::from_slice(&json).context("the server's catalog needs a newer build of this program")?;
@@ -225,12 +220,12 @@ impl Server {
         let stop = CancellationToken::new();
         let runs = stream::iter(in_runs(plans)).take_until(stop.cancelled());
         let mut sending = pin!(runs.map(|run| self.send_run(run)).buffer_unordered(CALLS_AT_ONCE));
-        let mut interrupts = signal(SignalKind::interrupt())?;
+        let mut interrupt = pin!(ctrl_c().fuse());
         let mut outcome = Ok(());
         loop {
             let sent = tokio::select! {
                 sent = sending.next() => sent,
-                _ = interrupts.recv() => Some(Err(anyhow!("interrupted"))),
+                Ok(()) = &mut interrupt => Some(Err(anyhow!("interrupted"))),
             };
             match sent {
                 Some(Ok(accounts)) => steps.advance(accounts),

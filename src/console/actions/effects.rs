@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
+use crate::calling::Code;
 use crate::console::players::holdings::all_balances;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{player_link, table};
 use crate::console::words::{all_listed, grouped, limit, pieces, refusals, time, title, uses_left};
-use crate::grpc::client::Code;
 use crate::v1::{self, import_service_client::ImportServiceClient};
 
 /// Of each kind of thing.

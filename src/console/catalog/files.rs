@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use toml_edit::DocumentMut;
 
+use crate::calling::{self, as_message};
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
-use crate::grpc::client::{self, as_message};
 use crate::rules::quoted;
 use crate::rules::stops::Switch;
 use crate::v1::{self, CatalogFile};
@@ -21,7 +21,7 @@ pub async fn of_version(visit: &Visit, version: i64) -> Result<Vec<CatalogFile>,
         Err(status) if as_message(&status).reason == "NO_FILES" => return Ok(Vec::new()),
         reply => reply?.into_inner(),
     };
-    let (_, files) = client::join_catalog_files(parts).await?;
+    let (_, files) = calling::join_catalog_files(parts).await?;
     Ok(files.into_iter().map(|file| CatalogFile { name: file.name, content: file.bytes }).collect())
 }
 

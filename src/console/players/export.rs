@@ -2,10 +2,10 @@
 
 use axum::response::Response;
 
+use crate::calling;
 use crate::console::download;
 use crate::console::problem::Problem;
 use crate::console::visit::Visit;
-use crate::grpc::client;
 use crate::v1;
 
 /// The whole export is held in memory.
@@ -14,9 +14,9 @@ const MAX_TRANSACTIONS: usize = 20_000;
 /// As `tallykeep export --history` writes it.
 pub async fn download(visit: Visit) -> Result<Response, Problem> {
     let account_id = visit.query().required("account")?;
-    let request = client::without_static_data(v1::ExportAccountRequest { account_id: account_id.clone() });
+    let request = calling::without_static_data(v1::ExportAccountRequest { account_id: account_id.clone() });
     let parts = visit.api.support().max_decoding_message_size(usize::MAX).export_account(request).await?;
-    let export = client::join_export(parts.into_inner(), MAX_TRANSACTIONS).await?;
+    let export = calling::join_export(parts.into_inner(), MAX_TRANSACTIONS).await?;
     if export.has_older_history {
         return Err(Problem::invalid(format!(
             "This account has more than {MAX_TRANSACTIONS} transactions. \
@@ -24,7 +24,7 @@ pub async fn download(visit: Visit) -> Result<Response, Problem> {
         )));
     }
     let json = tokio::task::spawn_blocking(move || {
-        client::to_json("ExportAccountResponse", &export.account).map(|json| format!("{json}\n"))
+        calling::to_json("ExportAccountResponse", &export.account).map(|json| format!("{json}\n"))
     });
     let json = json.await.map_err(Problem::internal)?.map_err(Problem::internal)?;
     Ok(download::file(&format!("{account_id}.json"), json.into_bytes()))

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 
 use super::page_about;
 use super::timeline::{Owners, timeline};
+use crate::calling::Code;
 use crate::console::addresses;
 use crate::console::api::{FULL_PAGE, every_page};
 use crate::console::layout::Shown;
@@ -12,7 +13,6 @@ use crate::console::problem::Problem;
 use crate::console::visit::Visit;
 use crate::console::widgets::{Tone, card, empty, facts, notice, pager, player_link};
 use crate::console::words::{events, grouped, pieces};
-use crate::grpc::client::Code;
 use crate::v1::{self, ItemCause};
 
 const PAGE_SIZE: usize = 50;

@@ -71,6 +71,7 @@ pub struct Watch {
     ready: VecDeque<Update>,
     /// Of what it has loaded since [`take_weight`](Self::take_weight).
     weight: usize,
+    heartbeat_is_due: bool,
 }
 
 impl Watch {
@@ -93,15 +94,22 @@ impl Watch {
             followers.push(follower);
         }
         let (catalog, ready) = (CatalogId::EMPTY, VecDeque::new());
-        let mut watch = Self { engine, followers, subject, alarm, turn: None, catalog, ready, weight: 0 };
+        let mut watch =
+            Self { engine, followers, subject, alarm, turn: None, catalog, ready, weight: 0, heartbeat_is_due: false };
         metrics::gauge!("tallykeep_streams").increment(1);
         watch.look().await?;
         Ok(watch)
     }
 
+    /// The next heartbeat will come as soon as there is nothing else to send.
+    pub fn hasten_next_heartbeat(&mut self) {
+        self.heartbeat_is_due = true;
+    }
+
     /// The next update. While the database is away the watch waits for it, without heartbeats.
     pub async fn next(&mut self) -> Result<Update> {
-        let heartbeat_at = Instant::now() + self.engine.shared.options.heartbeat;
+        let pause = if self.heartbeat_is_due { Duration::ZERO } else { self.engine.shared.options.heartbeat };
+        let heartbeat_at = Instant::now() + pause;
         loop {
             if let Some(update) = self.ready.pop_front() {
                 return Ok(update);
@@ -138,7 +146,8 @@ impl Watch {
         self.followers.iter().map(|follower| follower.bookmark).collect()
     }
 
-    fn heartbeat(&self) -> Update {
+    fn heartbeat(&mut self) -> Update {
+        self.heartbeat_is_due = false;
         let bookmarks = self.bookmarks();
         Update {
             account: None,

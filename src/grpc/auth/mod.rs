@@ -27,14 +27,12 @@ pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens, shared_accounts};
 
-use super::render::Audience;
+use super::call_options::CallOptions;
 use super::status::status;
 use crate::engine::Error;
+use crate::messages::render::Audience;
 use crate::rules::request::{Authority, Operation};
-use crate::rules::{Mistake, Name, Player, quoted};
-
-/// With the value `omit`, items leave out the custom pieces that their definitions give them.
-pub const STATIC_DATA: &str = "tallykeep-static-data";
+use crate::rules::{Name, Player};
 
 const LARGE_STREAM_PLACES: usize = 1000;
 
@@ -45,7 +43,7 @@ pub struct Caller {
     roles: Roles,
     /// `None` for a key.
     token: Option<(PlayerToken, Arc<Allowance>)>,
-    wants_static_data: bool,
+    pub options: CallOptions,
     /// Whether the server has no keys, so that this may be anybody.
     is_anonymous: bool,
 }
@@ -66,7 +64,7 @@ impl Caller {
     }
 
     fn with_roles(name: Name, roles: Roles) -> Self {
-        Self { name, roles, token: None, wants_static_data: true, is_anonymous: false }
+        Self { name, roles, token: None, options: CallOptions::default(), is_anonymous: false }
     }
 
     fn anonymous() -> Self {
@@ -113,7 +111,7 @@ impl Caller {
     }
 
     pub fn audience(&self) -> Audience {
-        Audience { sees_hidden: !self.has(Role::Player), wants_static_data: self.wants_static_data }
+        Audience { sees_hidden: !self.has(Role::Player), wants_static_data: !self.options.omits_static_data }
     }
 
     /// `None` for a key.
@@ -184,13 +182,7 @@ impl Access {
                 return Err(status(Code::Unauthenticated, "NO_CREDENTIALS", message));
             }
         };
-        if let Some(value) = headers.get(STATIC_DATA) {
-            if value != "omit" {
-                let found = quoted(&String::from_utf8_lossy(value.as_bytes()));
-                return Err(Mistake::invalid(STATIC_DATA, format!("must be \"omit\" or left out, not {found}")).into());
-            }
-            caller.wants_static_data = false;
-        }
+        caller.options = CallOptions::of(headers)?;
         Ok(caller)
     }
 

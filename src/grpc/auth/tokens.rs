@@ -5,10 +5,10 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use crate::grpc::parse;
-use crate::grpc::proto::v1;
 use crate::grpc::status::status;
+use crate::messages::parse;
 use crate::rules::{AccountId, Mistake, Player, quoted, show_time};
+use crate::v1;
 
 pub const MAX_TOKEN_SECONDS: i64 = 86_400;
 const MAX_SHARED_ACCOUNTS: usize = 16;

@@ -10,7 +10,7 @@ use tonic::body::Body;
 use tower::Service;
 
 use super::admission::guarded_rpc;
-use crate::grpc::status::describe;
+use crate::proto::codes::describe;
 
 #[derive(Clone)]
 pub struct Count<S>(pub S);

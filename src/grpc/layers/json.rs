@@ -20,8 +20,9 @@ use tonic_types::StatusExt;
 use tower::{Layer, Service, ServiceExt};
 
 use crate::engine::aside;
-use crate::grpc::proto::DESCRIPTORS;
-use crate::grpc::status::{describe, status};
+use crate::grpc::status::status;
+use crate::proto::DESCRIPTORS;
+use crate::proto::codes::describe;
 use crate::rules::quoted;
 
 const JSON: &str = "application/json";

@@ -2,12 +2,14 @@
 
 mod admission;
 mod count;
+mod description;
 mod intake;
 mod json;
 mod only_if;
 mod outlet;
 pub mod pages;
 mod probes;
+mod reason_first;
 mod request_body;
 mod unread;
 
@@ -29,6 +31,7 @@ use tower_http::validate_request::ValidateRequestHeaderLayer;
 
 use super::api::Api;
 use super::listener::Handler;
+use crate::proto::metadata::REASON;
 use admission::{AllowedOrigins, GrantedCallers};
 use count::Count;
 use intake::Intake;
@@ -46,6 +49,7 @@ pub struct Options {
 pub fn stack(routes: Routes, api: &Api, options: Options) -> Result<impl Handler + use<>, BoxError> {
     let (access, probed) = (Arc::clone(&api.access), api.clone());
     let probe = service_fn(move |request| ready(Ok::<_, Infallible>(probes::answer(&probed, &request))));
+    let describe = service_fn(|_| ready(Ok::<_, Infallible>(description::answer())));
     let is_page = if options.console.is_some() { pages::is_for_console } else { |_: &Request<Body>| false };
     let console = options.console.unwrap_or_default();
     Ok(ServiceBuilder::new()
@@ -59,10 +63,12 @@ pub fn stack(routes: Routes, api: &Api, options: Options) -> Result<impl Handler
         // Turn away web pages that are not allowed, and answer the preflights of those that are.
         .layer(ValidateRequestHeaderLayer::custom(AllowedOrigins(options.allowed_origins.as_slice().into())))
         .layer(OnlyIfLayer::new(is_from_web_page, cors(options.allowed_origins)))
+        .layer(OnlyIfLayer::new(description::is_asked_for, layer_fn(move |_| describe)))
         // Turn JSON and gRPC-Web into gRPC, so that all below sees one protocol.
         .layer(OnlyIfLayer::new(is_json_or_web, MapResponseLayer::new(unbuffered)))
         .layer(OnlyIfLayer::new(is_not_grpc, JsonLayer::new()?))
         .layer(OnlyIfLayer::new(is_grpc_web, GrpcWebLayer::new()))
+        .layer(OnlyIfLayer::new(reason_first::is_asked_for, MapResponseLayer::new(reason_first::rewrite)))
         // Count every call, whichever layer below answers it.
         .layer_fn(Count)
         // Find the caller, and check their role and their rate.
@@ -107,6 +113,6 @@ fn cors(allowed_origins: Vec<HeaderValue>) -> CorsLayer {
         .allow_origin(allowed_origins)
         .allow_methods([Method::POST])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers(["grpc-status", "grpc-message", "grpc-status-details-bin"].map(HeaderName::from_static))
+        .expose_headers(["grpc-status", "grpc-message", "grpc-status-details-bin", REASON].map(HeaderName::from_static))
         .max_age(Duration::from_secs(3600))
 }

@@ -6,12 +6,12 @@ use crate::engine::watch::Topics;
 use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::action_limit_service_server::ActionLimitService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
 use crate::grpc::streams::Frames;
-use crate::grpc::{parse, render};
+use crate::messages::{parse, render};
 use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::view::Context;
 use crate::rules::{Amount, Refusal, Tag, TagKey, limits};
+use crate::v1::{self, operation::Operation as Wire};
 
 const LIMITS_PER_WEIGHT: usize = 4;
 

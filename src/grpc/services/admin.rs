@@ -10,14 +10,15 @@ use crate::engine::{Error, TestClock, aside};
 use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
 use crate::grpc::proto::generated::admin_service_server::AdminService;
-use crate::grpc::proto::v1;
 use crate::grpc::streams::{Frames, streamed};
 use crate::grpc::write::fingerprint;
-use crate::grpc::{auth, parse, status};
+use crate::grpc::{auth, status};
+use crate::messages::parse;
 use crate::rules::catalog_diff::{Excerpt, Repeats};
 use crate::rules::request::check_reason;
 use crate::rules::succession::IfMissing;
 use crate::rules::{Mistake, RequestId, Tag, shorten};
+use crate::v1;
 
 const FILE_CHUNK_BYTES: usize = 1 << 20;
 

@@ -10,18 +10,19 @@ use crate::engine::economy::{
     AccountSearch, ActionKey, AsOf, LoggedAction, Split, StaffQuery, Total, TotalKey, TotalsQuery,
 };
 use crate::grpc::api::{Api, Reply};
+use crate::grpc::auth;
 use crate::grpc::feed::FeedStream;
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::parse_economy::{self, Things};
 use crate::grpc::proto::generated::economy_service_server::EconomyService;
-use crate::grpc::proto::v1;
-use crate::grpc::render::economy as render;
+use crate::grpc::render_economy as render;
 use crate::grpc::streams::{Frames, streamed};
-use crate::grpc::{auth, parse};
+use crate::messages::parse;
 use crate::rules::economy::ranking::{ListKey, Measure};
 use crate::rules::economy::{Bucket, Granularity, ThingKind};
 use crate::rules::loot::Thing;
 use crate::rules::{AccountId, Mistake, Name, Tag};
+use crate::v1;
 
 /// Which totals a request asks for.
 struct Selection {

@@ -3,12 +3,13 @@
 use tonic::Request;
 
 use crate::grpc::api::{Api, Reply};
+use crate::grpc::auth;
 use crate::grpc::proto::generated::import_service_server::ImportService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::{auth, render};
+use crate::messages::render;
 use crate::rules::currency::Bundle;
 use crate::rules::totals::{self, Totals};
 use crate::rules::{AccountId, Name, import};
+use crate::v1::{self, operation::Operation as Wire};
 
 const MAX_IMPORT_IDS: usize = 1000;
 

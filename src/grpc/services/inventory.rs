@@ -9,14 +9,14 @@ use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::auth::{self, Caller};
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::inventory_service_server::InventoryService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::render::Presenter;
 use crate::grpc::streams::Frames;
-use crate::grpc::{parse, render};
+use crate::messages::render::Presenter;
+use crate::messages::{parse, render};
 use crate::rules::items::{Definition, Item};
 use crate::rules::kinds::items::{ItemPage, Whereabouts};
 use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::{Draft, ItemId, Name, Player, currency, items};
+use crate::v1::{self, operation::Operation as Wire};
 
 const DEFINITIONS_PER_WEIGHT: usize = 64;
 

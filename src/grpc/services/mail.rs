@@ -10,13 +10,14 @@ use crate::engine::new_request_id;
 use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::mail_service_server::MailService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::render::Presenter;
 use crate::grpc::write::fingerprint;
-use crate::grpc::{auth, parse, render, status, write_rpcs};
+use crate::grpc::{auth, status};
+use crate::messages::render::Presenter;
+use crate::messages::{parse, render, write_rpcs};
 use crate::rules::RequestId;
 use crate::rules::mail::{self, Gift, Letter, MailId};
 use crate::rules::request::check_reason;
+use crate::v1::{self, operation::Operation as Wire};
 
 #[tonic::async_trait]
 impl MailService for Api {
@@ -98,7 +99,7 @@ impl MailService for Api {
         check_reason(&request.reason)?;
         let signature = Signature { caller: caller.name.as_str(), reason: &request.reason };
         let record = self.engine.cancel_broadcast(id, signature).await?;
-        let broadcast = Some(render::broadcast(&record, self.engine.now_millis().await?));
+        let broadcast = Some(broadcast_status(&record, self.engine.now_millis().await?));
         Ok(Response::new(v1::CancelBroadcastResponse { broadcast }))
     }
 
@@ -113,7 +114,22 @@ impl MailService for Api {
         let found = Paged { entries, next_page_token: next_page_token.unwrap_or_default() };
         let key = |record: &BroadcastRecord| record.number.to_string();
         let Paged { entries: broadcasts, next_page_token } =
-            page.fit(found, key, |it| render::broadcast(it, now_millis));
+            page.fit(found, key, |it| broadcast_status(it, now_millis));
         Ok(Response::new(v1::ListBroadcastsResponse { broadcasts, next_page_token }))
+    }
+}
+
+fn broadcast_status(record: &BroadcastRecord, now_millis: i64) -> v1::BroadcastStatus {
+    let letter = &record.broadcast.letter;
+    v1::BroadcastStatus {
+        mail: Some(render::without_owner(letter)),
+        existed_by_unix_millis: record.broadcast.existed_by_millis.unwrap_or(0),
+        open: !record.closed && !letter.has_expired(now_millis),
+        claimed_count: record.claims,
+        caller: record.caller.clone(),
+        reason: record.reason.clone(),
+        cancelled_unix_millis: record.cancelled_millis.unwrap_or(0),
+        cancelled_by: record.cancelled_by.clone(),
+        cancel_reason: record.cancel_reason.clone(),
     }
 }

@@ -4,9 +4,9 @@ use tonic::{Request, Response};
 
 use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::auth::{MAX_TOKEN_SECONDS, shared_accounts};
-use crate::grpc::parse;
 use crate::grpc::proto::generated::auth_service_server::AuthService;
-use crate::grpc::proto::v1;
+use crate::messages::parse;
+use crate::v1;
 
 const DEFAULT_TOKEN_SECONDS: i64 = 900;
 

@@ -9,19 +9,20 @@ use crate::engine::aside;
 use crate::engine::history::{Filter, HistoryPage};
 use crate::engine::trail::Trail;
 use crate::grpc::api::{About, Api, Reply, about};
+use crate::grpc::auth;
 use crate::grpc::export::Export;
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::support_service_server::SupportService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::render::Room;
 use crate::grpc::streams::{Frames, streamed};
 use crate::grpc::write::fingerprint;
-use crate::grpc::write_rpcs::{Envelope, Written};
-use crate::grpc::{auth, parse, render};
+use crate::messages::render::Room;
+use crate::messages::write_rpcs::{Envelope, Written};
+use crate::messages::{parse, render};
 use crate::rules::journal::Entry;
 use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
 use crate::rules::{AccountId, ItemId, Mistake, Name, Player, RequestId, Tag};
+use crate::v1::{self, operation::Operation as Wire};
 
 impl Api {
     pub(super) async fn transaction(

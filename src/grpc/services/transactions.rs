@@ -9,11 +9,11 @@ use crate::grpc::api::{About, Api, Reply, about};
 use crate::grpc::auth::Work;
 use crate::grpc::paging::{Page, Paged};
 use crate::grpc::proto::generated::transaction_service_server::TransactionService;
-use crate::grpc::proto::v1::{self, operation::Operation as Wire};
-use crate::grpc::render::Room;
 use crate::grpc::streams::Frames;
-use crate::grpc::write_rpcs::Envelope;
-use crate::grpc::{auth, parse, render, status};
+use crate::grpc::{auth, status};
+use crate::messages::render::Room;
+use crate::messages::write_rpcs::Envelope;
+use crate::messages::{parse, render};
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::{Kind, Part};
 use crate::rules::loot::pity;
@@ -22,6 +22,7 @@ use crate::rules::request::{Operation, Purpose};
 use crate::rules::verb::Verb;
 use crate::rules::weight::HEAVY;
 use crate::rules::{Mistake, Name, RequestId, offers};
+use crate::v1::{self, operation::Operation as Wire};
 
 const MAX_WATCHED_PLAYERS: usize = 1000;
 /// Trying an offer is about as much work as loading this many rows.

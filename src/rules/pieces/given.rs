@@ -16,7 +16,7 @@ use crate::rules::catalog::Catalog;
 use crate::rules::import::Fidelity;
 use crate::rules::{Draft, Mistake, Name, Player, check_in_future};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct GivenPieces {
     pub durability: Option<GivenDurability>,
     pub rolls: Option<BTreeMap<Name, GivenStat>>,
@@ -32,20 +32,20 @@ pub struct GivenPieces {
 }
 
 /// It gets a new id.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct GivenGem {
     pub definition: Name,
     pub pieces: GivenPieces,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GivenDurability {
     pub current: i64,
     /// With none, the definition's and its bonus.
     pub max: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GivenStat {
     /// In units of the stat's last decimal.
     pub value: i64,

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::{RowReader, is_null};
 use crate::catalog::{Cause, Severity, custom_values};
 use crate::cli::import::table::{Column, Field};
-use crate::grpc::custom_field;
+use crate::messages::render::custom_field;
 use crate::rules::items::ContainerKind;
 use crate::rules::pieces::StaticPieces;
 use crate::rules::pieces::binding::Moment;

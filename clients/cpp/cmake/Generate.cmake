@@ -1,0 +1,50 @@
+# Generates the message classes from the protos, and sets the variable named by `sources` to their files.
+function(tallykeep_generate proto_folder out sources)
+  get_filename_component(proto_folder "${proto_folder}" ABSOLUTE)
+  file(GLOB protos CONFIGURE_DEPENDS "${proto_folder}/tallykeep/v1/*.proto")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protos})
+  set(files "")
+  foreach(proto IN LISTS protos)
+    get_filename_component(name "${proto}" NAME_WE)
+    list(APPEND files "${out}/tallykeep/v1/${name}.pb.cc" "${out}/tallykeep/v1/${name}.pb.h")
+  endforeach()
+  add_custom_command(
+    OUTPUT ${files}
+    COMMAND protobuf::protoc "--proto_path=${proto_folder}" "--cpp_out=${out}" ${protos}
+    DEPENDS ${protos}
+    VERBATIM)
+  tallykeep_list_operations("${proto_folder}/tallykeep/v1" "${out}/tallykeep/operations.inc" operations)
+  tallykeep_list_rpcs("${proto_folder}/tallykeep/v1" "${out}/tallykeep/rpcs.inc" "Execute;${operations}")
+  set(${sources} ${files} PARENT_SCOPE)
+endfunction()
+
+# Writes a line for each operation of an Execute, for src/calls.cc, and sets the variable named by `names` to their RPCs.
+function(tallykeep_list_operations folder output names)
+  file(READ "${folder}/transaction_service.proto" text)
+  string(REGEX MATCHALL "    [A-Za-z]+Request [a-z_]+" fields "${text}")
+  list(TRANSFORM fields REPLACE "    (.+)Request (.+)" "TALLYKEEP_OPERATION(\\1, \\2)" OUTPUT_VARIABLE lines)
+  list(JOIN lines "\n" lines)
+  file(CONFIGURE OUTPUT "${output}" CONTENT "${lines}\n" @ONLY)
+  list(TRANSFORM fields REPLACE "    (.+)Request .+" "\\1")
+  set(${names} ${fields} PARENT_SCOPE)
+endfunction()
+
+# Writes a line for each read and each write of the services that a game calls. include/tallykeep/rpcs.h reads them.
+function(tallykeep_list_rpcs folder output writes)
+  set(lines "")
+  foreach(file action_limit auth import inventory mail support transaction)
+    file(READ "${folder}/${file}_service.proto" text)
+    string(REGEX MATCH "\nservice ([A-Za-z]+)" unused "${text}")
+    set(service ${CMAKE_MATCH_1})
+    string(REGEX MATCHALL "  rpc [A-Za-z]+" rpcs "${text}")
+    list(TRANSFORM rpcs REPLACE "  rpc " "")
+    foreach(rpc IN LISTS rpcs)
+      if(rpc IN_LIST writes)
+        string(APPEND lines "TALLYKEEP_RPC(${service}, ${rpc}, kWrite)\n")
+      elseif(rpc MATCHES "^(Get|List|CanUse|CreatePlayerToken)")
+        string(APPEND lines "TALLYKEEP_RPC(${service}, ${rpc}, kRead)\n")
+      endif()
+    endforeach()
+  endforeach()
+  file(CONFIGURE OUTPUT "${output}" CONTENT "${lines}" @ONLY)
+endfunction()

@@ -1,0 +1,122 @@
+//! A client's settings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+
+use super::calls::{Caller, Timing};
+use super::credentials::{Credentials, PlayerTokens, bearer};
+use super::endpoints::{Endpoints, endpoint};
+use super::{BoxError, Client};
+
+/// The most that `attempt_timeout` and `heartbeat` may be.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A client's settings are wrong.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(String);
+
+enum Identity {
+    Nobody,
+    Key(String),
+    Player(PlayerTokens),
+}
+
+/// Sets up a [`Client`].
+#[must_use]
+pub struct Builder {
+    endpoints: Vec<String>,
+    identity: Identity,
+    ca_certificate: Option<Vec<u8>>,
+    timing: Timing,
+}
+
+impl Builder {
+    pub(super) fn new(endpoints: Vec<String>) -> Self {
+        let timing = Timing {
+            attempt_timeout: Duration::from_secs(5),
+            give_up_after: Duration::from_secs(30),
+            settle_within: Duration::from_secs(30),
+            heartbeat: Duration::from_secs(15),
+        };
+        Self { endpoints, identity: Identity::Nobody, ca_certificate: None, timing }
+    }
+
+    /// For a game server: the secret of its key.
+    pub fn key(mut self, secret: impl Into<String>) -> Self {
+        self.identity = Identity::Key(secret.into());
+        self
+    }
+
+    /// For a player's machine: how to get a player token from your game server. It is called for the first token,
+    /// and whenever the last has expired or is turned down.
+    pub fn player_tokens<F>(mut self, fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.identity = Identity::Player(PlayerTokens::new(Box::new(move || Box::pin(fetch()))));
+        self
+    }
+
+    /// Trusts this PEM certificate rather than the system's.
+    pub fn ca_certificate(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.ca_certificate = Some(pem.into());
+        self
+    }
+
+    /// How long one attempt waits for its answer. The default is 5 s.
+    pub fn attempt_timeout(mut self, timeout: Duration) -> Self {
+        self.timing.attempt_timeout = timeout;
+        self
+    }
+
+    /// For how long a call is tried again. The default is 30 s.
+    pub fn give_up_after(mut self, patience: Duration) -> Self {
+        self.timing.give_up_after = patience;
+        self
+    }
+
+    /// For how long settling a write is tried again. The default is 30 s.
+    pub fn settle_within(mut self, patience: Duration) -> Self {
+        self.timing.settle_within = patience;
+        self
+    }
+
+    /// The replicas' setting `heartbeat`. A mirror reconnects when it has missed two. The default is 15 s.
+    pub fn heartbeat(mut self, interval: Duration) -> Self {
+        self.timing.heartbeat = interval;
+        self
+    }
+
+    /// Connects to nothing yet. It must be called within a Tokio runtime.
+    pub fn build(self) -> Result<Client, SetupError> {
+        let Self { endpoints, identity, ca_certificate, timing } = self;
+        let runtime = Handle::try_current().map_err(|error| SetupError(error.to_string()))?;
+        for (name, wait) in [("attempt_timeout", timing.attempt_timeout), ("heartbeat", timing.heartbeat)] {
+            if wait.is_zero() || wait > LONGEST_WAIT {
+                return Err(SetupError(format!("{name} must be more than 0, and at most a day")));
+            }
+        }
+        let credentials = match identity {
+            Identity::Nobody => Credentials::None,
+            Identity::Key(secret) => Credentials::Key(bearer(&secret).map_err(|error| SetupError(error.to_string()))?),
+            Identity::Player(tokens) => Credentials::Player(tokens),
+        };
+        let mut channels = Vec::new();
+        for url in &endpoints {
+            let endpoint = endpoint(url, ca_certificate.as_deref());
+            let endpoint =
+                endpoint.map_err(|error| SetupError(format!("the endpoint {url:?} cannot be used: {error}")))?;
+            // Pings end a connection whose peer has vanished. One that carries heartbeats needs none.
+            let endpoint = endpoint
+                .connect_timeout(timing.attempt_timeout)
+                .http2_keep_alive_interval(timing.heartbeat + timing.attempt_timeout)
+                .keep_alive_timeout(timing.attempt_timeout);
+            channels.push(endpoint.connect_lazy());
+        }
+        let endpoints = Endpoints::new(channels).ok_or_else(|| SetupError("there must be an endpoint".to_owned()))?;
+        Ok(Client(Arc::new(Caller { endpoints, credentials, timing, runtime })))
+    }
+}
