@@ -1,5 +1,5 @@
 # The libraries are held to these, and the tests' programs too.
-set(strict -fno-exceptions -fno-rtti -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+set(strict -std=c++17 -fno-exceptions -fno-rtti -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 target_compile_options(tallykeep_client PRIVATE ${strict})
 target_compile_options(tallykeep_grpc PRIVATE ${strict})
 
@@ -19,3 +19,6 @@ foreach(sanitizer thread address)
 endforeach()
 target_compile_options(driver_address PRIVATE -fsanitize=undefined -fno-sanitize-recover=all)
 target_link_options(driver_address PRIVATE -fsanitize=undefined)
+# Or gRPC, whose locks the sanitizer cannot see, would call this program's checked copies of templates.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/hidden.map" "{ local: *; };")
+target_link_options(driver_thread PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/hidden.map")

@@ -4,8 +4,7 @@ mod cursor_file;
 mod rows;
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -55,7 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         cursor_file::write(path, "").with_context(|| format!("cannot write {}", path.display()))?;
     }
     let connection = args.remote.connect().await?;
-    let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let output = standard_output()?;
     let mut follower = Follower { args, cursor, output, failures_in_a_row: 0 };
     loop {
         let Err(error) = follower.follow(&connection).await else { return Ok(()) };
@@ -69,6 +68,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         sleep(LONGEST_PAUSE.min(FIRST_PAUSE * 2u32.saturating_pow(follower.failures_in_a_row))).await;
     }
+}
+
+/// As a file, which can be synced.
+fn standard_output() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    handle.map(File::from)
 }
 
 fn may_pass(status: &Status) -> bool {
@@ -125,7 +133,8 @@ impl Follower {
     fn deliver(&mut self, lines: &Lines, cursor: String) -> anyhow::Result<()> {
         self.output.write_all(lines.0.as_bytes())?;
         if let Some(path) = self.args.cursor_file.as_ref().filter(|_| cursor != self.cursor) {
-            if self.output.metadata()?.is_file() {
+            // On Windows, a terminal has no metadata.
+            if !self.output.is_terminal() && self.output.metadata()?.is_file() {
                 self.output.sync_data()?;
             }
             cursor_file::write(path, &cursor).with_context(|| format!("cannot write {}", path.display()))?;
