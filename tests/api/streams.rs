@@ -222,3 +222,16 @@ async fn a_clock_that_steps_back_over_a_rollover_brings_the_count_back_to_watche
     like!(resumed.next().await, {"usages": [{"action_tag": MARKET}]});
     like!(resumed.next().await, {"cause": "FRAME_CAUSE_CLOCK", "usages": [{"used_count": 3}]});
 }
+
+#[tokio::test]
+async fn a_resumed_watch_that_asks_for_it_gets_one_heartbeat_as_soon_as_it_has_caught_up() {
+    let app = App::with("", &[("heartbeat", "10m")]).await;
+    let ada = app.player("ada");
+    let cursor = ada.call("WatchUsage", json!({})).await["cursor"].take();
+    ada.consume(APPLE, 1).await;
+    let mut frames = ada.header("tallykeep-heartbeat", "at-once").watch("WatchUsage", json!({"cursor": cursor})).await;
+    like!(frames.next().await, {"cause": "FRAME_CAUSE_TRANSACTION", "sequence": 1});
+    like!(frames.next().await, {"cause": "FRAME_CAUSE_HEARTBEAT", "server_time_unix_millis": T0});
+    ada.consume(APPLE, 1).await;
+    like!(frames.next().await, {"cause": "FRAME_CAUSE_TRANSACTION", "sequence": 2});
+}
