@@ -29,7 +29,7 @@ set(libraries messages client)
 
 # Tallykeep::grpc: the client, with gRPC's transport.
 if(TALLYKEEP_WITH_GRPC)
-  add_library(tallykeep_grpc STATIC src/grpc_transport.cc)
+  add_library(tallykeep_grpc STATIC src/grpc_connections.cc src/grpc_transport.cc)
   target_link_libraries(tallykeep_grpc PUBLIC tallykeep_client PRIVATE gRPC::grpc++)
   list(APPEND libraries grpc)
 endif()

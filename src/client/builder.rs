@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 
 use super::calls::{Caller, Timing};
 use super::credentials::{Credentials, PlayerTokens, bearer};
-use super::endpoints::{Endpoints, endpoint};
+use super::endpoints::{Connections, Endpoints, endpoint};
 use super::{BoxError, Client};
 
 /// The most that `attempt_timeout` and `heartbeat` may be.
@@ -104,7 +104,7 @@ impl Builder {
             Identity::Key(secret) => Credentials::Key(bearer(&secret).map_err(|error| SetupError(error.to_string()))?),
             Identity::Player(tokens) => Credentials::Player(tokens),
         };
-        let mut channels = Vec::new();
+        let mut connections = Vec::new();
         for url in &endpoints {
             let endpoint = endpoint(url, ca_certificate.as_deref());
             let endpoint =
@@ -114,9 +114,10 @@ impl Builder {
                 .connect_timeout(timing.attempt_timeout)
                 .http2_keep_alive_interval(timing.heartbeat + timing.attempt_timeout)
                 .keep_alive_timeout(timing.attempt_timeout);
-            channels.push(endpoint.connect_lazy());
+            connections.push(Connections::to(endpoint));
         }
-        let endpoints = Endpoints::new(channels).ok_or_else(|| SetupError("there must be an endpoint".to_owned()))?;
+        let endpoints =
+            Endpoints::new(connections).ok_or_else(|| SetupError("there must be an endpoint".to_owned()))?;
         Ok(Client(Arc::new(Caller { endpoints, credentials, timing, runtime })))
     }
 }

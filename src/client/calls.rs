@@ -6,7 +6,6 @@ use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
-use tonic::transport::Channel;
 use tonic::{Code, Request, Status};
 
 use super::credentials::{Authorization, Credentials};
@@ -42,8 +41,7 @@ pub struct Tried<Reply> {
 
 /// Where one attempt goes, and as whom.
 pub struct Route {
-    endpoint: usize,
-    pub channel: Channel,
+    pub endpoint: usize,
     authorization: Option<Authorization>,
 }
 
@@ -78,7 +76,7 @@ impl Caller {
         let route = self.route().await?;
         let mut request = route.request(message.clone());
         request.set_timeout(self.timing.attempt_timeout);
-        let mut grpc = Grpc::new(route.channel.clone());
+        let mut grpc = Grpc::new(self.endpoints.connections(route.endpoint).for_call());
         let call = async {
             grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
             grpc.unary(request, PathAndQuery::from_static(R::PATH), Codec::default()).await
@@ -94,8 +92,7 @@ impl Caller {
 
     pub async fn route(&self) -> Result<Route, Error> {
         let authorization = self.credentials.authorization(self.timing.attempt_timeout).await?;
-        let endpoint = self.endpoints.current();
-        Ok(Route { endpoint, channel: self.endpoints.channel(endpoint), authorization })
+        Ok(Route { endpoint: self.endpoints.current(), authorization })
     }
 
     /// Keeps later attempts off the endpoint or the token that failed.

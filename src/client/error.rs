@@ -133,13 +133,13 @@ impl Error {
 /// What became of a write that got no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Outcome {
-    /// It took no effect, and never will.
+    /// No attempt of this call took effect, or will.
     #[strum(to_string = "was not applied")]
     NotApplied,
     /// It took effect, but its reply could not be had.
     #[strum(to_string = "was applied, but its reply is lost")]
     Applied,
-    /// It could not be settled either. Keep the request id, and [settle](super::Client::settle) it later.
+    /// It could not be settled either. Later, send it again with the same id, or [settle](super::Client::settle) it.
     #[strum(to_string = "may have been applied")]
     Unknown,
 }

@@ -5,7 +5,8 @@ use super::{Error, Outcome, Reason, Write, WriteError, new_request_id};
 use crate::v1;
 
 pub async fn write<W: Write>(caller: &Caller, mut request: W) -> Result<W::Reply, WriteError> {
-    if request.request_id().is_empty() {
+    let made_the_id = request.request_id().is_empty();
+    if made_the_id {
         *request.request_id() = new_request_id();
     }
     let request_id = request.request_id().clone();
@@ -18,8 +19,14 @@ pub async fn write<W: Write>(caller: &Caller, mut request: W) -> Result<W::Reply
             // Settling does not give the reply, but a replay does.
             Ok(true) => {
                 return caller.call(&request, caller.timing.settle_within).await.result.map_err(|error| {
-                    let is_another = error.reason == Reason::RequestIdReused;
-                    failure(if is_another { Outcome::NotApplied } else { Outcome::Applied }, error)
+                    let outcome = match error.reason {
+                        Reason::RequestIdReused => Outcome::NotApplied,
+                        Reason::ResultPruned => Outcome::Applied,
+                        _ if made_the_id => Outcome::Applied,
+                        // What was committed under the caller's id may have been other operations.
+                        _ => Outcome::Unknown,
+                    };
+                    failure(outcome, error)
                 });
             }
             Err(error) => return Err(failure(Outcome::Unknown, error)),

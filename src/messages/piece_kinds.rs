@@ -36,7 +36,7 @@ pub fn list_in_definition(definition: &mut v1::Definition) {
         name: _,
         retired: _,
         tags: _,
-        requires: _,
+        required_attributes: _,
         fees: _,
         custom: _,
         stackable,

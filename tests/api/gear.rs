@@ -26,7 +26,7 @@ async fn lists_are_filtered_by_tags_across_pages() {
         says!(ada.fails(Code::NotFound, rpc, json!({"tags": ["wepon"]})).await, "item tag");
     }
     like!(ada.call("GetDefinition", json!({"definition_id": "steel_greatsword"})).await["definition"], {
-        "tags": ["tier:2", "weapon"], "requires": [{"name": "level", "value": 10}], "equipment": {"blocks": ["off_hand"]},
+        "tags": ["tier:2", "weapon"], "required_attributes": [{"name": "level", "value": 10}], "equipment": {"blocks": ["off_hand"]},
         "enhance": {"levels": [{}, {"chance_ppm": 700_000}, {}]},
     });
 }

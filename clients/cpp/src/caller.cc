@@ -26,7 +26,7 @@ CallId Caller::Start(Attempt attempt) {
 }
 
 void Caller::Send(CallId id, Running& running) {
-  running.deadline = Clock::now() + running.attempt.first_silence;
+  running.deadline = Clock::now() + running.attempt.longest_silence;
   running.endpoint = endpoint_;
   running.authorization = credentials_.authorization();
   Call call = std::move(running.attempt.call);
@@ -82,7 +82,7 @@ void Caller::Deliver(const CallEvent& event) {
   }
   // The callback may cancel its own attempt.
   const std::shared_ptr<Running> running = found->second;
-  running->deadline = Clock::now() + running->attempt.later_silence;
+  running->deadline = Clock::now() + running->attempt.longest_silence;
   running->attempt.on_message(event);
 }
 

@@ -17,9 +17,8 @@ namespace tallykeep::detail {
 struct Attempt {
   // Its id, endpoint and authorization are filled in.
   Call call;
-  // It fails if nothing comes for this long: at first, and after a message.
-  Clock::duration first_silence{};
-  Clock::duration later_silence{};
+  // It fails if nothing comes for this long.
+  Clock::duration longest_silence{};
   std::function<void(const CallEvent&)> on_message;
   // Is called once, unless the attempt is cancelled. Its error may be none.
   std::function<void(Error)> on_end;

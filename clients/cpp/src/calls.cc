@@ -40,8 +40,7 @@ class RetriedCall : public std::enable_shared_from_this<RetriedCall> {
     attempt.call.path = call_.path;
     attempt.call.request = call_.request;
     attempt.call.timeout = timeout;
-    attempt.first_silence = timeout;
-    attempt.later_silence = timeout;
+    attempt.longest_silence = timeout;
     attempt.on_message = [self](const CallEvent& event) {
       self->has_reply_ = self->call_.reply->ParseFromString(event.message);
     };
@@ -73,30 +72,37 @@ class RetriedCall : public std::enable_shared_from_this<RetriedCall> {
   bool is_in_doubt_ = false;
 };
 
+// Whether it says what was committed under the request's id.
+bool TellsOfItsId(const Error& error) {
+  return error.reason == Reason::kResultPruned || error.reason == Reason::kRequestIdReused;
+}
+
 class SettledWrite : public std::enable_shared_from_this<SettledWrite> {
  public:
   SettledWrite(Caller& caller, AnyWrite write, WriteDone done)
       : caller_(caller), write_(std::move(write)), done_(std::move(done)) {}
 
   void Send() {
-    RetriedCall::Start(caller_, write_.call, caller_.options().give_up_after,
-                       [self = shared_from_this()](const Tried& tried) {
-                         self->last_error_ = tried.error;
-                         if (self->MustBeSettled(tried)) {
-                           self->SettleThrough(0);
-                         } else {
-                           self->Finish(tried.error);
-                         }
-                       });
+    const auto sent = [self = shared_from_this()](const Tried& tried) { self->Sent(tried); };
+    RetriedCall::Start(caller_, write_.call, caller_.options().give_up_after, sent);
   }
 
  private:
+  void Sent(const Tried& tried) {
+    last_error_ = tried.error;
+    if (MustBeSettled(tried)) {
+      SettleThrough(0);
+    } else {
+      Finish(tried.error);
+    }
+  }
+
   [[nodiscard]] bool MustBeSettled(const Tried& tried) const {
     // A request that names nobody is no valid one.
     if (write_.is_preview || write_.players.empty()) return false;
     // A refusal is not remembered, so an earlier attempt that is still on its way could yet succeed.
     if (!tried.error) return !write_.is_allowed() && tried.is_in_doubt;
-    if (tried.error.reason == Reason::kResultPruned || tried.error.reason == Reason::kRequestIdReused) return false;
+    if (TellsOfItsId(tried.error)) return false;
     // Even if no attempt of this call got through, the game may have sent the id before.
     return IsPassing(tried.error) || tried.is_in_doubt;
   }
@@ -123,14 +129,17 @@ class SettledWrite : public std::enable_shared_from_this<SettledWrite> {
 
   // Settling does not give the reply, but a replay does.
   void FetchReply() {
-    RetriedCall::Start(caller_, write_.call, caller_.options().settle_within,
-                       [self = shared_from_this()](const Tried& tried) {
-                         if (tried.error && tried.error.reason != Reason::kRequestIdReused) {
-                           self->done_(Outcome::kApplied, tried.error);
-                         } else {
-                           self->Finish(tried.error);
-                         }
-                       });
+    const auto replayed = [self = shared_from_this()](const Tried& tried) { self->Replayed(tried.error); };
+    RetriedCall::Start(caller_, write_.call, caller_.options().settle_within, replayed);
+  }
+
+  void Replayed(const Error& error) {
+    if (!error || TellsOfItsId(error)) {
+      Finish(error);
+    } else {
+      // What was committed under the game's id may have been other operations.
+      done_(write_.made_the_id ? Outcome::kApplied : Outcome::kUnknown, error);
+    }
   }
 
   // With an answer that is in no doubt.

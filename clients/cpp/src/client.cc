@@ -51,7 +51,7 @@ std::unique_ptr<Client> Client::Create(std::unique_ptr<Transport> transport, Opt
 
 Client::~Client() { caller_->Close(); }
 
-void Client::Tick() {
+void Client::Tick() noexcept {
   // A callback may destroy this client.
   const std::shared_ptr<detail::Caller> caller = caller_;
   caller->Tick();

@@ -27,8 +27,7 @@ void Follower::Connect() {
   attempt.call.path = "/tallykeep.v1.TransactionService/WatchPlayers";
   attempt.call.headers.push_back({"tallykeep-heartbeat", "at-once"});
   attempt.call.request = request.SerializeAsString();
-  attempt.first_silence = caller.options().attempt_timeout;
-  attempt.later_silence = 2 * caller.options().heartbeat + caller.options().attempt_timeout;
+  attempt.longest_silence = 2 * caller.options().heartbeat + caller.options().attempt_timeout;
   attempt.on_message = [weak = weak_from_this(), &caller](const CallEvent& event) {
     if (const auto self = weak.lock()) self->Receive(caller, event);
   };

@@ -9,45 +9,13 @@
 #include <thread>
 #include <utility>
 
+#include "grpc_connections.h"
+
 namespace tallykeep {
 namespace {
 
 // Streams are not read while this much waits for the game's next tick. The server then holds the rest back.
 constexpr std::size_t kMostWaitingBytes = std::size_t{4} << 20;
-
-struct Endpoint {
-  std::string host_and_port;
-  bool has_tls = false;
-};
-
-std::optional<Endpoint> ParseEndpoint(const std::string& url) {
-  const std::size_t scheme_end = url.find("://");
-  const bool has_scheme = scheme_end != std::string::npos;
-  const std::string scheme = has_scheme ? url.substr(0, scheme_end) : "http";
-  std::string address = has_scheme ? url.substr(scheme_end + 3) : url;
-  if (!address.empty() && address.back() == '/') address.pop_back();
-  if (scheme != "http" && scheme != "https") return std::nullopt;
-  if (address.empty() || address.find_first_of("/ \t\r\n") != std::string::npos) return std::nullopt;
-  // gRPC would take 443 with either scheme.
-  const bool has_port = address.back() != ']' && address.find(':') != std::string::npos;
-  if (!has_port && scheme == "http") address += ":80";
-  return Endpoint{address, scheme == "https"};
-}
-
-grpc::GenericStub Connect(const Endpoint& endpoint, const GrpcOptions& options) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // By default gRPC comes to wait two minutes before it tries a replica again.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, options.ping_after.count());
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, options.ping_timeout.count());
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  grpc::SslCredentialsOptions tls;
-  tls.pem_root_certs = options.ca_certificate;
-  const auto credentials = endpoint.has_tls ? grpc::SslCredentials(tls) : grpc::InsecureChannelCredentials();
-  return grpc::GenericStub(grpc::CreateCustomChannel("dns:///" + endpoint.host_and_port, credentials, arguments));
-}
 
 // What a call waits for. It has at most one operation under way, whose tag is the call itself.
 enum class Step { kStart, kWrite, kRead, kPoll, kFinish };
@@ -55,11 +23,15 @@ enum class Step { kStart, kWrite, kRead, kPoll, kFinish };
 struct GrpcCall {
   Call call;
   Step step = Step::kStart;
+  // Only a stream holds its connection.
+  std::shared_ptr<grpc::GenericStub> connection;
   grpc::ClientContext context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
   grpc::ByteBuffer buffer;
   grpc::Status status;
 };
+
+bool IsStream(const GrpcCall& call) { return !call.call.timeout; }
 
 std::string TextOf(const grpc::ByteBuffer& buffer) {
   std::vector<grpc::Slice> slices;
@@ -90,8 +62,8 @@ struct Orders {
 // All of gRPC's work, from resolving names to encrypting, is done on a worker thread.
 class GrpcTransport final : public Transport {
  public:
-  GrpcTransport(std::vector<Endpoint> endpoints, GrpcOptions options)
-      : endpoints_(std::move(endpoints)), options_(std::move(options)), worker_([this] { Work(); }) {}
+  explicit GrpcTransport(std::vector<detail::Connections> endpoints)
+      : endpoint_count_(endpoints.size()), endpoints_(std::move(endpoints)), worker_([this] { Work(); }) {}
 
   ~GrpcTransport() override {
     {
@@ -102,7 +74,7 @@ class GrpcTransport final : public Transport {
     worker_.join();
   }
 
-  [[nodiscard]] std::size_t EndpointCount() const override { return endpoints_.size(); }
+  [[nodiscard]] std::size_t EndpointCount() const override { return endpoint_count_; }
 
   void Start(Call call) override {
     const std::lock_guard lock(mutex_);
@@ -129,7 +101,6 @@ class GrpcTransport final : public Transport {
   }
 
   void Work() {
-    for (const Endpoint& endpoint : endpoints_) stubs_.push_back(Connect(endpoint, options_));
     void* tag = nullptr;
     bool succeeded = false;
     while (!(is_stopping_ && calls_.empty()) && queue_.Next(&tag, &succeeded)) {
@@ -139,7 +110,7 @@ class GrpcTransport final : public Transport {
         Advance(*static_cast<GrpcCall*>(tag), succeeded);
       }
     }
-    stubs_.clear();
+    endpoints_.clear();
     queue_.Shutdown();
     while (queue_.Next(&tag, &succeeded)) {
     }
@@ -168,7 +139,10 @@ class GrpcTransport final : public Transport {
     call.call = std::move(wanted);
     for (const Header& header : call.call.headers) call.context.AddMetadata(header.name, header.value);
     if (call.call.timeout) call.context.set_deadline(std::chrono::system_clock::now() + *call.call.timeout);
-    call.stream = stubs_[call.call.endpoint].PrepareCall(&call.context, call.call.path, &queue_);
+    detail::Connections& connections = endpoints_[call.call.endpoint];
+    if (IsStream(call)) call.connection = connections.ForStream();
+    grpc::GenericStub& stub = call.connection ? *call.connection : connections.ForCall();
+    call.stream = stub.PrepareCall(&call.context, call.call.path, &queue_);
     call.stream->StartCall(&call);
   }
 
@@ -194,8 +168,7 @@ class GrpcTransport final : public Transport {
   }
 
   void Read(GrpcCall& call) {
-    const bool is_stream = !call.call.timeout;
-    if (is_stream && !is_stopping_ && TooMuchWaits()) {
+    if (IsStream(call) && !is_stopping_ && TooMuchWaits()) {
       call.step = Step::kPoll;
       paused_.push_back(&call);
     } else {
@@ -215,8 +188,7 @@ class GrpcTransport final : public Transport {
     return waiting_bytes_ > kMostWaitingBytes;
   }
 
-  const std::vector<Endpoint> endpoints_;
-  const GrpcOptions options_;
+  const std::size_t endpoint_count_;
   grpc::CompletionQueue queue_;
 
   // Guards the five below.
@@ -228,7 +200,7 @@ class GrpcTransport final : public Transport {
   std::size_t waiting_bytes_ = 0;
 
   // The worker's alone.
-  std::vector<grpc::GenericStub> stubs_;
+  std::vector<detail::Connections> endpoints_;
   std::map<CallId, GrpcCall> calls_;
   std::vector<GrpcCall*> paused_;
   bool is_stopping_ = false;
@@ -240,20 +212,20 @@ class GrpcTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> MakeGrpcTransport(const GrpcOptions& options, std::string& problem) {
-  std::vector<Endpoint> endpoints;
+  std::vector<detail::Connections> endpoints;
   for (const std::string& url : options.endpoints) {
-    std::optional<Endpoint> endpoint = ParseEndpoint(url);
+    std::optional<detail::Endpoint> endpoint = detail::ParseEndpoint(url);
     if (!endpoint) {
       problem = "the endpoint \"" + url + "\" is not like http://HOST:PORT or https://HOST:PORT";
       return nullptr;
     }
-    endpoints.push_back(*std::move(endpoint));
+    endpoints.emplace_back(*std::move(endpoint), options);
   }
   if (endpoints.empty()) {
     problem = "there must be an endpoint";
     return nullptr;
   }
-  return std::make_unique<GrpcTransport>(std::move(endpoints), options);
+  return std::make_unique<GrpcTransport>(std::move(endpoints));
 }
 
 }  // namespace tallykeep

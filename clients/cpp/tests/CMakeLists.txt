@@ -4,14 +4,15 @@ target_compile_options(tallykeep_client PRIVATE ${strict})
 target_compile_options(tallykeep_grpc PRIVATE ${strict})
 
 get_target_property(sources tallykeep_client SOURCES)
-list(APPEND sources src/grpc_transport.cc)
+get_target_property(grpc_sources tallykeep_grpc SOURCES)
+list(APPEND sources ${grpc_sources})
 list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
 
 # Each sanitizer gets the libraries again, as one file, which is quicker to compile. Its program is the conformance
 # suite's driver or, with the argument "ticks", the tests that need no server.
 foreach(sanitizer thread address)
   add_executable(driver_${sanitizer} ${sources} driver.cc main.cc ticks.cc)
-  set_target_properties(driver_${sanitizer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS ON)
+  set_target_properties(driver_${sanitizer} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(driver_${sanitizer} PRIVATE "${PROJECT_SOURCE_DIR}/include")
   target_compile_options(driver_${sanitizer} PRIVATE ${strict} -g1 -fsanitize=${sanitizer})
   target_link_options(driver_${sanitizer} PRIVATE -fsanitize=${sanitizer})

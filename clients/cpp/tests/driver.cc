@@ -194,6 +194,9 @@ class Driver {
     } else if (command == "mirror") {
       mirror_ = client_->MakeMirror(words.Decode<v1::Player>(), {SayUpdate, SayStatus, nullptr});
       Say("answer", number);
+    } else if (command == "add_mirror") {
+      other_mirrors_.push_back(client_->MakeMirror(words.Decode<v1::Player>(), {nullptr, SayStatus, nullptr}));
+      Say("answer", number);
     } else if (command == "state") {
       Say("answer", number, Hex(AsFrame(mirror_->state()).SerializeAsString()));
     } else if (command == "limit") {
@@ -241,6 +244,7 @@ class Driver {
   std::atomic<bool> has_ended_ = false;
   std::unique_ptr<Client> client_;
   std::unique_ptr<Mirror> mirror_;
+  std::vector<std::unique_ptr<Mirror>> other_mirrors_;
 };
 
 }  // namespace

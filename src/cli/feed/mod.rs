@@ -4,7 +4,7 @@ mod cursor_file;
 mod rows;
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -133,8 +133,8 @@ impl Follower {
     fn deliver(&mut self, lines: &Lines, cursor: String) -> anyhow::Result<()> {
         self.output.write_all(lines.0.as_bytes())?;
         if let Some(path) = self.args.cursor_file.as_ref().filter(|_| cursor != self.cursor) {
-            // On Windows, a terminal has no metadata.
-            if !self.output.is_terminal() && self.output.metadata()?.is_file() {
+            // On Windows, only a file is sure to have metadata.
+            if self.output.metadata().is_ok_and(|output| output.is_file()) {
                 self.output.sync_data()?;
             }
             cursor_file::write(path, &cursor).with_context(|| format!("cannot write {}", path.display()))?;

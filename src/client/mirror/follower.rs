@@ -62,7 +62,8 @@ impl Follower {
         let players = vec![self.state.borrow().player().clone()];
         let mut request = route.request(v1::WatchPlayersRequest { players, cursor: self.cursor.clone() });
         HEARTBEAT_AT_ONCE.add_to(&mut request);
-        let mut stub = TransactionServiceClient::new(route.channel.clone());
+        let connection = self.caller.endpoints.connections(route.endpoint).for_mirror();
+        let mut stub = TransactionServiceClient::new(connection.as_ref().clone());
         let mut stream = within(timing.attempt_timeout, stub.watch_players(request)).await?.into_inner();
 
         // The frames of an update that is not yet whole. They are lost with the stream, and sent again on the next.
@@ -92,7 +93,11 @@ impl Follower {
     }
 
     fn set_status(&mut self, status: MirrorStatus) {
-        if *self.state.borrow().status() != status {
+        let is_news = match (self.state.borrow().status(), &status) {
+            (MirrorStatus::Reconnecting(last), MirrorStatus::Reconnecting(error)) => last.reason != error.reason,
+            (last, status) => last != status,
+        };
+        if is_news {
             self.state.send_modify(|state| Arc::make_mut(state).status = status.clone());
             self.tell(&Event::Status(status));
         }

@@ -15,7 +15,7 @@ pub fn definition(presenter: Presenter, id: &Name, definition: &Definition) -> v
         name: definition.name.clone(),
         retired: definition.retired,
         tags: definition.tags.iter().map(Name::to_string).collect(),
-        requires: (pieces.requires.iter())
+        required_attributes: (pieces.requires.iter())
             .map(|(name, least)| v1::Attribute { name: name.to_string(), value: *least })
             .collect(),
         stackable: pieces.stackable.as_ref().map(|it| v1::StackableDefinition { max: it.max }),

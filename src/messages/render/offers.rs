@@ -17,7 +17,7 @@ pub fn offer(id: &Name, offer: &Offer, availability: &Availability, now_millis: 
         pay_from: offer.pay_from.iter().map(Name::to_string).collect(),
         grants: quantities(&offer.grants.goods),
         granted_uses: uses(&offer.grants.uses),
-        requires: quantities(&offer.requires.goods.shown()),
+        required_quantities: quantities(&offer.requires.goods.shown()),
         required_uses: uses(&offer.requires.uses),
         closed,
         opens_unix_millis,

@@ -8,7 +8,7 @@
 //! | `connect` | The fields of [`Setup`], a count of endpoints, and those | The problem, if any |
 //! | `execute`, `consume` | The request | The reason, the reply, the outcome and the request id |
 //! | `read`, `settle` | A `ListHistoryRequest`, or a `SettleRequestRequest` | The reason and the reply |
-//! | `mirror` | The player | |
+//! | `mirror`, `add_mirror` | The player | |
 //! | `state` | | All that the mirror holds, as a frame |
 //! | `limit` | A tag and an amount | What [`Driver::limit`] names |
 //! | `find` | An id | The balance, the item's count and the cooldown of that id |
@@ -228,6 +228,11 @@ impl Driver {
     /// In place of any other.
     pub async fn mirror(&self, name: &str) {
         self.ask("mirror", &encode("Player", &player(name))).await;
+    }
+
+    /// One more, of which only the status is told.
+    pub async fn add_mirror(&self, name: &str) {
+        self.ask("add_mirror", &encode("Player", &player(name))).await;
     }
 
     pub async fn state(&self) -> Value {

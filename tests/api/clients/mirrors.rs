@@ -133,6 +133,17 @@ async fn an_accounts_mirror_keeps_its_characters_apart() {
 }
 
 #[tokio::test]
+async fn many_mirrors_get_more_connections_so_that_they_leave_room_for_calls() {
+    let app = App::with("", &NO_TIMEOUTS).await;
+    let (wire, driver) = start(&app, Setup::default()).await;
+    futures_util::future::join_all((0..128).map(async |index| driver.add_mirror(&index.to_string()).await)).await;
+    until("all are live", async || driver.heard(|heard| heard.statuses == ["live NONE"; 129])).await;
+    like!(driver.execute(earn(1)).await, {"outcome": "applied"});
+    assert_eq!(wire.connections(), 3);
+    driver.end().await;
+}
+
+#[tokio::test]
 async fn after_a_cut_a_mirror_resumes_with_what_it_missed() {
     // No heartbeat comes but the one that the mirror asks for.
     let app = App::with("", &[("heartbeat", "10m")]).await;

@@ -41,6 +41,7 @@ struct RustDriver {
     token_reply: Arc<Mutex<Option<oneshot::Sender<String>>>>,
     client: Option<Client>,
     mirror: Option<Mirror>,
+    other_mirrors: Vec<Mirror>,
 }
 
 pub async fn run(suite: DuplexStream) {
@@ -51,7 +52,8 @@ pub async fn run(suite: DuplexStream) {
             output.write_all((line + "\n").as_bytes()).await.unwrap();
         }
     });
-    let mut driver = RustDriver { voice, token_reply: Arc::default(), client: None, mirror: None };
+    let mut driver =
+        RustDriver { voice, token_reply: Arc::default(), client: None, mirror: None, other_mirrors: Vec::new() };
     let mut lines = BufReader::new(input).lines();
     while let Some(line) = lines.next_line().await.unwrap() {
         driver.obey(Words(line.split_whitespace()));
@@ -68,6 +70,16 @@ impl RustDriver {
                 let voice = self.voice.clone();
                 let on_event = move |event: &Event, _: &PlayerState| drop(voice.send(describe(event)));
                 self.mirror = Some(self.client.as_ref().unwrap().mirror(words.decode(), on_event));
+                String::new()
+            }
+            "add_mirror" => {
+                let voice = self.voice.clone();
+                let on_event = move |event: &Event, _: &PlayerState| {
+                    if let Event::Status(_) = event {
+                        drop(voice.send(describe(event)));
+                    }
+                };
+                self.other_mirrors.push(self.client.as_ref().unwrap().mirror(words.decode(), on_event));
                 String::new()
             }
             "state" => hex(as_frame(&self.state()).encode_to_vec()),

@@ -36,6 +36,8 @@ struct Shared {
     /// What becomes of marked requests, and of how many more.
     losses: (Loss, usize),
     marked_requests: usize,
+    /// The request id that cannot be settled.
+    unsettled: Option<&'static str>,
     /// How much more the replica may send before its connection is cut.
     bytes_left: Option<usize>,
     connections: Vec<watch::Sender<Fate>>,
@@ -55,6 +57,7 @@ impl Wire {
             target: Some(replica.address.clone()),
             losses: (Loss::Request, 0),
             marked_requests: 0,
+            unsettled: None,
             bytes_left: None,
             connections: Vec::new(),
         }));
@@ -69,6 +72,16 @@ impl Wire {
 
     pub fn lose(&self, loss: Loss, times: usize) {
         self.shared.lock().unwrap().losses = (loss, times);
+    }
+
+    /// Loses every attempt to settle this request id.
+    pub fn keep_unsettled(&self, request_id: Option<&'static str>) {
+        self.shared.lock().unwrap().unsettled = request_id;
+    }
+
+    /// How many have come.
+    pub fn connections(&self) -> usize {
+        self.shared.lock().unwrap().connections.len()
     }
 
     /// How many have come, lost ones included.
@@ -108,7 +121,7 @@ impl Wire {
 impl Shared {
     fn loss_of(&mut self, request: &[u8]) -> Option<Loss> {
         if !holds(request, MARK.as_bytes()) {
-            return None;
+            return self.unsettled.is_some_and(|id| holds(request, id.as_bytes())).then_some(Loss::Request);
         }
         self.marked_requests += 1;
         self.losses.1 = self.losses.1.checked_sub(1)?;

@@ -109,6 +109,8 @@ async fn a_write_that_is_given_up_but_took_effect_is_reported_as_applied() {
     let hasty = Driver::connect(&[&wire.url], Setup { settle_within: Duration::from_secs(3), ..impatient() }).await;
     wire.lose(Loss::Reply, usize::MAX);
     like!(hasty.execute(earn(10)).await, {"outcome": "applied", "reason": "NO_ANSWER", "reply": null});
+    wire.lose(Loss::Request, usize::MAX);
+    like!(hasty.execute(with_id(earn(2), "taken")).await, {"outcome": "unknown", "reason": "NO_ANSWER"});
     assert_eq!(app.player("ada").gold().await, 16);
     driver.end().await;
     hasty.end().await;
@@ -140,6 +142,22 @@ async fn a_refusal_is_settled_only_if_an_earlier_attempt_may_still_arrive() {
     app.player("ada").earn(10).await;
     app.must("Execute", with_id(earn(-5), "certain")).await;
     app.refused("REQUEST_VOIDED", "Execute", with_id(earn(-5), "in-doubt")).await;
+    driver.end().await;
+}
+
+#[tokio::test]
+async fn a_first_attempt_that_arrives_after_the_second_was_refused_is_reported_as_applied() {
+    let (app, wire, driver) = start(Setup::default()).await;
+    wire.lose(Loss::Request, 1);
+    wire.keep_unsettled(Some("slow-one"));
+    let written = driver.execute(with_id(earn(-5), "slow-one"));
+    // The first connection ended with the first attempt, and the second with a try at settling.
+    until("it has been refused", async || wire.marked_requests() == 2 && wire.connections() > 2).await;
+    app.player("ada").earn(10).await;
+    app.must("Execute", with_id(earn(-5), "slow-one")).await;
+    wire.keep_unsettled(None);
+    like!(written.await, {"outcome": "applied", "reply": {"allowed": true, "replayed": true}});
+    assert_eq!(app.player("ada").gold().await, 5);
     driver.end().await;
 }
 

@@ -30,7 +30,7 @@ using OnWritten = std::function<void(const WriteResult<ReplyTo<Request>>&)>;
 // Calls any of a service's replicas.
 //
 // No method blocks. A client and its mirrors belong to one thread, and every callback runs there, within Tick. A
-// callback may make calls, and may destroy a mirror or the client. It may be null.
+// callback may make calls, and may destroy a mirror or the client. It may be null, and must not throw.
 class Client {
  public:
   // Returns null if the options are wrong, and says why in `problem`.
@@ -42,7 +42,7 @@ class Client {
   ~Client();
 
   // Runs the callbacks that are due, and sends the retries. Call it every frame.
-  void Tick();
+  void Tick() noexcept;
 
   // Whether every call has had its callback. Mirrors do not count.
   [[nodiscard]] bool IsIdle() const;
@@ -87,11 +87,13 @@ void Client::Read(const Request& request, OnRead<Request> done) {
 template <typename Request>
 std::string Client::Write(Request request, OnWritten<Request> done) {
   static_assert(Rpc<Request>::kKind == RpcKind::kWrite, "this request is for Client::Read");
-  if (request.request_id().empty()) request.set_request_id(NewRequestId());
+  const bool made_the_id = request.request_id().empty();
+  if (made_the_id) request.set_request_id(NewRequestId());
   std::string id = request.request_id();
   auto reply = std::make_shared<ReplyTo<Request>>();
   detail::AnyWrite write{{Rpc<Request>::kPath, request.SerializeAsString(), reply},
                          id,
+                         made_the_id,
                          request.validate_only(),
                          detail::PlayersOf(request),
                          [reply] { return reply->allowed(); }};

@@ -21,7 +21,7 @@ enum class Outcome {
   kApplied,
   // It took no effect: it was refused, was wrong, had validate_only, or was given up and settled.
   kNotApplied,
-  // It could not be settled either. Keep the request id, and Settle it later.
+  // It could not be settled either. Later, send it again with the same id, or Settle it.
   kUnknown,
 };
 

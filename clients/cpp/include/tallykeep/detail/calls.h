@@ -24,6 +24,7 @@ struct AnyCall {
 struct AnyWrite {
   AnyCall call;
   std::string request_id;
+  bool made_the_id = false;
   bool is_preview = false;
   // Those who act in it.
   std::vector<v1::Player> players;
