@@ -18,8 +18,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
     fs::write(out.join("requests.rs"), client_requests(&descriptors)?)?;
-    let generator = || tonic_prost_build::configure().codec_path("crate::proto::codec::Codec");
-    generator().build_server(false).compile_fds(descriptors.clone())?;
+    tonic_prost_build::configure()
+        .codec_path("crate::proto::codec::Codec")
+        .build_server(false)
+        .compile_fds(descriptors.clone())?;
 
     // prost derives Eq and Hash only for simple messages, so a new field could take them from a released one.
     let messages = out.join("tallykeep.v1.rs");
@@ -28,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // The server traits stay private, since every new RPC would break whoever had implemented them.
     fs::create_dir_all(out.join("server"))?;
-    generator()
+    tonic_prost_build::configure()
+        .codec_path("crate::grpc::codec::Codec")
         .build_client(false)
         .extern_path(".tallykeep.v1", "crate::v1")
         .out_dir(out.join("server"))

@@ -71,7 +71,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if settings.token_secrets.is_empty() {
         settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
     }
-    let server = Server::start_on(listener, settings, Some(files), Purpose::Dev).await;
+    let server = tokio::select! {
+        server = Server::start_on(listener, settings, Some(files), Purpose::Dev) => server,
+        () = signals.received() => return Ok(()),
+    };
     let server = match &private {
         Some(private) => {
             server.with_context(|| format!("cannot start on the data in {}", private.data_dir.display()))?

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
+use tonic::transport::Endpoint;
 
 use super::calls::{Caller, Timing};
 use super::credentials::{Credentials, PlayerTokens, bearer};
@@ -44,7 +45,7 @@ impl Builder {
         Self { endpoints, identity: Identity::Nobody, ca_certificate: None, timing }
     }
 
-    /// For a game server: the secret of its key.
+    /// For a game server: the secret of its key, in place of any player tokens. An empty one is none.
     pub fn key(mut self, secret: impl Into<String>) -> Self {
         self.identity = Identity::Key(secret.into());
         self
@@ -52,6 +53,16 @@ impl Builder {
 
     /// For a player's machine: how to get a player token from your game server. It is called for the first token,
     /// and whenever the last has expired or is turned down.
+    ///
+    /// ```no_run
+    /// # use tallykeep::client::{BoxError, Client};
+    /// async fn ask_game_server() -> Result<String, BoxError> {
+    ///     // Your own call, which the game server answers with the token from a CreatePlayerToken.
+    /// #   Ok(String::new())
+    /// }
+    ///
+    /// let client = Client::builder(["https://tallykeep.example"]).player_tokens(ask_game_server).build();
+    /// ```
     pub fn player_tokens<F>(mut self, fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<String, BoxError>> + Send + 'static,
@@ -60,7 +71,7 @@ impl Builder {
         self
     }
 
-    /// Trusts this PEM certificate rather than the system's.
+    /// Trusts this certificate, given as PEM text, rather than the system's. Every endpoint must then be `https://`.
     pub fn ca_certificate(mut self, pem: impl Into<Vec<u8>>) -> Self {
         self.ca_certificate = Some(pem.into());
         self
@@ -99,14 +110,18 @@ impl Builder {
                 return Err(SetupError(format!("{name} must be more than 0, and at most a day")));
             }
         }
+        if ca_certificate.as_ref().is_some_and(|pem| !String::from_utf8_lossy(pem).contains("-----BEGIN CERTIFICATE")) {
+            return Err(SetupError("ca_certificate must be a certificate's PEM text".to_owned()));
+        }
         let credentials = match identity {
             Identity::Nobody => Credentials::None,
+            Identity::Key(secret) if secret.is_empty() => Credentials::None,
             Identity::Key(secret) => Credentials::Key(bearer(&secret).map_err(|error| SetupError(error.to_string()))?),
             Identity::Player(tokens) => Credentials::Player(tokens),
         };
         let mut connections = Vec::new();
         for url in &endpoints {
-            let endpoint = endpoint(url, ca_certificate.as_deref());
+            let endpoint = checked_endpoint(url, ca_certificate.as_deref());
             let endpoint =
                 endpoint.map_err(|error| SetupError(format!("the endpoint {url:?} cannot be used: {error}")))?;
             // Pings end a connection whose peer has vanished. One that carries heartbeats needs none.
@@ -120,4 +135,15 @@ impl Builder {
             Endpoints::new(connections).ok_or_else(|| SetupError("there must be an endpoint".to_owned()))?;
         Ok(Client(Arc::new(Caller { endpoints, credentials, timing, runtime })))
     }
+}
+
+fn checked_endpoint(url: &str, ca_certificate: Option<&[u8]>) -> Result<Endpoint, BoxError> {
+    let endpoint = endpoint(url, ca_certificate)?;
+    if endpoint.uri().path() != "/" {
+        return Err("it must have no path".into());
+    }
+    if ca_certificate.is_some() && endpoint.uri().scheme_str() != Some("https") {
+        return Err("it must be https://, since there is a ca_certificate".into());
+    }
+    Ok(endpoint)
 }

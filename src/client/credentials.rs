@@ -12,7 +12,8 @@ use super::{BoxError, Error};
 pub type Authorization = AsciiMetadataValue;
 
 pub fn bearer(secret: &str) -> Result<Authorization, BoxError> {
-    let header = format!("Bearer {}", secret.trim());
+    // Some editors begin a file with a byte-order mark.
+    let header = format!("Bearer {}", secret.trim_start_matches('\u{feff}').trim());
     let mut header: Authorization =
         header.parse().map_err(|_| "the key holds a control character, which no key has")?;
     header.set_sensitive(true);
@@ -67,7 +68,11 @@ impl PlayerTokens {
         if let Some(token) = &*current {
             return Ok(token.clone());
         }
-        let token = bearer(&(self.fetch)().await?)?;
+        let text = (self.fetch)().await?;
+        if text.trim().is_empty() {
+            return Err("it is empty".into());
+        }
+        let token = bearer(&text)?;
         *current = Some(token.clone());
         Ok(token)
     }

@@ -12,7 +12,7 @@ use tonic_types::StatusExt;
 pub enum Reason {
     /// A field is wrong, or past a stated limit.
     InvalidField,
-    /// The request was compressed in a way that the server cannot read.
+    /// The server cannot decode the request, as when its text is not UTF-8.
     BadEncoding,
     /// The request is larger than the limit.
     TooLarge,
@@ -146,7 +146,7 @@ pub enum Outcome {
 
 /// A write got no reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the request {request_id:?} {outcome}")]
+#[error("the request {request_id:?} {outcome}: {error}")]
 #[non_exhaustive]
 pub struct WriteError {
     /// Whether it took effect.
@@ -154,6 +154,5 @@ pub struct WriteError {
     /// The id that it was sent with.
     pub request_id: String,
     /// Why there is no reply.
-    #[source]
     pub error: Error,
 }

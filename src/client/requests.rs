@@ -5,7 +5,7 @@ use crate::v1::{self, operation::Operation};
 /// The request of an RPC with one reply.
 pub trait Rpc: prost::Message + Clone + Default + sealed::Path + 'static {
     /// The RPC's response.
-    type Reply: prost::Message + Default + 'static;
+    type Reply: prost::Message + Clone + std::fmt::Debug + Default + 'static;
 }
 
 /// A request that changes nothing: `Get…`, `List…`, `CanUseAction` or `CreatePlayerToken`.

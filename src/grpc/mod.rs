@@ -4,6 +4,7 @@ mod api;
 pub mod auth;
 mod batch;
 mod call_options;
+mod codec;
 mod connections;
 mod export;
 mod feed;

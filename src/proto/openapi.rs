@@ -134,7 +134,8 @@ fn enum_schema(values: &EnumDescriptor, comments: &Comments) -> Value {
         description += &format!("\n- `{}`: {}", value.name(), comments.at(&file, value.path()));
     }
     let names = Vec::from_iter(values.values().map(|value| value.name().to_owned()));
-    json!({"type": "string", "description": description, "enum": names})
+    // With `enum`, generated clients would reject the values that later releases add.
+    json!({"type": "string", "description": description, "x-extensible-enum": names})
 }
 
 fn error_schema() -> Value {

@@ -147,3 +147,15 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
     }
     assert!(!app.log().contains("panicked"));
 }
+
+#[tokio::test]
+async fn text_that_is_not_utf_8_is_the_callers_mistake_and_names_its_field() {
+    let app = App::start().await;
+    // A player whose account is "René" in Latin-1.
+    let message = b"\x0a\x06\x0a\x04Ren\xe9";
+    for rpc in ["TryConsumeAction", "WatchPlayers"] {
+        let status = app.open_encoded(rpc, message.to_vec()).await.err().unwrap();
+        assert_eq!((status.code(), error_info(&status).reason.as_str()), (Code::InvalidArgument, "BAD_ENCODING"));
+        says!(status.message(), "account_id", "UTF-8");
+    }
+}

@@ -168,7 +168,8 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
     for path in pages().into_iter().chain(["README.md".to_owned(), "CONTRIBUTING.md".to_owned()]) {
         let (source, folder) = (page(&path), if path.starts_with("docs/") { "docs/" } else { "" });
         assert!(folder.is_empty() || page("README.md").contains(&path), "the README lacks {path}");
-        for link in source.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0) {
+        let prose = String::from_iter(source.split("```").step_by(2));
+        for link in prose.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let file = if file.is_empty() { path.clone() } else { format!("{folder}{file}") };
             assert!(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(&file).exists(), "{path} links to {link}");

@@ -131,7 +131,11 @@ impl Client {
         if let Some(player) = self.player.as_ref().filter(|_| method.input().get_field_by_name("player").is_some()) {
             body.as_object_mut().unwrap().entry("player").or_insert(player.clone());
         }
-        let mut request = tonic::Request::new(to_message(method.input(), &body).encode_to_vec());
+        self.open_encoded(rpc, to_message(method.input(), &body).encode_to_vec()).await
+    }
+
+    pub async fn open_encoded(&self, rpc: &str, message: Vec<u8>) -> Result<Frames, Status> {
+        let (method, mut request) = (method(rpc), tonic::Request::new(message));
         for (name, value) in &self.headers {
             request.metadata_mut().insert(*name, value.parse().unwrap());
         }

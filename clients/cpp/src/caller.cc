@@ -41,7 +41,7 @@ void Caller::Cancel(CallId id) {
   if (entry && entry.mapped()->deadline) transport_->Cancel(id);
 }
 
-void Caller::End(CallId id, const Error& error) {
+void Caller::End(CallId id, const Error& error, Clock::time_point ended) {
   const auto entry = running_.extract(id);
   if (!entry || is_closed_) return;
   const Running& running = *entry.mapped();
@@ -50,12 +50,12 @@ void Caller::End(CallId id, const Error& error) {
     endpoint_ = (endpoint_ + 1) % transport_->EndpointCount();
   }
   if (error.code == Code::kUnauthenticated) credentials_.Discard(running.authorization);
-  running.attempt.on_end(error);
+  running.attempt.on_end(error, ended);
 }
 
 void Caller::Abandon(CallId id, const Error& error) {
   transport_->Cancel(id);
-  End(id, error);
+  End(id, error, Clock::now());
 }
 
 void Caller::After(Clock::duration pause, std::function<void()> action) {
@@ -77,7 +77,7 @@ void Caller::Deliver(const CallEvent& event) {
   const auto found = running_.find(event.id);
   if (found == running_.end() || is_closed_) return;
   if (event.end) {
-    End(event.id, ErrorOf(*event.end));
+    End(event.id, ErrorOf(*event.end), event.time);
     return;
   }
   // The callback may cancel its own attempt.
@@ -105,7 +105,7 @@ void Caller::ServeThoseWithoutToken(Clock::time_point now) {
   const Error error = credentials_.Renew(now);
   for (const CallId id : Unsent()) {
     if (error) {
-      End(id, error);
+      End(id, error, now);
     } else if (!credentials_.NeedsToken()) {
       Send(id, *running_[id]);
     }

@@ -20,8 +20,8 @@ struct Attempt {
   // It fails if nothing comes for this long.
   Clock::duration longest_silence{};
   std::function<void(const CallEvent&)> on_message;
-  // Is called once, unless the attempt is cancelled. Its error may be none.
-  std::function<void(Error)> on_end;
+  // Is called once, unless the attempt is cancelled. Its error may be none. The time may be long before the tick.
+  std::function<void(Error, Clock::time_point ended)> on_end;
 };
 
 // Every function that is given to it runs within Tick.
@@ -58,7 +58,7 @@ class Caller {
   };
 
   void Send(CallId id, Running& running);
-  void End(CallId id, const Error& error);
+  void End(CallId id, const Error& error, Clock::time_point ended);
   void Deliver(const CallEvent& event);
   void EndSilentAttempts(Clock::time_point now);
   void RunTimers(Clock::time_point now);

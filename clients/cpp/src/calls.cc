@@ -23,7 +23,7 @@ class RetriedCall : public std::enable_shared_from_this<RetriedCall> {
  public:
   using Done = std::function<void(const Tried&)>;
 
-  // Begins no attempt after `patience` has passed.
+  // Gives up at a failure that comes after `patience` has passed, or just before.
   static void Start(Caller& caller, AnyCall call, std::chrono::milliseconds patience, Done done) {
     caller.CountOpenedCall();
     std::make_shared<RetriedCall>(caller, std::move(call), patience, std::move(done))->Try();
@@ -44,16 +44,17 @@ class RetriedCall : public std::enable_shared_from_this<RetriedCall> {
     attempt.on_message = [self](const CallEvent& event) {
       self->has_reply_ = self->call_.reply->ParseFromString(event.message);
     };
-    attempt.on_end = [self](Error error) { self->Ended(std::move(error)); };
+    attempt.on_end = [self](Error error, Clock::time_point ended) { self->Ended(std::move(error), ended); };
     has_reply_ = false;
     caller_.Start(std::move(attempt));
   }
 
-  void Ended(Error error) {
+  void Ended(Error error, Clock::time_point ended) {
     if (!error && !has_reply_) error = NoAnswer("the reply is missing, or cannot be read");
     is_in_doubt_ = is_in_doubt_ || LeavesDoubt(error);
     const auto pause = retries_.PauseAfter(error, caller_.credentials());
-    const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - began_);
+    // A game that has not ticked for a while so gets one more attempt.
+    const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(ended - began_);
     if (pause && elapsed + *pause <= patience_) {
       caller_.After(*pause, [self = shared_from_this()] { self->Try(); });
       return;

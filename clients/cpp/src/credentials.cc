@@ -10,7 +10,10 @@ namespace tallykeep::detail {
 
 std::optional<std::string> Bearer(const std::string& secret) {
   const char* spaces = " \t\r\n";
-  const std::size_t start = secret.find_first_not_of(spaces);
+  // Some editors begin a file with this.
+  const std::string byte_order_mark = "\xef\xbb\xbf";
+  const bool has_mark = secret.compare(0, byte_order_mark.size(), byte_order_mark) == 0;
+  const std::size_t start = secret.find_first_not_of(spaces, has_mark ? byte_order_mark.size() : 0);
   if (start == std::string::npos) return std::nullopt;
   const std::string trimmed = secret.substr(start, secret.find_last_not_of(spaces) - start + 1);
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };

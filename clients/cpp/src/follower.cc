@@ -31,7 +31,7 @@ void Follower::Connect() {
   attempt.on_message = [weak = weak_from_this(), &caller](const CallEvent& event) {
     if (const auto self = weak.lock()) self->Receive(caller, event);
   };
-  attempt.on_end = [weak = weak_from_this(), &caller](const Error& error) {
+  attempt.on_end = [weak = weak_from_this(), &caller](const Error& error, Clock::time_point /*ended*/) {
     if (const auto self = weak.lock()) self->Reconnect(caller, error ? error : NoAnswer("the stream has ended"));
   };
   stream_ = caller.Start(std::move(attempt));

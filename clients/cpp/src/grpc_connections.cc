@@ -18,6 +18,8 @@ std::shared_ptr<grpc::GenericStub> Connect(const Endpoint& endpoint, const GrpcO
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, options.ping_after.count());
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, options.ping_timeout.count());
+  // Newer versions wait for this one instead. Their headers have no name for it.
+  arguments.SetInt("grpc.http2.ping_timeout_ms", options.ping_timeout.count());
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   grpc::SslCredentialsOptions tls;
   tls.pem_root_certs = options.ca_certificate;

@@ -212,11 +212,20 @@ class GrpcTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> MakeGrpcTransport(const GrpcOptions& options, std::string& problem) {
+  const bool has_certificate = !options.ca_certificate.empty();
+  if (has_certificate && options.ca_certificate.find("-----BEGIN CERTIFICATE") == std::string::npos) {
+    problem = "ca_certificate must be a certificate's PEM text";
+    return nullptr;
+  }
   std::vector<detail::Connections> endpoints;
   for (const std::string& url : options.endpoints) {
     std::optional<detail::Endpoint> endpoint = detail::ParseEndpoint(url);
     if (!endpoint) {
       problem = "the endpoint \"" + url + "\" is not like http://HOST:PORT or https://HOST:PORT";
+      return nullptr;
+    }
+    if (has_certificate && !endpoint->has_tls) {
+      problem = "the endpoint \"" + url + "\" must be https://, since there is a ca_certificate";
       return nullptr;
     }
     endpoints.emplace_back(*std::move(endpoint), options);

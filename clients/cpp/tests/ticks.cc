@@ -148,6 +148,22 @@ void AFrameThatCannotBeReadEndsItsStreamAndChangesNothing() {
   EXPECT(mirror->state().status() == MirrorStatus::kReconnecting && script.cancelled.size() == 1);
 }
 
+void AFailureIsJudgedByWhenItCameAndNotByWhenTheGameTicked() {
+  Script script;
+  Options options;
+  options.give_up_after = std::chrono::minutes(1);
+  const auto client = ClientOn(script, options);
+  const Clock::time_point began = Clock::now();
+  client->Read(v1::GetUsageRequest(), nullptr);
+  script.events.push_back({script.started[0].id, began + std::chrono::hours(1), "", {{Code::kUnavailable, "", ""}}});
+  client->Tick();
+  EXPECT(client->IsIdle());
+  client->Read(v1::GetUsageRequest(), nullptr);
+  script.events.push_back({script.started[1].id, began, "", {{Code::kUnavailable, "", ""}}});
+  client->Tick();
+  EXPECT(!client->IsIdle());
+}
+
 void CallsShareOneTokenWhichMayComeAfterTheClientIsGone() {
   Script script;
   std::vector<TokenReply> replies;
@@ -175,6 +191,7 @@ int RunTickTests() {
   ACallbackMayDestroyItsMirror();
   ThePluginsDelegateHearsOfEachLimitThatChanges();
   AFrameThatCannotBeReadEndsItsStreamAndChangesNothing();
+  AFailureIsJudgedByWhenItCameAndNotByWhenTheGameTicked();
   CallsShareOneTokenWhichMayComeAfterTheClientIsGone();
   return failures == 0 ? 0 : 1;
 }

@@ -197,7 +197,10 @@ impl Access {
                 ..Caller::with_key(Name::trusted("player"), Role::Player)
             });
         }
-        let message = "this is neither a key of this server nor a player token that it trusts";
+        let mut message = "this is neither a key of this server nor a player token that it trusts".to_owned();
+        if self.keys.is_empty() {
+            message += "; it has no keys, so call it without one";
+        }
         Err(status(Code::Unauthenticated, "BAD_CREDENTIALS", message))
     }
 

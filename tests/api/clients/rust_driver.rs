@@ -105,10 +105,8 @@ impl RustDriver {
             .attempt_timeout(attempt_timeout)
             .give_up_after(give_up_after)
             .settle_within(settle_within)
-            .heartbeat(heartbeat);
-        if !key.is_empty() {
-            builder = builder.key(key);
-        }
+            .heartbeat(heartbeat)
+            .key(key);
         if !ca_certificate.is_empty() {
             builder = builder.ca_certificate(ca_certificate);
         }
@@ -118,7 +116,7 @@ impl RustDriver {
                 let (reply, token) = oneshot::channel();
                 *token_reply.lock().unwrap() = Some(reply);
                 voice.send("token".to_owned()).unwrap();
-                async { Ok(Some(token.await?).filter(|token| !token.is_empty()).ok_or("there is none")?) }
+                async { Ok(token.await?) }
             });
         }
         self.client = Some(builder.build().map_err(|error| error.to_string())?);

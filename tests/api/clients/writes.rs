@@ -182,7 +182,8 @@ async fn an_erased_account_does_not_keep_a_write_from_being_settled_or_known() {
 async fn a_mistake_comes_back_as_its_reason_and_is_not_sent_again() {
     let app = guarded(&NO_TIMEOUTS).await;
     let wire = Wire::to(&app).await;
-    let driver = Driver::connect(&[&wire.url], Setup { key: SERVER, ..Setup::default() }).await;
+    let key_as_saved = format!("\u{feff}{SERVER}\r\n");
+    let driver = Driver::connect(&[&wire.url], Setup { key: key_as_saved.leak(), ..Setup::default() }).await;
     app.key(ADMIN).must("Execute", with_id(earn(1), "taken")).await;
     let mistakes = [
         (earn(0), "INVALID_FIELD"),
@@ -207,7 +208,10 @@ async fn a_mistake_comes_back_as_its_reason_and_is_not_sent_again() {
 async fn settings_that_cannot_work_are_refused_with_their_cause() {
     let (driver, local) = (Driver::start(), "http://127.0.0.1:50051");
     says!(driver.try_to_connect(&[], Setup::default()).await, "there must be an endpoint");
-    for url in ["ftp://127.0.0.1", "http://", "127.0.0.1:1, 127.0.0.1:2"] {
+    for (text, cause) in [("ca.pem", "PEM text"), ("-----BEGIN CERTIFICATE-----", "must be https://")] {
+        says!(driver.try_to_connect(&[local], Setup { ca_certificate: text.into(), ..Setup::default() }).await, cause);
+    }
+    for url in ["ftp://127.0.0.1", "http://", "127.0.0.1:1, 127.0.0.1:2", "http://127.0.0.1:1/console"] {
         says!(driver.try_to_connect(&[url], Setup::default()).await, url);
     }
     says!(driver.try_to_connect(&[local], Setup { key: "two\nlines", ..Setup::default() }).await, "the key");

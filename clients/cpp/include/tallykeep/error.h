@@ -33,7 +33,7 @@ enum class Reason {
   kNone,
   // A field is wrong, or past a stated limit.
   kInvalidField,
-  // The request was compressed in a way that the server cannot read.
+  // The server cannot decode the request, as when its text is not UTF-8.
   kBadEncoding,
   // The request is larger than the limit.
   kTooLarge,

@@ -13,7 +13,7 @@ namespace tallykeep {
 struct GrpcOptions {
   // Each is a replica or a load balancer, like "http://10.0.0.5:50051", or "https://" for TLS.
   std::vector<std::string> endpoints;
-  // PEM certificates to trust, in place of those that gRPC finds.
+  // Certificates to trust, as PEM text, in place of those that gRPC finds. Every endpoint must then be "https://".
   std::string ca_certificate;
   // A connection that has been silent for this long is pinged, and closed if that is not answered in time. With the
   // default heartbeat, one that carries a mirror is never pinged.
