@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::parse::{self, Parsed, once};
-use super::piece_kinds::{has_fillers, without_fillers};
+use super::piece_kinds::as_meant;
 use crate::rules::pieces::custom::{Fields, Piece, Value};
 use crate::rules::pieces::enhance::Enhancement;
 use crate::rules::pieces::given::{GivenDurability, GivenGem, GivenPieces, GivenStat, within_gem};
@@ -13,14 +13,11 @@ use crate::v1;
 
 /// A field `pieces`.
 pub fn given(pieces: &v1::Pieces) -> Parsed<GivenPieces> {
-    given_fields(pieces).map_err(|mistake| mistake.within("pieces"))
+    given_fields(&as_meant(pieces)).map_err(|mistake| mistake.within("pieces"))
 }
 
 #[deny(unused_variables, reason = "a piece that is not read would be dropped without a word")]
 fn given_fields(pieces: &v1::Pieces) -> Parsed<GivenPieces> {
-    if has_fillers(pieces) {
-        return given_fields(&without_fillers(pieces));
-    }
     let v1::Pieces {
         durability,
         equipment,
@@ -54,11 +51,12 @@ fn gems(piece: &v1::SocketsPiece) -> Parsed<BTreeMap<i32, GivenGem>> {
         let field = "sockets.gems.socket";
         let socket =
             parse::up_to(field, *socket, MAX_SOCKETS.into())?.ok_or_else(|| Mistake::invalid(field, "is required"))?;
-        if pieces.iter().flat_map(|pieces| &pieces.sockets).any(|sockets| !sockets.gems.is_empty()) {
+        let pieces = pieces.as_ref().map(as_meant);
+        if pieces.as_ref().is_some_and(|pieces| pieces.sockets.is_some()) {
             return Err(within_gem(Mistake::invalid("sockets", "cannot be given: a gem has no sockets of its own")));
         }
         let definition = Name::parse("sockets.gems.definition_id", definition_id)?;
-        let pieces = pieces.as_ref().map(given_fields).transpose().map_err(within_gem)?.unwrap_or_default();
+        let pieces = pieces.as_deref().map(given_fields).transpose().map_err(within_gem)?.unwrap_or_default();
         if gems.insert(socket, GivenGem { definition, pieces }).is_some() {
             return Err(Mistake::invalid("sockets", format!("fills socket {socket} twice")));
         }

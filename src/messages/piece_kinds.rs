@@ -1,6 +1,8 @@
 //! Which pieces a message has, for stubs that cannot tell an unset message from one of zeros.
 #![deny(unused_variables, reason = "a piece that is not listed would be hidden from them")]
 
+use std::borrow::Cow;
+
 use crate::v1::{self, PieceKind};
 
 /// Fills in `piece_kinds`.
@@ -73,13 +75,15 @@ fn those_present(kinds: &[Option<PieceKind>]) -> Vec<i32> {
     kinds.iter().flatten().map(|kind| i32::from(*kind)).collect()
 }
 
-/// Whether the caller's stubs set every message. Nobody means to give buyback terms of zeros.
-pub fn has_fillers(pieces: &v1::Pieces) -> bool {
-    pieces.sold_to_vendor == Some(v1::SoldToVendorPiece::default())
+/// The pieces that a caller meant to give.
+pub fn as_meant(pieces: &v1::Pieces) -> Cow<'_, v1::Pieces> {
+    // Nobody gives buyback terms of zeros, but for stubs that set every message.
+    let has_fillers = pieces.sold_to_vendor == Some(v1::SoldToVendorPiece::default());
+    if has_fillers { Cow::Owned(without_fillers(pieces)) } else { Cow::Borrowed(pieces) }
 }
 
-/// The pieces that such a caller meant: those that are listed, or are not all zeros.
-pub fn without_fillers(pieces: &v1::Pieces) -> v1::Pieces {
+/// Keeps those that are listed, or are not all zeros.
+fn without_fillers(pieces: &v1::Pieces) -> v1::Pieces {
     let v1::Pieces {
         durability,
         equipment,

@@ -72,6 +72,8 @@ pub struct Watch {
     /// Of what it has loaded since [`take_weight`](Self::take_weight).
     weight: usize,
     heartbeat_is_due: bool,
+    /// The database's time at the last look.
+    looked_millis: i64,
 }
 
 impl Watch {
@@ -94,8 +96,18 @@ impl Watch {
             followers.push(follower);
         }
         let (catalog, ready) = (CatalogId::EMPTY, VecDeque::new());
-        let mut watch =
-            Self { engine, followers, subject, alarm, turn: None, catalog, ready, weight: 0, heartbeat_is_due: false };
+        let mut watch = Self {
+            engine,
+            followers,
+            subject,
+            alarm,
+            turn: None,
+            catalog,
+            ready,
+            weight: 0,
+            heartbeat_is_due: false,
+            looked_millis: 0,
+        };
         metrics::gauge!("tallykeep_streams").increment(1);
         watch.look().await?;
         Ok(watch)
@@ -147,6 +159,8 @@ impl Watch {
     }
 
     fn heartbeat(&mut self) -> Update {
+        // One that was hastened comes right after a look, and may come before a new replica's first check of the time.
+        let time_millis = if self.heartbeat_is_due { self.looked_millis } else { self.engine.shared.hub.now_millis() };
         self.heartbeat_is_due = false;
         let bookmarks = self.bookmarks();
         Update {
@@ -154,7 +168,7 @@ impl Watch {
             sequence: if let [Some(only)] = bookmarks[..] { only.position.sequence } else { 0 },
             cause: UpdateCause::Heartbeat,
             content: Content::Taken,
-            time_millis: self.engine.shared.hub.now_millis(),
+            time_millis,
             catalog: self.engine.shared.catalogs.latest(),
             cursor: Some(cursor::encode(&self.subject, &bookmarks, self.catalog)),
         }
@@ -191,6 +205,7 @@ impl Watch {
     /// Advances the followers at `indexes`.
     fn queue_updates(&mut self, indexes: &[usize], loaded: &Loaded, changes: &CatalogChanges) {
         self.catalog = loaded.state.catalog;
+        self.looked_millis = loaded.state.now_millis;
         // A cursor grows with the number of accounts, so a large watch gets only one for each look.
         let cursor_on_each = self.followers.len() <= ACCOUNTS_PER_LOOK;
         let mut bookmarks = if cursor_on_each { self.bookmarks() } else { Vec::new() };
