@@ -103,8 +103,10 @@ impl From<Status> for Error {
     }
 }
 
+/// Whether a call that failed so may succeed later.
+///
 /// `Cancelled` and `Unknown` are how tonic reports a connection that broke in the middle of a call.
-fn is_passing(code: Code) -> bool {
+pub fn is_passing(code: Code) -> bool {
     use Code::{Cancelled, DeadlineExceeded, Internal, ResourceExhausted, Unavailable, Unknown};
     matches!(code, Cancelled | DeadlineExceeded | Internal | ResourceExhausted | Unavailable | Unknown)
 }

@@ -36,7 +36,7 @@ pub use mirror::{Change, Changed, Event, Mirror, MirrorStatus, PlayerState, Upda
 pub use requests::{Read, Rpc, Write};
 pub use tonic::Code;
 #[cfg(feature = "cli")]
-pub(crate) use {credentials::bearer, endpoints::endpoint};
+pub(crate) use {credentials::bearer, endpoints::endpoint, error::is_passing};
 
 use crate::v1;
 use calls::Caller;

@@ -19,15 +19,15 @@ pub struct Retries {
 
 impl Retries {
     pub fn of_call() -> Self {
-        Self::from(Duration::from_millis(50))
+        Self::starting_at(Duration::from_millis(50))
     }
 
     /// These are spread wider, since a replica that stops sends all of its mirrors away at once.
     pub fn of_mirror() -> Self {
-        Self::from(Duration::from_millis(200))
+        Self::starting_at(Duration::from_millis(200))
     }
 
-    fn from(first_pause: Duration) -> Self {
+    fn starting_at(first_pause: Duration) -> Self {
         Self { first_pause, failures: 0, has_replaced_a_bad_token: false }
     }
 

@@ -16,18 +16,10 @@ pub async fn write<W: Write>(caller: &Caller, mut request: W) -> Result<W::Reply
     if must_be_settled(&request, &tried) {
         match is_committed(caller, &request, &request_id).await {
             Ok(false) => {}
-            // Settling does not give the reply, but a replay does.
             Ok(true) => {
-                return caller.call(&request, caller.timing.settle_within).await.result.map_err(|error| {
-                    let outcome = match error.reason {
-                        Reason::RequestIdReused => Outcome::NotApplied,
-                        Reason::ResultPruned => Outcome::Applied,
-                        _ if made_the_id => Outcome::Applied,
-                        // What was committed under the caller's id may have been other operations.
-                        _ => Outcome::Unknown,
-                    };
-                    failure(outcome, error)
-                });
+                // Settling does not give the reply, but a replay does.
+                let replay = caller.call(&request, caller.timing.settle_within).await;
+                return replay.result.map_err(|error| failure(outcome_of_failed_replay(&error, made_the_id), error));
             }
             Err(error) => return Err(failure(Outcome::Unknown, error)),
         }
@@ -35,6 +27,16 @@ pub async fn write<W: Write>(caller: &Caller, mut request: W) -> Result<W::Reply
     tried.result.map_err(|error| {
         failure(if error.reason == Reason::ResultPruned { Outcome::Applied } else { Outcome::NotApplied }, error)
     })
+}
+
+fn outcome_of_failed_replay(error: &Error, made_the_id: bool) -> Outcome {
+    match error.reason {
+        Reason::RequestIdReused => Outcome::NotApplied,
+        Reason::ResultPruned => Outcome::Applied,
+        _ if made_the_id => Outcome::Applied,
+        // What was committed under the caller's id may have been other operations.
+        _ => Outcome::Unknown,
+    }
 }
 
 fn must_be_settled<W: Write>(request: &W, tried: &Tried<W::Reply>) -> bool {
@@ -52,18 +54,21 @@ fn must_be_settled<W: Write>(request: &W, tried: &Tried<W::Reply>) -> bool {
 
 /// Settles the request through the first of its accounts that is not erased.
 async fn is_committed<W: Write>(caller: &Caller, request: &W, request_id: &str) -> Result<bool, Error> {
-    // A request that names nobody is no valid one.
-    let mut answer = Ok(false);
+    let mut erased = None;
     for player in request.players() {
-        answer = match settle(caller, player, request_id).await {
+        match settle(caller, player, request_id).await {
             Ok(settled) => return Ok(settled.committed),
             // The write had the same player and id, so no replica can have taken it.
             Err(error) if error.reason == Reason::InvalidField => return Ok(false),
-            Err(error) if error.reason == Reason::AccountErased => Err(error),
+            Err(error) if error.reason == Reason::AccountErased => erased = Some(error),
             Err(error) => return Err(error),
-        };
+        }
     }
-    answer
+    match erased {
+        Some(error) => Err(error),
+        // It names nobody, so it is no valid request.
+        None => Ok(false),
+    }
 }
 
 pub async fn settle(

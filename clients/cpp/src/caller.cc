@@ -38,7 +38,7 @@ void Caller::Send(CallId id, Running& running) {
 
 void Caller::Cancel(CallId id) {
   const auto entry = running_.extract(id);
-  if (entry && entry.mapped()->deadline) transport_->Cancel(id);
+  if (entry && entry.mapped()->IsSent()) transport_->Cancel(id);
 }
 
 void Caller::End(CallId id, const Error& error, Clock::time_point ended) {
@@ -46,7 +46,7 @@ void Caller::End(CallId id, const Error& error, Clock::time_point ended) {
   if (!entry || is_closed_) return;
   const Running& running = *entry.mapped();
   // Later attempts keep off the endpoint or the token that failed.
-  if (running.deadline && IsPassing(error) && endpoint_ == running.endpoint) {
+  if (running.IsSent() && IsPassing(error) && endpoint_ == running.endpoint) {
     endpoint_ = (endpoint_ + 1) % transport_->EndpointCount();
   }
   if (error.code == Code::kUnauthenticated) credentials_.Discard(running.authorization);
@@ -115,7 +115,7 @@ void Caller::ServeThoseWithoutToken(Clock::time_point now) {
 std::vector<CallId> Caller::Unsent() const {
   std::vector<CallId> unsent;
   for (const auto& [id, running] : running_) {
-    if (!running->deadline) unsent.push_back(id);
+    if (!running->IsSent()) unsent.push_back(id);
   }
   return unsent;
 }

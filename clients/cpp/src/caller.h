@@ -55,6 +55,8 @@ class Caller {
     std::optional<Clock::time_point> deadline;
     std::size_t endpoint = 0;
     std::string authorization;
+
+    [[nodiscard]] bool IsSent() const { return deadline.has_value(); }
   };
 
   void Send(CallId id, Running& running);

@@ -53,7 +53,7 @@ class RetriedCall : public std::enable_shared_from_this<RetriedCall> {
     if (!error && !has_reply_) error = NoAnswer("the reply is missing, or cannot be read");
     is_in_doubt_ = is_in_doubt_ || LeavesDoubt(error);
     const auto pause = retries_.PauseAfter(error, caller_.credentials());
-    // A game that has not ticked for a while so gets one more attempt.
+    // It counts up to the failure, not the tick, so that a game that has not ticked for a while gets one more attempt.
     const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(ended - began_);
     if (pause && elapsed + *pause <= patience_) {
       caller_.After(*pause, [self = shared_from_this()] { self->Try(); });

@@ -13,7 +13,8 @@ use tokio::time::{sleep, timeout};
 
 use super::output::{explain, inert};
 use super::remote::Remote;
-use crate::calling::{self, Code, Connection, Status};
+use crate::calling::{Code, Connection, Status};
+use crate::client::is_passing;
 use crate::v1::{self, economy_service_client::EconomyServiceClient};
 use rows::Lines;
 
@@ -59,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     loop {
         let Err(error) = follower.follow(&connection).await else { return Ok(()) };
         follower.failures_in_a_row += 1;
-        let may_pass = error.downcast_ref().is_some_and(may_pass);
+        let may_pass = error.downcast_ref().is_some_and(|status: &Status| is_passing(status.code()));
         if !may_pass || (follower.args.once && follower.failures_in_a_row >= ATTEMPTS) {
             return Err(error);
         }
@@ -77,10 +78,6 @@ fn standard_output() -> io::Result<File> {
     #[cfg(windows)]
     let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
     handle.map(File::from)
-}
-
-fn may_pass(status: &Status) -> bool {
-    calling::leaves_doubt(status) || status.code() == Code::ResourceExhausted
 }
 
 impl Follower {

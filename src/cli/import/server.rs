@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::plan::{Plan, PlannedPart};
 use super::problems::{InputFiles, Problems};
-use crate::calling::{Code, Connection, Status, join_catalog, leaves_doubt};
+use crate::calling::{Code, Connection, Status, join_catalog};
 use crate::cli::output::Steps;
+use crate::client::is_passing;
 use crate::rules::catalog::Catalog;
 use crate::rules::{AccountId, ItemId};
 use crate::v1::admin_service_client::AdminServiceClient;
@@ -85,14 +86,10 @@ impl Answer {
 
     fn passing_error(&self) -> Option<&v1::Error> {
         match self {
-            Self::Failed(error) if may_pass(&Status::new(error.code.into(), "")) => Some(error),
+            Self::Failed(error) if is_passing(error.code.into()) => Some(error),
             _ => None,
         }
     }
-}
-
-fn may_pass(status: &Status) -> bool {
-    leaves_doubt(status) || status.code() == Code::ResourceExhausted
 }
 
 /// Waits longer before each retry.
@@ -108,7 +105,7 @@ impl Backoff {
 
     /// Says whether to try again.
     async fn wait_after(&mut self, status: &Status) -> bool {
-        if !may_pass(status) || Instant::now() > self.deadline {
+        if !is_passing(status.code()) || Instant::now() > self.deadline {
             return false;
         }
         sleep(self.pause.mul_f64(rand::random_range(0.5..1.5))).await;

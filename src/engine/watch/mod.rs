@@ -71,7 +71,7 @@ pub struct Watch {
     ready: VecDeque<Update>,
     /// Of what it has loaded since [`take_weight`](Self::take_weight).
     weight: usize,
-    heartbeat_is_due: bool,
+    is_heartbeat_hastened: bool,
     /// The database's time at the last look.
     looked_millis: i64,
 }
@@ -105,7 +105,7 @@ impl Watch {
             catalog,
             ready,
             weight: 0,
-            heartbeat_is_due: false,
+            is_heartbeat_hastened: false,
             looked_millis: 0,
         };
         metrics::gauge!("tallykeep_streams").increment(1);
@@ -115,12 +115,12 @@ impl Watch {
 
     /// The next heartbeat will come as soon as there is nothing else to send.
     pub fn hasten_next_heartbeat(&mut self) {
-        self.heartbeat_is_due = true;
+        self.is_heartbeat_hastened = true;
     }
 
     /// The next update. While the database is away the watch waits for it, without heartbeats.
     pub async fn next(&mut self) -> Result<Update> {
-        let pause = if self.heartbeat_is_due { Duration::ZERO } else { self.engine.shared.options.heartbeat };
+        let pause = if self.is_heartbeat_hastened { Duration::ZERO } else { self.engine.shared.options.heartbeat };
         let heartbeat_at = Instant::now() + pause;
         loop {
             if let Some(update) = self.ready.pop_front() {
@@ -160,8 +160,9 @@ impl Watch {
 
     fn heartbeat(&mut self) -> Update {
         // One that was hastened comes right after a look, and may come before a new replica's first check of the time.
-        let time_millis = if self.heartbeat_is_due { self.looked_millis } else { self.engine.shared.hub.now_millis() };
-        self.heartbeat_is_due = false;
+        let time_millis =
+            if self.is_heartbeat_hastened { self.looked_millis } else { self.engine.shared.hub.now_millis() };
+        self.is_heartbeat_hastened = false;
         let bookmarks = self.bookmarks();
         Update {
             account: None,

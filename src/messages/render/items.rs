@@ -53,9 +53,10 @@ impl Presenter<'_> {
         let definition = self.catalog.items.get(&item.definition);
         let blocking = definition.and_then(|it| usable::blocking_cooldown(&it.pieces, rows, user, now_millis));
         let mut message = self.item(item);
-        let pieces = message.pieces.get_or_insert_default();
-        pieces.cooldown = blocking.as_ref().map(cooldown);
-        piece_kinds::list_in_pieces(pieces);
+        if let (Some(pieces), Some(blocking)) = (&mut message.pieces, blocking) {
+            pieces.cooldown = Some(cooldown(&blocking));
+            piece_kinds::list_in_pieces(pieces);
+        }
         message
     }
 

@@ -33,8 +33,9 @@ enum Fate {
 struct Shared {
     /// With none, every connection is closed at once.
     target: Option<String>,
-    /// What becomes of marked requests, and of how many more.
-    losses: (Loss, usize),
+    /// What becomes of marked requests, while there are losses left.
+    loss: Loss,
+    losses_left: usize,
     marked_requests: usize,
     /// The request id that cannot be settled.
     unsettled: Option<&'static str>,
@@ -55,7 +56,8 @@ impl Wire {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let shared = Arc::new(Mutex::new(Shared {
             target: Some(replica.address.clone()),
-            losses: (Loss::Request, 0),
+            loss: Loss::Request,
+            losses_left: 0,
             marked_requests: 0,
             unsettled: None,
             bytes_left: None,
@@ -71,7 +73,9 @@ impl Wire {
     }
 
     pub fn lose(&self, loss: Loss, times: usize) {
-        self.shared.lock().unwrap().losses = (loss, times);
+        let mut shared = self.shared.lock().unwrap();
+        shared.loss = loss;
+        shared.losses_left = times;
     }
 
     /// Loses every attempt to settle this request id.
@@ -124,8 +128,8 @@ impl Shared {
             return self.unsettled.is_some_and(|id| holds(request, id.as_bytes())).then_some(Loss::Request);
         }
         self.marked_requests += 1;
-        self.losses.1 = self.losses.1.checked_sub(1)?;
-        Some(self.losses.0)
+        self.losses_left = self.losses_left.checked_sub(1)?;
+        Some(self.loss)
     }
 
     /// How many of these bytes from the replica get through.
