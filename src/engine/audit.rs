@@ -84,7 +84,7 @@ async fn check(
     let mut unfinished: BTreeMap<_, _> = accounts.iter().map(|id| (id, Audit::new(state.account_mut(id)))).collect();
     while !unfinished.is_empty() {
         let next_runs = unfinished.iter().map(|(id, audit)| Need::new(id, Part::EntriesFrom(audit.sequence() + 1)));
-        connection.load(&mut state, next_runs.collect()).await?;
+        connection.load_more(&mut state, next_runs.collect()).await?;
         for (id, mut audit) in std::mem::take(&mut unfinished) {
             let stored = state.account_mut(id);
             let entries = std::mem::take(&mut stored.entries);

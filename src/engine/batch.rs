@@ -1,9 +1,6 @@
-//! The one write path: lock, load, decide, write, commit, reply, once for a whole batch.
+//! Deciding a batch: its jobs in turn, each on the state that those before it left, with loads as their rules ask.
 
 use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::sync::mpsc;
 
 use super::Shared;
 use super::job::{Job, accounts_of};
@@ -11,142 +8,142 @@ use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
 use crate::rules::AccountId;
 use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::decide::{Verdict, decide};
+use crate::rules::journal::Entry;
+use crate::rules::kinds::Part;
 use crate::rules::state::{Need, State};
 use crate::rules::weight::HEAVY;
+use crate::store::service::Circumstances;
 use crate::store::{self, Commit, Connection};
 
-/// Long enough for another replica's batch to commit, and short enough not to be noticed much.
-pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// Once a batch has made this many changes, its other requests wait for the next.
 const MAX_CHANGES: usize = 20_000;
 
-/// How far one transaction got with a job.
+/// How far one batch got with a job.
 #[derive(Clone)]
-enum Progress {
+pub(super) enum Progress {
     Undecided,
     Decided(Verdict),
-    /// Its rules asked for these accounts, which the job has not locked. Locking them now would be
-    /// out of order and could deadlock, so the job starts again in the next transaction.
-    WantsLocks(Vec<AccountId>),
+    /// Its rules asked for these accounts, which are not the job's. Locking them now would be out of
+    /// order and could deadlock, so the job starts again in the next batch.
+    WantsAccounts(Vec<AccountId>),
     /// It would hold up the rest of the batch, and goes to the slow lane.
     TooHeavy,
 }
 
-/// What a batch has decided.
-struct Decisions {
-    /// For each job, in order.
-    progress: Vec<Progress>,
-    /// A live catalog that this replica has yet to fetch, which it does not do while it holds locks.
-    missing_catalog: Option<CatalogId>,
-}
-
-/// A lane's means of committing.
-pub(super) struct Committer {
-    shared: Arc<Shared>,
-    pub connection: Connection,
-    /// Where heavy jobs go. `None` in the slow lane itself.
-    slow_lane: Option<mpsc::Sender<Job>>,
-}
-
-impl Committer {
-    pub fn of_light_jobs(shared: &Arc<Shared>, slow_lane: &mpsc::Sender<Job>) -> Self {
-        Self { shared: Arc::clone(shared), connection: shared.store.connection(), slow_lane: Some(slow_lane.clone()) }
-    }
-
-    pub fn of_heavy_jobs(shared: &Arc<Shared>) -> Self {
-        Self { shared: Arc::clone(shared), connection: shared.store.patient_connection(), slow_lane: None }
-    }
-
-    /// Runs one transaction, and answers the jobs that it decides. The others stay in `jobs`, as all do on an error.
-    pub async fn run(&mut self, jobs: &mut Vec<Job>, lock_timeout: Duration) -> store::Result<()> {
-        // Under overload, the jobs that nobody waits for any more are the work to drop.
-        jobs.retain(|job| !job.is_abandoned());
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        metrics::histogram!("tallykeep_batch_size").record(jobs.len() as f64);
-        let batch = Batch { jobs, shared: &self.shared, takes_heavy_jobs: self.slow_lane.is_none() };
-        let mut transaction = self.connection.begin(Some(lock_timeout)).await?;
-        let written = batch.write(&mut transaction).await;
-        let (Decisions { progress, missing_catalog }, commit) = transaction.end(written).await?;
-
-        self.shared.hub.committed(commit.entries.iter().map(|entry| &entry.account));
-        for (job, progress) in std::mem::take(jobs).into_iter().zip(progress) {
-            match (progress, &self.slow_lane) {
-                (Progress::Decided(verdict), _) => job.answer(verdict),
-                (Progress::WantsLocks(more), _) => jobs.extend(job.locking_also(more)),
-                (Progress::TooHeavy, Some(slow_lane)) => job.join(slow_lane),
-                (Progress::Undecided | Progress::TooHeavy, _) => jobs.push(job),
-            }
-        }
-        if let Some(id) = missing_catalog {
-            self.shared.catalogs.live(id, &mut self.connection).await?;
-        }
-        Ok(())
-    }
-}
-
-struct Batch<'a> {
+pub(super) struct Batch<'a> {
     jobs: &'a [Job],
     shared: &'a Shared,
     takes_heavy_jobs: bool,
+    state: State,
+    /// For each job, in order.
+    progress: Vec<Progress>,
+    commit: Commit,
+    has_loaded: bool,
+    missing_catalog: Option<CatalogId>,
 }
 
-impl Batch<'_> {
-    async fn write(&self, transaction: &mut Connection) -> store::Result<(Decisions, Arc<Commit>)> {
-        transaction.lock(&accounts_of(self.jobs)).await?;
-        let mut state = State::default();
-        let mut commit = Commit::default();
-        let decisions = self.decide_all(transaction, &mut state, &mut commit).await?;
-        let commit = Arc::new(Commit { turn: next_turn(&state), ..commit });
-        transaction.write(&commit).await?;
-        Ok((decisions, commit))
+/// A batch that is ready to be written. None of it counts until then.
+pub(super) struct Decided {
+    /// For each job, in order.
+    pub progress: Vec<Progress>,
+    pub commit: Arc<Commit>,
+    /// The accounts as the commit will leave them.
+    pub state: State,
+    pub has_loaded: bool,
+    /// A live catalog that this replica has yet to fetch, which it does not do while it holds locks. No job is decided.
+    pub missing_catalog: Option<CatalogId>,
+}
+
+impl<'a> Batch<'a> {
+    /// `state` holds what is remembered of the jobs' accounts.
+    pub fn new(jobs: &'a [Job], shared: &'a Shared, state: State, takes_heavy_jobs: bool) -> Self {
+        let (progress, commit) = (vec![Progress::Undecided; jobs.len()], Commit::default());
+        Self { jobs, shared, takes_heavy_jobs, state, progress, commit, has_loaded: false, missing_catalog: None }
     }
 
-    /// Decides each job on the state that those before it left. One that needs more loaded falls
-    /// behind the others, which is fair: they were all in flight together.
-    async fn decide_all(
-        &self,
-        transaction: &mut Connection,
-        state: &mut State,
-        commit: &mut Commit,
-    ) -> store::Result<Decisions> {
-        // The first round runs on nothing, to learn what to load, so any catalog will do for it.
-        let mut catalog = self.shared.catalogs.latest();
-        let progress = vec![Progress::Undecided; self.jobs.len()];
-        let mut decisions = Decisions { progress, missing_catalog: None };
-        let mut changes = 0;
-        for round in 0..MAX_ROUNDS {
-            let mut needs = Vec::new();
-            for (job, progress) in self.jobs.iter().zip(&mut decisions.progress) {
-                if !matches!(progress, Progress::Undecided) || changes >= MAX_CHANGES {
-                    continue;
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Spares the remembered accounts a look at their journals. A retry mostly repeats an account's newest request, so
+    /// that one is looked up, and does not make the whole batch start again.
+    pub fn take_request_ids_for_unused(&mut self) {
+        for Job { request, .. } in self.jobs {
+            for id in &request.accounts {
+                if let Some(account) = self.state.accounts.get_mut(id)
+                    && account.newest_request.as_ref() != Some(&request.id)
+                {
+                    account.loaded.insert(Part::Entry(request.id.clone()));
                 }
-                *progress = self.try_job(job, state, &catalog, round, &mut needs);
-                if let Progress::Decided(Verdict::Allowed(entries)) = &*progress {
-                    if state.upgrade_is_finished {
-                        commit.books.get_or_insert_default().add(&job.request, entries, state);
+            }
+        }
+    }
+
+    /// Loads the accounts that are not remembered, and fixes the batch's instant. That comes last, so that it is not before
+    /// any entry that the batch builds on.
+    pub async fn open(&mut self, connection: &mut Connection) -> store::Result<Circumstances> {
+        // This round runs on nothing, to learn what to load, so any catalog will do for it.
+        let (nothing, catalog) = (State::default(), self.shared.catalogs.latest());
+        let mut needs = Vec::new();
+        for (index, job) in self.jobs.iter().enumerate() {
+            if job.accounts.iter().all(|account| self.state.accounts.contains_key(account)) {
+                continue;
+            }
+            self.progress[index] = self.try_job(job, &nothing, &catalog, 0, &mut needs);
+            if matches!(self.progress[index], Progress::Undecided) {
+                needs.extend(job.accounts.iter().map(|account| Need::new(account, Part::Head)));
+            }
+        }
+        needs.retain(|need| !self.state.has(need));
+        let circumstances = match self.shared.store.forecast() {
+            Some(forecast) if needs.is_empty() => forecast,
+            _ => self.load(connection, needs).await?,
+        };
+        circumstances.put_into(&mut self.state);
+        Ok(circumstances)
+    }
+
+    /// A job that needs more loaded falls behind the others, which is fair: they were all in flight together.
+    pub async fn decide_all(&mut self, connection: &mut Connection) -> store::Result<()> {
+        let Some(catalog) = self.shared.catalogs.cached_live(self.state.catalog) else {
+            self.missing_catalog = Some(self.state.catalog);
+            return Ok(());
+        };
+        let mut changes = 0;
+        for round in 1..MAX_ROUNDS {
+            let mut needs = Vec::new();
+            for (index, job) in self.jobs.iter().enumerate() {
+                if matches!(self.progress[index], Progress::Undecided) && changes < MAX_CHANGES {
+                    let progress = self.try_job(job, &self.state, &catalog, round, &mut needs);
+                    if let Progress::Decided(Verdict::Allowed(entries)) = &progress {
+                        self.add_to_commit(job, entries);
+                        changes += entries.iter().map(|entry| entry.changes().count()).sum::<usize>();
                     }
-                    for entry in entries {
-                        state.apply(entry);
-                        changes += entry.changes().count();
-                        commit.entries.push(Arc::clone(entry));
-                    }
+                    self.progress[index] = progress;
                 }
             }
             if needs.is_empty() || changes >= MAX_CHANGES {
-                return Ok(decisions);
+                return Ok(());
             }
-            transaction.load(state, needs).await?;
-            self.set_heavy_jobs_aside(state, &mut decisions.progress);
-            if round == 0 {
-                let Some(live) = self.shared.catalogs.cached_live(state.catalog) else {
-                    return Ok(Decisions { missing_catalog: Some(state.catalog), ..decisions });
-                };
-                catalog = live;
-            }
+            self.load(connection, needs).await?;
         }
         Err(too_many_rounds())
+    }
+
+    pub fn finish(mut self) -> Decided {
+        self.commit.turn = next_turn(&self.state);
+        for entry in &self.commit.entries {
+            self.state.account_mut(&entry.account).turn = self.commit.turn;
+        }
+        let Self { progress, commit, state, has_loaded, missing_catalog, .. } = self;
+        Decided { progress, commit: Arc::new(commit), state, has_loaded, missing_catalog }
+    }
+
+    async fn load(&mut self, connection: &mut Connection, needs: Vec<Need>) -> store::Result<Circumstances> {
+        let found = connection.load_more(&mut self.state, needs).await?;
+        self.has_loaded = true;
+        self.set_heavy_jobs_aside();
+        Ok(found)
     }
 
     /// If the job stays undecided, what it waits for is added to `needs`.
@@ -156,10 +153,10 @@ impl Batch<'_> {
             Ok(verdict) => return Progress::Decided(verdict),
             Err(wanted) => wanted,
         };
-        // The state only ever holds accounts that are locked, so no rule can write to another.
-        let unlocked = not_locked_by(job, &wanted);
-        if !unlocked.is_empty() {
-            return Progress::WantsLocks(unlocked);
+        // The state only ever holds accounts that are locked or will be checked, so no rule can write to another.
+        let others = beyond_accounts_of(job, &wanted);
+        if !others.is_empty() {
+            return Progress::WantsAccounts(others);
         }
         wanted.extend(extra_needs(&job.accounts, round));
         if !self.takes_heavy_jobs && self.shared.large_accounts.would_be_heavy(&wanted) {
@@ -169,13 +166,23 @@ impl Batch<'_> {
         Progress::Undecided
     }
 
-    fn set_heavy_jobs_aside(&self, state: &State, progress: &mut [Progress]) {
+    fn add_to_commit(&mut self, job: &Job, entries: &[Arc<Entry>]) {
+        if self.state.upgrade_is_finished {
+            self.commit.books.get_or_insert_default().add(&job.request, entries, &self.state);
+        }
+        for entry in entries {
+            self.state.apply(entry);
+            self.commit.entries.push(Arc::clone(entry));
+        }
+    }
+
+    fn set_heavy_jobs_aside(&mut self) {
         let mut heavy = accounts_of(self.jobs);
-        heavy.retain(|account| self.shared.large_accounts.weigh([*account], state) > HEAVY);
+        heavy.retain(|account| self.shared.large_accounts.weigh([*account], &self.state) > HEAVY);
         if heavy.is_empty() || self.takes_heavy_jobs {
             return;
         }
-        for (job, progress) in self.jobs.iter().zip(progress) {
+        for (job, progress) in self.jobs.iter().zip(&mut self.progress) {
             if matches!(progress, Progress::Undecided) && job.accounts.iter().any(|account| heavy.contains(&account)) {
                 *progress = Progress::TooHeavy;
             }
@@ -197,7 +204,7 @@ fn writes_much(verdict: &Verdict, catalog: &Catalog) -> bool {
     entries.iter().map(|entry| entry.weight_whatever_dropped(catalog)).fold(0, usize::saturating_add) > HEAVY
 }
 
-fn not_locked_by(job: &Job, needs: &[Need]) -> Vec<AccountId> {
+fn beyond_accounts_of(job: &Job, needs: &[Need]) -> Vec<AccountId> {
     let accounts = needs.iter().map(|need| &need.account);
     accounts.filter(|account| job.accounts.binary_search(account).is_err()).cloned().collect()
 }

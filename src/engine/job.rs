@@ -9,26 +9,30 @@ use tokio::time::Instant;
 
 use super::{Error, Result};
 use crate::rules::decide::Verdict;
+use crate::rules::journal::Entry;
 use crate::rules::request::{Request, check_accounts};
 use crate::rules::{AccountId, Seed};
+use crate::store;
 
 /// How long a job waits for a lock. Longer than a frozen replica keeps its locks, with the default database timeout.
 const PATIENCE: Duration = Duration::from_secs(8);
 
 pub(super) struct Job {
     pub request: Request,
-    /// The accounts to lock, sorted: those that the request names, and those that its rules have asked for.
+    /// Sorted: the accounts that the request names, and those that its rules have asked for.
     pub accounts: Vec<AccountId>,
     /// The request's own, before anything is loaded.
     pub weight: usize,
     pub seed: Seed,
     queued: Instant,
+    /// What cut off the answer to a write of it, which may yet turn out to have happened.
+    doubt: Option<store::Error>,
     reply: oneshot::Sender<Result<Verdict>>,
 }
 
 impl Job {
     pub fn new(request: Request, weight: usize, seed: Seed, reply: oneshot::Sender<Result<Verdict>>) -> Self {
-        Self { accounts: request.accounts.clone(), request, weight, queued: Instant::now(), seed, reply }
+        Self { accounts: request.accounts.clone(), request, weight, queued: Instant::now(), doubt: None, seed, reply }
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -39,12 +43,34 @@ impl Job {
         !accounts.is_empty() && self.accounts.iter().any(|account| accounts.contains(account))
     }
 
-    pub fn answer(self, verdict: Verdict) {
-        let _caller_may_be_gone = self.reply.send(Ok(verdict));
+    pub fn may_have_been_written(&mut self, cause: store::Error) {
+        self.doubt = Some(cause);
     }
 
+    /// To the caller it is no replay if the job itself wrote the entries, in the write that was in doubt.
+    pub fn own_view_of(&self, verdict: Verdict) -> Verdict {
+        let is_own = |entry: &Arc<Entry>| entry.position.stamp == self.seed.stamp();
+        match verdict {
+            Verdict::Replayed(entries) if self.doubt.is_some() && entries.iter().all(is_own) => {
+                Verdict::Allowed(entries)
+            }
+            other => other,
+        }
+    }
+
+    /// Only an entry ends a doubt. A write that is still on its way could yet contradict a refusal.
+    pub fn answer(self, verdict: Verdict) {
+        let has_entries = matches!(verdict, Verdict::Allowed(_) | Verdict::Replayed(_));
+        let answer = match self.doubt {
+            Some(cause) if !has_entries => Err(cause.into()),
+            _ => Ok(verdict),
+        };
+        let _caller_may_be_gone = self.reply.send(answer);
+    }
+
+    /// A doubt comes first, since other errors may say that nothing was written.
     pub fn fail(self, error: impl Into<Error>) {
-        let _caller_may_be_gone = self.reply.send(Err(error.into()));
+        let _caller_may_be_gone = self.reply.send(Err(self.doubt.map_or_else(|| error.into(), Error::from)));
     }
 
     /// Joins the queue, or is shed if that is full.
@@ -54,8 +80,8 @@ impl Job {
         }
     }
 
-    /// The job with more accounts to lock, unless they are too many. Each restart adds one, so this bounds the restarts too.
-    pub fn locking_also(mut self, more: Vec<AccountId>) -> Option<Self> {
+    /// The job with more accounts, unless they are too many. Each restart adds one, so this bounds the restarts too.
+    pub fn with_accounts(mut self, more: Vec<AccountId>) -> Option<Self> {
         self.accounts.extend(more);
         self.accounts.sort_unstable();
         self.accounts.dedup();
@@ -67,7 +93,7 @@ impl Job {
     }
 }
 
-/// Every account that the jobs lock, sorted, each once.
+/// Every account of the jobs, sorted, each once.
 pub(super) fn accounts_of(jobs: &[Job]) -> Vec<&AccountId> {
     let mut accounts: Vec<_> = jobs.iter().flat_map(|job| &job.accounts).collect();
     accounts.sort_unstable();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use super::batch::{Committer, LOCK_TIMEOUT};
+use super::committer::{Committer, LOCK_TIMEOUT};
 use super::job::{BusyAccounts, Job};
 use super::{Error, Result, Shared, aside, lane_of, side_lane, slow_lane};
 use crate::rules::Seed;
@@ -29,6 +29,34 @@ struct Lane {
     side: mpsc::Sender<Job>,
     /// Those that the side lane waits for, and those that the slow lane holds.
     busy: [BusyAccounts; 2],
+    backoff: Backoff,
+}
+
+/// A batch that meets a conflict is decided twice. So the more often that happens, the more batches lock from the start.
+#[derive(Default)]
+struct Backoff {
+    /// How many batches are to lock after the next conflict.
+    penalty: u32,
+    batches_to_lock: u32,
+}
+
+impl Backoff {
+    const MAX_PENALTY: u32 = 31;
+
+    fn must_lock(&mut self) -> bool {
+        let must_lock = self.batches_to_lock > 0;
+        self.batches_to_lock = self.batches_to_lock.saturating_sub(1);
+        must_lock
+    }
+
+    fn succeeded(&mut self) {
+        self.penalty /= 2;
+    }
+
+    fn failed(&mut self) {
+        self.batches_to_lock = self.penalty;
+        self.penalty = (self.penalty * 2 + 1).min(Self::MAX_PENALTY);
+    }
 }
 
 impl Lanes {
@@ -47,7 +75,7 @@ impl Lanes {
         for _ in 0..shared.options.lanes {
             let (sender, queue) = mpsc::channel(shared.options.queue_length);
             let (committer, busy) = (Committer::of_light_jobs(shared, &slow), [stuck.clone(), in_slow_lane.clone()]);
-            tasks.spawn(Lane { committer, queue, side: side.clone(), busy }.run());
+            tasks.spawn(Lane { committer, queue, side: side.clone(), busy, backoff: Backoff::default() }.run());
             queues.push(sender);
         }
         Self { queues, side, slow }
@@ -67,25 +95,30 @@ impl Lanes {
 
 impl Lane {
     async fn run(mut self) {
-        while let Some(mut jobs) = self.next_batch().await {
-            let Err(error) = self.commit_all(&mut jobs).await else { continue };
+        // Between batches, these are the jobs that must be tried again.
+        let mut jobs = Vec::new();
+        while self.fill(&mut jobs).await {
+            let Err(error) = self.commit(&mut jobs).await else { continue };
             if error.is_outage() {
                 tracing::warn!(%error, "a batch could not be written");
                 // What queued up meanwhile would only wait for the same answer.
                 jobs.extend((0..self.queue.len()).map_while(|_| self.queue.try_recv().ok()));
-                jobs.into_iter().for_each(|job| job.fail(error.clone()));
-                continue;
+                jobs.drain(..).for_each(|job| job.fail(error.clone()));
             }
-            for job in jobs {
+            for job in jobs.drain(..) {
                 let _stopping = self.side.send(job).await;
             }
         }
     }
 
-    async fn next_batch(&mut self) -> Option<Vec<Job>> {
-        let first = self.queue.recv().await?;
-        let (mut operations, mut weight) = (first.request.operations.len(), first.weight);
-        let mut jobs = vec![first];
+    /// Adds what is queued, and waits only if there is no job at all. Returns whether the lane goes on.
+    async fn fill(&mut self, jobs: &mut Vec<Job>) -> bool {
+        if jobs.is_empty() {
+            let Some(first) = self.queue.recv().await else { return false };
+            jobs.push(first);
+        }
+        let mut operations: usize = jobs.iter().map(|job| job.request.operations.len()).sum();
+        let mut weight: usize = jobs.iter().map(|job| job.weight).sum();
         while operations < MAX_BATCH_OPERATIONS
             && weight < MAX_BATCH_WEIGHT
             && let Ok(job) = self.queue.try_recv()
@@ -94,16 +127,25 @@ impl Lane {
             weight += job.weight;
             jobs.push(job);
         }
-        Some(jobs)
+        true
     }
 
-    /// On an error, `jobs` keeps those that are unanswered.
-    async fn commit_all(&mut self, jobs: &mut Vec<Job>) -> store::Result<()> {
-        while !jobs.is_empty() {
-            // Before every transaction, since a job that starts again may have discovered an account that is busy.
-            self.busy.iter().for_each(|accounts| accounts.divert(jobs, &self.side));
-            self.committer.run(jobs, LOCK_TIMEOUT).await?;
+    /// `jobs` keeps those that are unanswered.
+    async fn commit(&mut self, jobs: &mut Vec<Job>) -> store::Result<()> {
+        // Under overload, the jobs that nobody waits for any more are the work to drop.
+        jobs.retain(|job| !job.is_abandoned());
+        self.busy.iter().for_each(|accounts| accounts.divert(jobs, &self.side));
+        if jobs.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        // With the database away, two tries to connect would double the wait for that answer.
+        if self.committer.connection.is_open() && !self.backoff.must_lock() {
+            if self.committer.run_without_locks(jobs).await {
+                self.backoff.succeeded();
+                return Ok(());
+            }
+            self.backoff.failed();
+        }
+        self.committer.run_with_locks(jobs, LOCK_TIMEOUT).await
     }
 }

@@ -5,12 +5,14 @@ pub mod audit;
 mod batch;
 pub mod broadcasts;
 mod catalog_cache;
+mod committer;
 pub mod economy;
 pub mod feed;
 pub mod history;
 mod job;
 mod lanes;
 mod large_accounts;
+mod memory;
 pub mod publishing;
 mod reads;
 mod rounds;
@@ -41,6 +43,7 @@ use crate::store::{self, Pool, Store};
 use catalog_cache::CatalogCache;
 use lanes::Lanes;
 use large_accounts::LargeAccounts;
+use memory::Memory;
 use reads::Readers;
 pub use reads::{Effort, Question};
 use watch::{Comparisons, Hub};
@@ -75,6 +78,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Options {
     pub lanes: usize,
     pub queue_length: usize,
+    pub remembered_bytes: usize,
     pub heartbeat: Duration,
     /// `None` turns the sweeper off.
     pub sweep_interval: Option<Duration>,
@@ -91,6 +95,7 @@ struct Shared {
     options: Options,
     catalogs: CatalogCache,
     large_accounts: LargeAccounts,
+    memory: Memory,
     hub: Hub,
 }
 
@@ -143,7 +148,8 @@ impl Engine {
     pub fn start(store: Store, options: Options) -> (Arc<Self>, JoinSet<()>) {
         let mut tasks = JoinSet::new();
         let (catalogs, large_accounts, hub) = Default::default();
-        let shared = Arc::new(Shared { store, options, catalogs, large_accounts, hub });
+        let memory = Memory::new(options.remembered_bytes);
+        let shared = Arc::new(Shared { store, options, catalogs, large_accounts, memory, hub });
         let heavy_reads = reads::start_heavy_reader(&shared, &mut tasks);
         let engine = Arc::new(Self {
             lanes: Lanes::start(&shared, &mut tasks),

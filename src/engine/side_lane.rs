@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::Error;
-use super::batch::{Committer, LOCK_TIMEOUT};
+use super::committer::{Committer, LOCK_TIMEOUT};
 use super::job::{BusyAccounts, Job, accounts_of, give_up_on_overdue};
 use crate::store::{self, Connection};
 
@@ -73,7 +73,7 @@ pub async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>, lock_timeout
     jobs.sort_by(|a, b| a.accounts.cmp(&b.accounts));
     let (mut batches, mut waiting) = (vec![jobs], Vec::new());
     while let Some(mut jobs) = batches.pop() {
-        let Err(error) = committer.run(&mut jobs, lock_timeout).await else {
+        let Err(error) = committer.run_with_locks(&mut jobs, lock_timeout).await else {
             if !jobs.is_empty() {
                 batches.push(jobs);
             }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use tokio::sync::mpsc;
 
-use super::batch::{Committer, LOCK_TIMEOUT};
+use super::committer::{Committer, LOCK_TIMEOUT};
 use super::job::{BusyAccounts, Job, give_up_on_overdue};
 use super::side_lane::{isolate, next_arrival};
 use crate::rules::weight::HEAVY;

@@ -26,6 +26,7 @@ impl Replica {
         let options = Options {
             lanes: 2,
             queue_length: 2048,
+            remembered_bytes: 1 << 20,
             heartbeat: hour,
             sweep_interval: None,
             journal_retention: None,

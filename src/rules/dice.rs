@@ -24,7 +24,7 @@ impl Seed {
     }
 
     /// The [stamp](super::journal::Position::stamp) of the request's entries.
-    pub(super) fn stamp(&self) -> i32 {
+    pub fn stamp(&self) -> i32 {
         let [a, b, c, d, ..] = self.derive(b"stamp");
         i32::from_le_bytes([a, b, c, d])
     }

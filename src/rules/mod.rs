@@ -36,6 +36,7 @@ pub mod offers;
 pub mod pieces;
 mod player;
 mod refusal;
+pub mod remembered;
 mod replay;
 pub mod request;
 pub mod reversals;

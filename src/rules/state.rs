@@ -43,9 +43,14 @@ pub struct Account {
     pub created_millis: i64,
     /// That of the batch which last wrote it. Turns put batches in order for the feed.
     pub turn: i64,
+    /// The id of its newest entry, if that was written from this state.
+    pub newest_request: Option<RequestId>,
     pub rows: Rows,
+    /// The earliest deadline among the items that were not yet due when [`Part::DueItems`] was loaded.
+    pub next_due_millis: Option<i64>,
     /// By sequence.
     pub entries: BTreeMap<i64, Arc<Entry>>,
+    pub(super) sequences_by_request: BTreeMap<RequestId, i64>,
     pub loaded: BTreeSet<Part>,
     pub(super) indexes: Indexes,
 }
@@ -68,7 +73,20 @@ impl Account {
     }
 
     pub fn entry(&self, request: &RequestId) -> Option<&Arc<Entry>> {
-        self.entries.values().find(|entry| entry.request_id == *request)
+        self.entries.get(self.sequences_by_request.get(request)?)
+    }
+
+    pub fn add_entry(&mut self, entry: Arc<Entry>) {
+        self.sequences_by_request.insert(entry.request_id.clone(), entry.position.sequence);
+        self.entries.insert(entry.position.sequence, entry);
+    }
+
+    /// The request ids that rules would be told have no entry.
+    pub fn unused_requests(&self) -> impl Iterator<Item = &RequestId> {
+        self.loaded.iter().filter_map(|part| match part {
+            Part::Entry(request) if self.entry(request).is_none() => Some(request),
+            _ => None,
+        })
     }
 }
 
@@ -88,7 +106,17 @@ pub struct State {
 impl State {
     /// The account, if `part` of it has been loaded.
     pub fn get(&self, account: &AccountId, part: Part) -> Result<&Account, Need> {
-        self.accounts.get(account).filter(|known| known.has(&part)).ok_or_else(|| Need::new(account, part))
+        self.with_part(account, &part).ok_or_else(|| Need::new(account, part))
+    }
+
+    pub fn has(&self, need: &Need) -> bool {
+        self.with_part(&need.account, &need.part).is_some()
+    }
+
+    fn with_part(&self, account: &AccountId, part: &Part) -> Option<&Account> {
+        let known = self.accounts.get(account)?;
+        let is_outdated = *part == Part::DueItems && known.next_due_millis.is_some_and(|due| due <= self.now_millis);
+        (known.has(part) && !is_outdated).then_some(known)
     }
 
     /// The gate before whatever an older release would get wrong. `what` names that for the caller.
@@ -129,6 +157,7 @@ impl State {
             account.created_millis = entry.time_millis;
         }
         account.head = entry.position;
-        account.entries.insert(entry.position.sequence, Arc::clone(entry));
+        account.newest_request = Some(entry.request_id.clone());
+        account.add_entry(Arc::clone(entry));
     }
 }

@@ -181,6 +181,7 @@ fn engine_options(settings: &Settings) -> engine::Options {
     engine::Options {
         lanes: settings.lanes,
         queue_length: settings.queue_length,
+        remembered_bytes: settings.remembered_mib.saturating_mul(1 << 20),
         heartbeat: settings.heartbeat,
         sweep_interval: unless_zero(settings.sweep_interval),
         journal_retention: unless_zero(settings.journal_retention),

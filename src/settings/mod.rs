@@ -61,6 +61,7 @@ pub struct Settings {
     pub(crate) player_streams: usize,
     pub(crate) lanes: usize,
     pub(crate) queue_length: usize,
+    pub(crate) remembered_mib: usize,
     pub(crate) max_in_flight: usize,
     pub(crate) max_streams: usize,
     pub(crate) max_connections: usize,

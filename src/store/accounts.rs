@@ -124,18 +124,18 @@ pub fn load(load: &mut Load, needs: &[Need], state: &State) {
     .column(&accounts, |account| account.as_str());
 }
 
+/// The rows exist, since they have been locked.
 pub fn save_heads(entries: &[Arc<Entry>], turn: i64, write: &mut Write) {
     let newest = BTreeMap::from_iter(entries.iter().map(|entry| (entry.account.as_str(), entry)));
     let newest = Vec::from_iter(newest.into_values());
     write
         .query(
             "saved_heads",
-            "insert into accounts (account_id, sequence, stamp, created_millis, turn)
-             select *, ?, ? from unnest(?::text[], ?::bigint[], ?::integer[])
-             on conflict (account_id) do update
-             set sequence = excluded.sequence, stamp = excluded.stamp, turn = excluded.turn,
-                 created_millis = case accounts.sequence when 0 then excluded.created_millis
-                                                         else accounts.created_millis end",
+            "update accounts
+             set created_millis = case accounts.sequence when 0 then ? else created_millis end, turn = ?,
+                 sequence = newest.sequence, stamp = newest.stamp
+             from unnest(?::text[], ?::bigint[], ?::integer[]) newest (account_id, sequence, stamp)
+             where accounts.account_id = newest.account_id and exists (table may_write)",
         )
         // A batch's entries are all of one instant.
         .bind(entries.first().map_or(0, |entry| entry.time_millis))

@@ -49,6 +49,7 @@ pub(super) fn count_claims(changes: &[AccountChange], write: &mut Write) {
         .query(
             "counted_claims",
             "insert into broadcast_claims (bucket, mail_id, claims) select ?, * from unnest(?::uuid[], ?::bigint[])
+             where exists (table may_write)
              on conflict (mail_id, bucket) do update set claims = broadcast_claims.claims + excluded.claims",
         )
         .bind(i16::from(rand::random::<u8>()))

@@ -22,7 +22,12 @@ const DISK_FULL: &str = "53100";
 impl Store {
     /// A connection of one task's own, opened on first use and again after it is lost.
     pub fn connection(&self) -> Connection {
-        Connection { store: self.clone(), timeout: self.options().timeout, session: None }
+        Connection { store: self.clone(), timeout: self.options().timeout, lock_timeout: None, session: None }
+    }
+
+    /// The same, where no statement waits longer than this for a lock, within a transaction or not.
+    pub fn impatient_connection(&self, lock_timeout: Duration) -> Connection {
+        Connection { lock_timeout: Some(lock_timeout), ..self.connection() }
     }
 
     /// The same, for statements that are large. A frozen replica loses its locks just as soon.
@@ -39,6 +44,7 @@ impl Store {
 pub struct Connection {
     pub(super) store: Store,
     timeout: Duration,
+    lock_timeout: Option<Duration>,
     session: Option<Session>,
 }
 
@@ -56,7 +62,7 @@ impl Connection {
     pub(super) async fn run<T>(&mut self, work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>) -> Result<T> {
         let mut session = match self.session.take() {
             Some(session) => session,
-            None => Session { driver: self.store.open(self.timeout).await?, may_write: false },
+            None => Session { driver: self.store.open(self.timeout, self.lock_timeout).await?, may_write: false },
         };
         let answer = within(self.timeout, async { Ok::<_, Error>(work(&mut session.driver).await) }).await?;
         match &answer {

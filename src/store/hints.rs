@@ -1,4 +1,4 @@
-//! `NOTIFY` between replicas: "these accounts have new entries". Only ever a hint.
+//! `NOTIFY` between replicas: "these accounts have changed". Only ever a hint.
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
 

@@ -37,7 +37,7 @@ impl LoadedRow for JournalRow {
         let account = state.account_mut(&entry.account);
         let awaits_its_purge = account.erased && entry.position.sequence <= account.pruned.sequence;
         if !awaits_its_purge {
-            account.entries.insert(entry.position.sequence, entry);
+            account.add_entry(entry);
         }
         Ok(())
     }
@@ -83,7 +83,8 @@ pub(super) fn save(entries: &[Arc<Entry>], write: &mut Write) -> Result<()> {
         .query(
             "saved_entries",
             "insert into journal (account_id, sequence, stamp, request_id, time_millis, body)
-             select * from unnest(?::text[], ?::bigint[], ?::integer[], ?::text[], ?::bigint[], ?::bytea[])",
+             select * from unnest(?::text[], ?::bigint[], ?::integer[], ?::text[], ?::bigint[], ?::bytea[])
+             where exists (table may_write)",
         )
         .column(entries, |entry| entry.account.as_str())
         .column(entries, |entry| entry.position.sequence)

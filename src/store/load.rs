@@ -2,13 +2,22 @@
 
 use super::connection::Connection;
 use super::error::Result;
+use super::service::Circumstances;
 use super::table::Load;
 use super::{accounts, journal, service, tables};
+use crate::rules::kinds::Part;
 use crate::rules::state::{Need, State};
 
 impl Connection {
+    /// Adds `needs` to `state`, and sets its time and catalog.
+    pub async fn load(&mut self, state: &mut State, needs: Vec<Need>) -> Result<Circumstances> {
+        let found = self.load_more(state, needs).await?;
+        found.put_into(state);
+        Ok(found)
+    }
+
     /// Adds `needs` to `state`. What is in memory already stays, since a batch may have changed it.
-    pub async fn load(&mut self, state: &mut State, mut needs: Vec<Need>) -> Result<()> {
+    pub async fn load_more(&mut self, state: &mut State, mut needs: Vec<Need>) -> Result<Circumstances> {
         needs.sort_unstable();
         needs.dedup();
         let mut load = Load::new(service::clock(self), &needs);
@@ -17,11 +26,15 @@ impl Connection {
         for table in tables::tables_up_to(needs.iter().filter_map(|need| need.part.kind()).max()) {
             table.load(&mut load);
         }
-        load.run(self, state).await?;
+        // The load sets it again, if there is still an item to come due.
+        for need in needs.iter().filter(|need| need.part == Part::DueItems) {
+            state.account_mut(&need.account).next_due_millis = None;
+        }
+        let found = load.run(self, state).await?;
         for Need { account, part } in needs {
             state.account_mut(&account).loaded.insert(part);
         }
-        Ok(())
+        Ok(found)
     }
 
     pub async fn now_millis(&mut self) -> Result<i64> {

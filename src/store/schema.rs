@@ -27,7 +27,7 @@ enum Found {
 impl Store {
     /// Brings the schema up to date. [`Error::Locked`] means that somebody else is in the way, perhaps migrating too.
     pub async fn migrate(&self) -> Result<()> {
-        let mut session = self.open(MIGRATION_TIMEOUT).await?;
+        let mut session = self.open(MIGRATION_TIMEOUT, None).await?;
         let found = within(self.options().timeout, inspect(&mut session)).await?;
         if !matches!(found, Found::Tables { pending } if pending.migrations.is_empty()) {
             self.connection().check_commits_finish().await?;

@@ -1,7 +1,7 @@
 //! Finding a server that is fit to use, and setting a session up on it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use sqlx::postgres::{PgConnectOptions, PgConnection};
@@ -9,6 +9,8 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Row};
 use tokio_rustls::rustls;
 
 use super::error::{Error, Result};
+use super::forecast::{Forecast, Reading};
+use super::service::Circumstances;
 use super::url::{DatabaseUrl, Wanted};
 
 const OLDEST_POSTGRES: u32 = 15;
@@ -46,6 +48,8 @@ struct Shared {
     last_host: AtomicUsize,
     /// Whether a write has found the disk full, and no probe has found room since.
     was_full: AtomicBool,
+    /// `None` before the first load.
+    forecast: Mutex<Option<Forecast>>,
 }
 
 impl Store {
@@ -54,7 +58,8 @@ impl Store {
         if options.usage == Usage::Serving && matches!(url.wanted, Wanted::Standby | Wanted::ReadOnly) {
             return Err(Error::Denied("target_session_attrs asks for a server that takes no writes".to_owned()));
         }
-        Ok(Self(Arc::new(Shared { url, options, last_host: AtomicUsize::new(0), was_full: AtomicBool::new(false) })))
+        let (last_host, was_full, forecast) = Default::default();
+        Ok(Self(Arc::new(Shared { url, options, last_host, was_full, forecast })))
     }
 
     /// Where the URL means something else here than to psql.
@@ -70,18 +75,30 @@ impl Store {
         &self.0.was_full
     }
 
+    /// What a load would find now, unless the `service` row has changed or the clock has stepped.
+    pub fn forecast(&self) -> Option<Circumstances> {
+        let forecast = *self.0.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(forecast?.now(self.0.options.test_clock))
+    }
+
+    pub(super) fn learn(&self, reading: Reading) {
+        let mut forecast = self.0.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        forecast.get_or_insert(Forecast::from_one(reading)).learn(reading);
+    }
+
     pub(super) fn last_host(&self) -> &PgConnectOptions {
         &self.0.url.hosts[self.0.last_host.load(Relaxed)]
     }
 
     /// A session on the first host that is fit. Postgres gives each statement three quarters of `timeout`.
-    pub(super) async fn open(&self, timeout: Duration) -> Result<PgConnection> {
+    pub(super) async fn open(&self, timeout: Duration, lock_timeout: Option<Duration>) -> Result<PgConnection> {
         let Shared { url, options, last_host, .. } = &*self.0;
+        let setup = self.setup(timeout, lock_timeout);
         let first = last_host.load(Relaxed);
         let mut failures = Vec::new();
         for index in (first..url.hosts.len()).chain(0..first) {
             let host = &url.hosts[index];
-            match within(url.connect_timeout.unwrap_or(options.timeout), self.open_on(host, timeout)).await {
+            match within(url.connect_timeout.unwrap_or(options.timeout), self.open_on(host, &setup)).await {
                 Ok(session) => {
                     last_host.store(index, Relaxed);
                     return Ok(session);
@@ -93,14 +110,14 @@ impl Store {
         Err(Error::Away(failures.join("; ")))
     }
 
-    async fn open_on(&self, host: &PgConnectOptions, timeout: Duration) -> Result<PgConnection> {
+    async fn open_on(&self, host: &PgConnectOptions, setup: &str) -> Result<PgConnection> {
         let mut session = host.connect().await.map_err(why_not_connected)?;
         if let Some(major @ ..OLDEST_POSTGRES) = session.server_version_num().map(|number| number / 10_000) {
             return Err(Error::Denied(format!(
                 "this is Postgres {major}, and Tallykeep needs {OLDEST_POSTGRES} or later"
             )));
         }
-        let role = sqlx::raw_sql(AssertSqlSafe(self.setup(timeout))).fetch_all(&mut session).await?.pop();
+        let role = sqlx::raw_sql(AssertSqlSafe(setup)).fetch_all(&mut session).await?.pop();
         let role = role.ok_or_else(|| Error::Away("it did not say whether it is a primary".to_owned()))?;
         let (is_standby, is_read_only): (bool, bool) = (role.try_get("is_standby")?, role.try_get("is_read_only")?);
         let unfit = match self.0.url.wanted {
@@ -120,15 +137,16 @@ impl Store {
     /// - The idle and TCP timeouts take the locks away from a replica that has frozen.
     /// - Every statement is index look-ups in a loop, which the planner, guessing at array sizes, often misses.
     /// - A commit waits for the disk, and for any synchronous standby's, whatever the server's default is or becomes.
-    fn setup(&self, timeout: Duration) -> String {
+    fn setup(&self, timeout: Duration, lock_timeout: Option<Duration>) -> String {
         let statement_millis = (timeout.as_millis() * 3 / 4).min(i32::MAX.unsigned_abs().into());
         let idle_millis = self.0.options.timeout.as_millis();
         let search_path = match &self.0.options.schema {
             Some(schema) => format!("set search_path = {};", quoted(schema)),
             None => String::new(),
         };
+        let lock_timeout = lock_timeout.map(|it| format!("set lock_timeout = {};", it.as_millis())).unwrap_or_default();
         format!(
-            "{search_path}
+            "{search_path} {lock_timeout}
              set statement_timeout = {statement_millis}; set default_transaction_isolation = 'read committed';
              set idle_in_transaction_session_timeout = {idle_millis}; set tcp_user_timeout = {idle_millis};
              set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;

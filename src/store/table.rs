@@ -3,15 +3,15 @@
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgRow, PgValueRef};
 use sqlx::{Column, Decode, Postgres, Row, Type, TypeInfo};
+use tokio::time::Instant;
 
 use super::connection::Connection;
 use super::error::{Error, Result};
+use super::forecast::Reading;
+use super::service::Circumstances;
 use super::statement::Statement;
-use super::upgrade::{self, RELEASE};
-use crate::rules::catalog::CatalogId;
 use crate::rules::journal::Change;
 use crate::rules::kinds::{Kind, Part};
-use crate::rules::mail::broadcasts::BroadcastsStamp;
 use crate::rules::state::{Need, State};
 use crate::rules::{AccountId, CharacterId};
 
@@ -24,7 +24,8 @@ pub trait Table {
     fn load(&self, load: &mut Load);
 
     /// Adds the queries that store its kind's changes, which are oldest first. One statement may
-    /// touch a row only once, so only each row's last change counts.
+    /// touch a row only once, so only each row's last change counts. Each query must do nothing
+    /// unless `exists (table may_write)`.
     fn save(&self, changes: &[AccountChange], write: &mut Write) -> Result<()>;
 
     /// Adds the query that deletes all of an account's rows.
@@ -73,7 +74,7 @@ pub struct Load<'a> {
 impl<'a> Load<'a> {
     /// `clock` must define the table `clock`, whose `now_millis` the queries may use. `needs` are sorted.
     pub fn new(mut clock: Statement, needs: &'a [Need]) -> Self {
-        clock.sql("select now_millis, catalog_id, broadcasts_stamp, finished_release");
+        clock.sql("select clock.*");
         Self { statement: clock, readers: Vec::new(), needs, needs_taken: 0 }
     }
 
@@ -113,27 +114,21 @@ impl<'a> Load<'a> {
         self.query::<R>(sql).column(&wanted, |it| it.account).column(&wanted, |it| it.part.map(CharacterId::as_str));
     }
 
-    /// The first load fixes the state's time and catalog.
-    pub async fn run(mut self, connection: &mut Connection, state: &mut State) -> Result<()> {
+    pub async fn run(mut self, connection: &mut Connection, state: &mut State) -> Result<Circumstances> {
         // Rules would take a part that nobody loaded for one that is absent.
         if self.needs_taken != self.needs.len() {
             return Err(Error::Failed("the rules asked for a part that no table loads".to_owned()));
         }
+        let sent = Instant::now();
         let row = self.statement.sql(" from clock").rows(connection).await?.pop();
         let row = row.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
-        let finished_release = row.try_get("finished_release")?;
-        upgrade::check_release(finished_release)?;
-        if state.accounts.is_empty() {
-            state.upgrade_is_finished = finished_release == RELEASE;
-            state.now_millis = row.try_get("now_millis")?;
-            state.catalog = CatalogId(row.try_get("catalog_id")?);
-            state.broadcasts_stamp = BroadcastsStamp(row.try_get("broadcasts_stamp")?);
-        }
+        let found = Circumstances::read(&row)?;
+        connection.store.learn(Reading { found, sent, received: Instant::now() });
         let first_array = row.len() - self.readers.len();
         for (column, read) in (first_array..).zip(self.readers) {
             read(&row, column, state)?;
         }
-        Ok(())
+        Ok(found)
     }
 }
 
@@ -149,21 +144,30 @@ fn read_column<R: LoadedRow>(row: &PgRow, column: usize, state: &mut State) -> R
 }
 
 /// A statement of several inserts, updates and deletes. None of them sees what the others do.
-#[derive(Default)]
 pub struct Write {
+    /// It begins with the table `may_write`, which has one row or none.
     statement: Statement,
-    has_query: bool,
+    is_guarded: bool,
 }
 
 impl Write {
-    /// Adds a query under a name of its own. The caller binds its parameters.
-    pub fn query(&mut self, name: &'static str, sql: &'static str) -> &mut Statement {
-        self.statement.sql(if self.has_query { ", " } else { "with " });
-        self.has_query = true;
-        self.statement.sql(name).sql(" as (").sql(sql).sql(")")
+    pub fn unconditional() -> Self {
+        Self { statement: Statement::new("with may_write as (select)"), is_guarded: false }
     }
 
-    pub async fn run(mut self, connection: &mut Connection) -> Result<()> {
-        self.statement.sql(" select").execute(connection).await
+    /// A write that happens whole or not at all. `guard` defines `may_write`.
+    pub fn guarded_by(guard: Statement) -> Self {
+        Self { statement: guard, is_guarded: true }
+    }
+
+    /// Adds a query under a name of its own. The caller binds its parameters.
+    pub fn query(&mut self, name: &'static str, sql: &'static str) -> &mut Statement {
+        debug_assert!(!self.is_guarded || sql.contains("exists (table may_write)"), "{name} passes over the guard");
+        self.statement.sql(", ").sql(name).sql(" as (").sql(sql).sql(")")
+    }
+
+    /// Returns whether it happened.
+    pub async fn run(mut self, connection: &mut Connection) -> Result<bool> {
+        Ok(!self.statement.sql(" select from may_write").rows(connection).await?.is_empty())
     }
 }

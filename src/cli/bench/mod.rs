@@ -1,5 +1,6 @@
 //! `tallykeep bench`: prepare the accounts, count, apply load, and count again.
 
+mod mix;
 mod report;
 mod watch;
 mod workload;
@@ -26,12 +27,12 @@ const SETUP_CONCURRENCY: usize = 256;
 #[derive(clap::Args)]
 pub struct Args {
     scenario: Scenario,
-    /// How many accounts to spread the calls over [default: 100000; 20 for wear; 1000 for watch, a stream each]
+    /// How many accounts to spread the calls over [default: 100000; 10000 for mix; 20 for wear; 1000 for watch, a stream each]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000_000))]
     accounts: Option<u32>,
-    /// How many calls to keep in flight
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u32).range(1..=100_000))]
-    concurrency: u32,
+    /// How many calls to keep in flight [default: 256; 8 for batch]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    concurrency: Option<u32>,
     /// How long to measure
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..=86_400))]
     seconds: u32,
@@ -50,6 +51,12 @@ pub struct Args {
     /// For watch: the replica that holds the streams [default: the endpoint]
     #[arg(long, value_name = "URL")]
     watch_endpoint: Option<String>,
+    /// Another replica. Each call goes to it or to the endpoint, at random
+    #[arg(long, value_name = "URL")]
+    second_endpoint: Option<String>,
+    /// For mix: only the kinds of operation that the first release has
+    #[arg(long)]
+    first_release: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -60,10 +67,15 @@ pub struct Args {
 impl Args {
     fn accounts(&self) -> u32 {
         self.accounts.unwrap_or(match self.scenario {
+            Scenario::Mix => 10_000,
             Scenario::Wear => 20,
             Scenario::Watch => 1000,
             _ => 100_000,
         })
+    }
+
+    fn concurrency(&self) -> u32 {
+        self.concurrency.unwrap_or(if self.scenario == Scenario::Batch { 8 } else { 256 })
     }
 
     async fn connect(&self, endpoint: &str, default_count: u32) -> anyhow::Result<Vec<Connection>> {
@@ -78,7 +90,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let connection = args.remote.connect().await?;
     let workload = Workload::prepare(&args, &connection)
         .await
-        .context("cannot prepare; all but consume, check and watch need the sample catalog")?;
+        .context("cannot prepare; all but consume, batch, check and watch need the sample catalog")?;
     let workload = Arc::new(workload);
     let counted = if args.scenario == Scenario::Health { 0 } else { args.accounts() };
     let mut before = count(&workload, &connection, (0..counted).collect()).await?;
@@ -104,10 +116,13 @@ async fn count(workload: &Workload, connection: &Connection, accounts: Vec<u32>)
 }
 
 async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Measurements> {
-    let connections = args.connect(&args.remote.endpoint, args.concurrency.div_ceil(1000)).await?;
-    let callers = stream::iter((0..args.concurrency).zip(connections.iter().cycle()));
-    let callers =
-        callers.map(|(number, connection)| workload.caller(connection.clone(), number)).buffered(SETUP_CONCURRENCY);
+    let mut replicas = Vec::new();
+    for endpoint in std::iter::once(&args.remote.endpoint).chain(&args.second_endpoint) {
+        replicas.push(args.connect(endpoint, args.concurrency().div_ceil(1000)).await?);
+    }
+    let one_to_each = |number: u32| replicas.iter().map(|all| all[number as usize % all.len()].clone()).collect();
+    let callers = stream::iter(0..args.concurrency());
+    let callers = callers.map(|number| workload.caller(one_to_each(number), number)).buffered(SETUP_CONCURRENCY);
     let callers: Vec<_> = callers.try_collect().await?;
 
     let (measurements, started) = (Arc::new(std::sync::Mutex::new(Measurements::new()?)), Instant::now());
@@ -116,10 +131,10 @@ async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Mea
     for mut caller in callers {
         let (workload, measurements) = (Arc::clone(workload), Arc::clone(&measurements));
         running.spawn(async move {
-            while let Some(sent) = Some(Instant::now()).filter(|now| *now < deadline) {
-                let call = workload.call(&mut caller).await;
-                let failed = matches!(call.answer, Answer::Failed(_));
-                report::lock(&measurements).record(&call, sent.elapsed());
+            while let Some(sent) = Some(Instant::now()).filter(|now| *now < deadline || caller.must_go_on()) {
+                let (calls, latency) = (workload.call(&mut caller).await, sent.elapsed());
+                let failed = calls.iter().any(|call| matches!(call.answer, Answer::Failed(_)));
+                calls.iter().for_each(|call| report::lock(&measurements).record(call, latency));
                 if failed {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }

@@ -107,7 +107,7 @@ impl Measurements {
             [0.5, 0.99, 0.999].map(|quantile| self.micros.value_at_quantile(quantile) as f64 / 1000.0);
         if args.json {
             let json = serde_json::json!({
-                "scenario": scenario, "accounts": args.accounts(), "concurrency": args.concurrency,
+                "scenario": scenario, "accounts": args.accounts(), "concurrency": args.concurrency(),
                 "seconds": self.elapsed.as_secs_f64(), "per_second": per_second,
                 "allowed": allowed, "refused": refused, "errors": errors, "errors_by_code": self.errors,
                 "p50_millis": p50, "p99_millis": p99, "p999_millis": p999, "verified": mismatches == 0,

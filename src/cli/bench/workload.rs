@@ -3,6 +3,7 @@
 use anyhow::{Context, ensure};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 
+use super::mix::{Mix, Scene};
 use super::report::{Call, Effect};
 use super::{Args, SETUP_CONCURRENCY};
 use crate::calling::{self, Connection, Status};
@@ -14,13 +15,17 @@ use crate::v1::transaction_service_client::TransactionServiceClient as Transacti
 use crate::v1::{self, operation::Operation};
 
 const OFFER: &str = "market_arrow";
-const CURRENCY: &str = "gold";
+pub const CURRENCY: &str = "gold";
+pub const CHARACTER: &str = "c1";
+const REQUESTS_PER_BATCH: usize = 100;
 const WORN: &str = "leather_vest";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Scenario {
     /// TryConsumeAction
     Consume,
+    /// The same through Batch, 100 to a call. Each counts as one
+    Batch,
     /// CanUseAction
     Check,
     /// RedeemOffer: a limit, gold and an item
@@ -29,6 +34,8 @@ pub enum Scenario {
     Trade,
     /// WearItems, on one item among many
     Wear,
+    /// Every kind of operation, in the proportions of a game. Needs an admin key
+    Mix,
     /// The time from a consume's reply to its delta
     Watch,
     /// A health check, which touches no database: the floor under the rest
@@ -38,44 +45,70 @@ pub enum Scenario {
 pub struct Workload {
     scenario: Scenario,
     accounts: u32,
+    callers: u32,
     character: String,
     tag: String,
     price: i64,
     /// For wear: each account's items.
     items: Vec<Vec<String>>,
+    mix: Mix,
 }
 
 /// One sequence of calls. A trader carries an item from each account to the next.
 pub struct Caller {
-    connection: Connection,
+    /// Each call takes one of them at random.
+    connections: Vec<Connection>,
+    number: u32,
     holder: u32,
     item_id: String,
+    scene: Scene,
 }
 
-fn execute(operations: impl IntoIterator<Item = Operation>) -> v1::ExecuteRequest {
+impl Caller {
+    /// Whether stopping here would leave an episode half played.
+    pub fn must_go_on(&self) -> bool {
+        !self.scene.is_over()
+    }
+
+    fn connection(&self) -> Connection {
+        self.connections[rand::random_range(0..self.connections.len())].clone()
+    }
+}
+
+pub fn account_id(account: u32) -> String {
+    format!("bench-{account}")
+}
+
+pub fn execute(operations: impl IntoIterator<Item = Operation>) -> v1::ExecuteRequest {
     let operations = operations.into_iter().map(|operation| v1::Operation { operation: Some(operation) }).collect();
     v1::ExecuteRequest { operations, request_id: new_request_id(), ..Default::default() }
 }
 
 impl Workload {
     pub fn player(&self, account: u32) -> Option<v1::Player> {
-        Some(v1::Player { account_id: format!("bench-{account}"), character_id: self.character.clone(), claim: 0 })
+        Some(v1::Player { account_id: account_id(account), character_id: self.character.clone(), claim: 0 })
     }
 
     pub async fn prepare(args: &Args, connection: &Connection) -> anyhow::Result<Self> {
         let (scenario, accounts) = (args.scenario, args.accounts());
-        let character = if scenario == Scenario::Wear { format!("wear-{}", args.items) } else { "c1".to_owned() };
+        let character = if scenario == Scenario::Wear { format!("wear-{}", args.items) } else { CHARACTER.to_owned() };
         let mut workload = Self {
             scenario,
             accounts,
+            callers: args.concurrency(),
             character,
             tag: args.tag.clone().unwrap_or_default(),
             price: 0,
             items: Vec::new(),
+            mix: Mix::default(),
         };
         match scenario {
             Scenario::Health => {}
-            Scenario::Consume | Scenario::Check | Scenario::Watch => {
+            Scenario::Mix => {
+                ensure!(accounts / 2 >= workload.callers, "the mix needs at least 2 accounts for each call in flight");
+                workload.mix = Mix::new(args.first_release)?;
+            }
+            Scenario::Consume | Scenario::Batch | Scenario::Check | Scenario::Watch => {
                 if args.tag.is_none() {
                     let request =
                         v1::ListUsageRequest { player: workload.player(0), page_size: 1000, ..Default::default() };
@@ -111,12 +144,14 @@ impl Workload {
     /// Gives new accounts their rows, as the baseline has them, before anything is measured.
     pub async fn seed(&self, connection: &Connection, accounts: &[u32]) -> Result<(), Status> {
         let operation = |account: &u32| match self.scenario {
-            Scenario::Purchase | Scenario::Trade => Operation::AdjustBalance(v1::AdjustBalanceRequest {
-                player: self.player(*account),
-                currency_id: CURRENCY.into(),
-                amount: 100_000_000,
-                ..Default::default()
-            }),
+            Scenario::Purchase | Scenario::Trade | Scenario::Mix => {
+                Operation::AdjustBalance(v1::AdjustBalanceRequest {
+                    player: self.player(*account),
+                    currency_id: CURRENCY.into(),
+                    amount: 100_000_000,
+                    ..Default::default()
+                })
+            }
             _ => Operation::TryConsumeAction(self.consume(*account, String::new())),
         };
         let bar = progress("preparing", Some(accounts.len() as u64));
@@ -171,15 +206,16 @@ impl Workload {
         }
     }
 
-    pub async fn caller(&self, connection: Connection, number: u32) -> Result<Caller, Status> {
-        let (holder, mut item_id) = (number % self.accounts, String::new());
+    pub async fn caller(&self, connections: Vec<Connection>, number: u32) -> Result<Caller, Status> {
+        let holder = number % self.accounts;
+        let mut caller = Caller { connections, number, holder, item_id: String::new(), scene: Scene::default() };
         if self.scenario == Scenario::Trade {
             let request = execute([self.enlarge_bag(holder), self.create(holder, "iron_sword", 1)]);
-            let results = Transactions::new(connection.clone()).execute(request).await?.into_inner().results;
-            item_id =
+            let results = Transactions::new(caller.connection()).execute(request).await?.into_inner().results;
+            caller.item_id =
                 results.into_iter().flat_map(|result| result.items).map(|item| item.item_id).next().unwrap_or_default();
         }
-        Ok(Caller { connection, holder, item_id })
+        Ok(caller)
     }
 
     pub fn consume(&self, account: u32, request_id: String) -> v1::TryConsumeActionRequest {
@@ -192,10 +228,13 @@ impl Workload {
         }
     }
 
-    pub async fn call(&self, caller: &mut Caller) -> Call {
-        let (account, connection) = (rand::random_range(0..self.accounts), caller.connection.clone());
+    /// Makes one call, and returns what came of each of its requests.
+    pub async fn call(&self, caller: &mut Caller) -> Vec<Call> {
+        let (account, connection) = (rand::random_range(0..self.accounts), caller.connection());
         let (player, request_id) = (self.player(account), new_request_id());
-        match self.scenario {
+        let call = match self.scenario {
+            Scenario::Batch => return self.consume_in_batch(connection).await,
+            Scenario::Mix => self.play(caller).await,
             Scenario::Health => Call { effects: Vec::new(), answer: calling::is_serving(connection).await.into() },
             Scenario::Consume | Scenario::Watch => Call::on_one_account(
                 account,
@@ -243,7 +282,35 @@ impl Workload {
                 )
             }
             Scenario::Trade => self.trade(caller).await,
+        };
+        vec![call]
+    }
+
+    async fn consume_in_batch(&self, connection: Connection) -> Vec<Call> {
+        let accounts = Vec::from_iter((0..REQUESTS_PER_BATCH).map(|_| rand::random_range(0..self.accounts)));
+        let consume = |account: &u32| execute([Operation::TryConsumeAction(self.consume(*account, String::new()))]);
+        let request = v1::BatchRequest { requests: accounts.iter().map(consume).collect(), brief: false };
+        let reply = Transactions::new(connection).batch(request).await;
+        let allowed = |index: usize| {
+            let result = reply.as_ref().map_err(Status::clone)?.get_ref().results.get(index);
+            match result {
+                Some(v1::BatchResult { response: Some(response), .. }) => Ok(response.allowed),
+                Some(v1::BatchResult { error: Some(error), .. }) => Err(Status::new(error.code.into(), &error.message)),
+                _ => Err(Status::unknown("the reply has no result for this request")),
+            }
+        };
+        accounts.iter().enumerate().map(|(index, account)| Call::on_one_account(*account, 1, allowed(index))).collect()
+    }
+
+    /// Each caller has accounts of its own, so that no episode upsets another.
+    async fn play(&self, caller: &mut Caller) -> Call {
+        if caller.scene.is_over() {
+            let share = self.accounts / self.callers;
+            let (first, me) = (caller.number * share, rand::random_range(0..share));
+            caller.scene = self.mix.begin(first + me, first + (me + rand::random_range(1..share)) % share);
         }
+        let connection = caller.connection();
+        caller.scene.play_step(connection).await
     }
 
     async fn trade(&self, caller: &mut Caller) -> Call {
@@ -264,8 +331,7 @@ impl Workload {
             ..Default::default()
         };
         let request = execute([Operation::TransferItem(item), Operation::TransferCurrency(gold)]);
-        let allowed =
-            Transactions::new(caller.connection.clone()).execute(request).await.map(|it| it.get_ref().allowed);
+        let allowed = Transactions::new(caller.connection()).execute(request).await.map(|it| it.get_ref().allowed);
         if matches!(allowed, Ok(true)) {
             caller.holder = buyer;
         }
@@ -277,13 +343,13 @@ impl Workload {
     pub async fn stored(&self, connection: Connection, account: u32) -> Result<i64, Status> {
         let player = self.player(account);
         Ok(match self.scenario {
-            Scenario::Consume | Scenario::Check | Scenario::Watch | Scenario::Health => {
+            Scenario::Consume | Scenario::Batch | Scenario::Check | Scenario::Watch | Scenario::Health => {
                 let reply = Limits::new(connection)
                     .get_usage(v1::GetUsageRequest { player, action_tag: self.tag.clone() })
                     .await?;
                 reply.into_inner().usage.map_or(0, |usage| usage.used_count)
             }
-            Scenario::Purchase | Scenario::Trade => {
+            Scenario::Purchase | Scenario::Trade | Scenario::Mix => {
                 let reply = Inventory::new(connection)
                     .list_balances(v1::ListBalancesRequest { player, ..Default::default() })
                     .await?;

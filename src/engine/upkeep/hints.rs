@@ -1,4 +1,4 @@
-//! Tells other replicas which accounts have new entries, and hears the same from them.
+//! Tells other replicas which accounts have changed, and hears the same from them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +29,7 @@ pub async fn hear(engine: Arc<Engine>, replica: String) {
         match engine.shared.store.listen().await {
             Ok(mut listener) => {
                 while let Ok(Ok(accounts)) = timeout(LISTENER_SILENCE, listener.next(&replica)).await {
+                    engine.shared.memory.forget(&accounts);
                     engine.shared.hub.wake(&accounts);
                 }
             }

@@ -27,6 +27,8 @@ pub async fn run(engine: Arc<Engine>) {
             known_trouble = trouble;
         }
         metrics::gauge!("tallykeep_queue_depth").set(engine.lanes.queued() as f64);
+        metrics::gauge!("tallykeep_remembered_bytes").set(engine.shared.memory.bytes() as f64);
+        engine.shared.memory.forget_old();
         engine.shared.large_accounts.forget_old();
         tokio::time::sleep(INTERVAL).await;
     }

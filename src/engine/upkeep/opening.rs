@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::engine::batch::LOCK_TIMEOUT;
+use crate::engine::committer::LOCK_TIMEOUT;
 use crate::rules::AccountId;
 use crate::store::{self, Connection, Store};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Shared};
 use crate::rules::economy::{Bucket, Granularity};
 use crate::rules::{AccountId, DAY_MILLIS};
 use crate::store::{self, Connection};
@@ -18,13 +18,14 @@ const STEP_PAUSE: Duration = Duration::from_millis(15);
 pub async fn run(engine: Arc<Engine>, retention: Duration) {
     loop {
         sleep(engine.shared.options.retention_interval).await;
-        if let Err(error) = pass(&mut engine.shared.store.connection(), retention).await {
+        if let Err(error) = pass(&engine.shared, retention).await {
             tracing::warn!(%error, "journal retention stopped short, and will try again");
         }
     }
 }
 
-async fn pass(connection: &mut Connection, retention: Duration) -> store::Result<()> {
+async fn pass(shared: &Shared, retention: Duration) -> store::Result<()> {
+    let connection = &mut shared.store.connection();
     let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
     let now_millis = connection.now_millis().await?;
     let cutoff_millis = now_millis.saturating_sub(retention_millis);
@@ -32,7 +33,7 @@ async fn pass(connection: &mut Connection, retention: Duration) -> store::Result
     while connection.prune_feed(cutoff_millis).await? {
         sleep(STEP_PAUSE).await;
     }
-    prune_journal(connection, cutoff_millis).await?;
+    prune_journal(shared, connection, cutoff_millis).await?;
     while connection.prune_rankings(Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis).await? {
         sleep(STEP_PAUSE).await;
     }
@@ -44,7 +45,7 @@ async fn pass(connection: &mut Connection, retention: Duration) -> store::Result
 }
 
 /// Walks the accounts in order, which needs no index on time that every write would pay for.
-async fn prune_journal(connection: &mut Connection, cutoff_millis: i64) -> store::Result<()> {
+async fn prune_journal(shared: &Shared, connection: &mut Connection, cutoff_millis: i64) -> store::Result<()> {
     let mut after = None;
     loop {
         let mut accounts = connection.accounts_after(after.as_ref(), ACCOUNTS_PER_STEP).await?;
@@ -52,7 +53,7 @@ async fn prune_journal(connection: &mut Connection, cutoff_millis: i64) -> store
             return Ok(());
         }
         for some in connection.accounts_with_old_entries(&accounts, cutoff_millis).await?.chunks(ACCOUNTS_PER_PRUNE) {
-            prune(connection, some.to_vec(), cutoff_millis).await?;
+            prune(shared, connection, some.to_vec(), cutoff_millis).await?;
         }
         after = accounts.pop();
         sleep(STEP_PAUSE).await;
@@ -60,9 +61,17 @@ async fn prune_journal(connection: &mut Connection, cutoff_millis: i64) -> store
 }
 
 /// Prunes the accounts until each has no old entry left, or is found in use.
-async fn prune(connection: &mut Connection, mut accounts: Vec<AccountId>, cutoff_millis: i64) -> store::Result<()> {
+async fn prune(
+    shared: &Shared,
+    connection: &mut Connection,
+    mut accounts: Vec<AccountId>,
+    cutoff_millis: i64,
+) -> store::Result<()> {
     while !accounts.is_empty() {
         let pruned = connection.prune(&accounts, cutoff_millis).await?;
+        // What any replica remembers of them would now fail its check.
+        shared.memory.forget(&pruned);
+        shared.hub.changed(pruned.clone());
         accounts = connection.accounts_with_old_entries(&pruned, cutoff_millis).await?;
     }
     Ok(())

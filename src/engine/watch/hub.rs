@@ -109,11 +109,11 @@ impl Hub {
     }
 
     /// Wakes this replica's watchers, and queues hints for the others'.
-    pub fn committed<'a>(&self, accounts: impl Iterator<Item = &'a AccountId> + Clone) {
-        self.wake(accounts.clone());
+    pub fn changed(&self, accounts: Vec<AccountId>) {
+        self.wake(&accounts);
         let mut unannounced = lock(&self.unannounced);
         if unannounced.len() < MAX_UNANNOUNCED {
-            unannounced.extend(accounts.cloned());
+            unannounced.extend(accounts);
         }
         if !unannounced.is_empty() {
             self.announce.notify_one();

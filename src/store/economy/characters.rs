@@ -13,7 +13,8 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
         .query(
             "saved_characters",
             "insert into characters (created_millis, account_id, character_id)
-             select ?, * from unnest(?::text[], ?::text[]) on conflict (account_id, character_id) do nothing",
+             select ?, * from unnest(?::text[], ?::text[]) where exists (table may_write)
+             on conflict (account_id, character_id) do nothing",
         )
         .bind(time_millis)
         .column(&characters, |(account, _)| account.as_str())

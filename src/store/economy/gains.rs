@@ -21,7 +21,8 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
         .query(
             "saved_gains",
             "insert into gains (hour_millis, account_id, kind, thing, gained, lost)
-             select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])",
+             select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])
+             where exists (table may_write)",
         )
         .bind(Bucket::at(Granularity::Hour, time_millis).start_millis)
         .column(&gains, |(whose, _)| whose.account.as_str())

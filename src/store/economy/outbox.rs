@@ -74,7 +74,7 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, time_millis: i64, books: &
             "saved_outbox",
             "insert into outbox (turn, outbox_id, time_millis, account_ids, sequences, moves_goods,
                                  kinds, things, operations, offers, loot_tables, sources, sinks)
-             values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?::text[]::numeric[], ?::text[]::numeric[])",
+             select ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?::text[]::numeric[], ?::text[]::numeric[] where exists (table may_write)",
         )
         .bind(turn)
         .bind(Uuid::now_v7())

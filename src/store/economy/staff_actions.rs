@@ -20,7 +20,8 @@ pub(super) fn save(actions: &[StaffAction], write: &mut Write) {
              select time_millis, action_id, caller, account_id, character_id, request_id,
                     string_to_array(operations, ' '), details, reason
              from unnest(?::bigint[], ?::uuid[], ?::text[], ?::text[], ?::text[], ?::text[], ?::text[], ?::text[], ?::text[])
-                 action (time_millis, action_id, caller, account_id, character_id, request_id, operations, details, reason)",
+                 action (time_millis, action_id, caller, account_id, character_id, request_id, operations, details, reason)
+             where exists (table may_write)",
         )
         .column(actions, |it| it.time_millis)
         .column(actions, |_| Uuid::now_v7())
@@ -86,9 +87,9 @@ impl Connection {
     /// For what is not on the write path. It belongs in the transaction that does it.
     pub async fn log_staff_action(&mut self, action: StaffAction) -> Result<()> {
         self.check_commits_finish().await?;
-        let mut write = Write::default();
+        let mut write = Write::unconditional();
         save(&[action], &mut write);
-        write.run(self).await
+        write.run(self).await.map(drop)
     }
 
     /// Newest first. Each filter has a text of its own, since a statement keeps one plan and so one index.

@@ -44,6 +44,14 @@ const LOAD_DUE: &str = "
         select items from items where account_id = wanted.account_id and due_millis <= now_millis offset 0
     ) found";
 
+/// This is no table's row, so it travels as JSON.
+const LOAD_NEXT_DUE: &str = "
+    select json_build_object('account_id', account_id, 'due_millis', due_millis)
+    from unnest(?::text[]) wanted (account_id), lateral (
+        select due_millis from items where account_id = wanted.account_id and due_millis > now_millis
+        order by account_id, due_millis limit 1
+    ) next";
+
 /// A filter that is null lets all through, except that sold items must be asked for.
 const LOAD_PAGE: &str = "
     select found.items
@@ -71,13 +79,14 @@ const LOAD_SLOTS: &str = "
 
 const REMOVE: &str = "
     delete from items using unnest(?::text[], ?::uuid[]) gone (account_id, item_id)
-    where items.account_id = gone.account_id and items.item_id = gone.item_id";
+    where items.account_id = gone.account_id and items.item_id = gone.item_id and exists (table may_write)";
 
 const SAVE: &str = "
     insert into items (account_id, item_id, character_id, container_id, slot, definition_id,
                        count, version, due_millis, pieces)
     select * from unnest(?::text[], ?::uuid[], ?::text[], ?::text[], ?::integer[], ?::text[],
                          ?::bigint[], ?::bigint[], ?::bigint[], ?::text[]::jsonb[])
+    where exists (table may_write)
     on conflict (account_id, item_id) do update
     set character_id = excluded.character_id, container_id = excluded.container_id, slot = excluded.slot,
         count = excluded.count, version = excluded.version, due_millis = excluded.due_millis, pieces = excluded.pieces";
@@ -98,6 +107,7 @@ impl Table for Items {
 
         let wanted = load.take(|part| (*part == Part::DueItems).then_some(()));
         load.query::<ItemRow>(LOAD_DUE).column(&wanted, |it| it.account);
+        load.query::<Json<NextDue>>(LOAD_NEXT_DUE).column(&wanted, |it| it.account);
 
         let wanted = load.take(|part| if let Part::ItemPage(page) = part { Some(page) } else { None });
         load.query::<ItemRow>(LOAD_PAGE)
@@ -216,6 +226,19 @@ impl LoadedRow for Json<ContainerSlots> {
         let key = ContainerKey { holder: character_id, container: container_id };
         let taken = slots.into_iter().zip(item_ids).map(|(slot, id)| TakenSlot { slot, item: ItemId(id) });
         state.account_mut(&account_id).rows.slots.insert(key, taken.collect());
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+struct NextDue {
+    account_id: AccountId,
+    due_millis: i64,
+}
+
+impl LoadedRow for Json<NextDue> {
+    fn put_into(self, state: &mut State) -> Result<()> {
+        state.account_mut(&self.account_id).next_due_millis = Some(self.due_millis);
         Ok(())
     }
 }

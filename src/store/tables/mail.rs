@@ -49,11 +49,13 @@ const LOAD_OUTLINES: &str = "
 
 const REMOVE: &str = "
     delete from mail using unnest(?::text[], ?::uuid[], ?::boolean[]) gone (account_id, mail_id, is_senders)
-    where mail.account_id = gone.account_id and mail.mail_id = gone.mail_id and mail.is_senders = gone.is_senders";
+    where mail.account_id = gone.account_id and mail.mail_id = gone.mail_id and mail.is_senders = gone.is_senders
+      and exists (table may_write)";
 
 const SAVE: &str = "
     insert into mail (account_id, mail_id, is_senders, character_id, kind, due_millis, letter)
     select * from unnest(?::text[], ?::uuid[], ?::boolean[], ?::text[], ?::text[], ?::bigint[], ?::text[]::jsonb[])
+    where exists (table may_write)
     on conflict (account_id, mail_id, is_senders) do update
     set character_id = excluded.character_id, kind = excluded.kind, due_millis = excluded.due_millis,
         letter = excluded.letter";

@@ -29,7 +29,7 @@ const LOAD_ALL: &str = "
 
 const SAVE: &str = "
     insert into tallies (account_id, character_id, kind, name, value)
-    select * from unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::bigint[])
+    select * from unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::bigint[]) where exists (table may_write)
     on conflict (account_id, character_id, kind, name) do update set value = excluded.value";
 
 pub struct Tallies;

@@ -37,6 +37,7 @@ const SAVE: &str = "
                         last_used_millis, epoch, count_id, override_max_uses, override_until_millis, extras)
     select * from unnest(?::text[], ?::text[], ?::text[], ?::bigint[], ?::bigint[], ?::bigint[],
                          ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::text[]::jsonb[])
+    where exists (table may_write)
     on conflict (account_id, character_id, action_tag) do update
     set used_count = excluded.used_count, reset_key = excluded.reset_key,
         window_end_millis = excluded.window_end_millis, last_used_millis = excluded.last_used_millis,
