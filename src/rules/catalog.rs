@@ -96,7 +96,7 @@ fn find<'a, T>(all: &'a BTreeMap<Name, T>, kind: &'static str, id: &Name) -> Res
 
 impl Catalog {
     pub fn limit(&self, tag: &Tag) -> Result<(&TagKey, &Limit), Mistake> {
-        self.limits.get_key_value(&tag.key()).ok_or_else(|| Mistake::unknown("action tag", tag))
+        tag.find_in(&self.limits).ok_or_else(|| Mistake::unknown("action tag", tag))
     }
 
     /// A stored tag as the catalog spells it, or in lower case if the catalog no longer has it.

@@ -44,6 +44,8 @@ pub(super) fn allow(request: &Request, draft: Draft, notes: Vec<Note>) -> Verdic
             let account = account.as_str();
             return Verdict::Bug(format!("operation {operation_index} changed {account:?}, which is no party to it"));
         };
+        // Most steps have one change, and a change is large.
+        step.changes.reserve_exact(usize::from(step.changes.is_empty()));
         step.changes.push(change);
     }
     Verdict::Allowed(entries.into_iter().map(Arc::new).collect())

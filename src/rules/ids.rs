@@ -1,7 +1,10 @@
 //! Ids, tags and amounts, checked once where they enter.
 
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fmt;
 
+use arrayvec::ArrayString;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, StrExt};
 use uuid::Uuid;
@@ -100,6 +103,23 @@ impl AccountId {
 impl Tag {
     pub fn key(&self) -> TagKey {
         TagKey(self.0.to_lowercase_smolstr())
+    }
+
+    /// Looks its key up. For a tag in ASCII, that allocates nothing.
+    pub fn find_in<'m, V>(&self, map: &'m BTreeMap<TagKey, V>) -> Option<(&'m TagKey, &'m V)> {
+        match ArrayString::<MAX_TAG_BYTES>::from(self.as_str()) {
+            Ok(mut key) if key.is_ascii() => {
+                key.make_ascii_lowercase();
+                map.get_key_value(key.as_str())
+            }
+            _ => map.get_key_value(&self.key()),
+        }
+    }
+}
+
+impl Borrow<str> for TagKey {
+    fn borrow(&self) -> &str {
+        self.as_str()
     }
 }
 

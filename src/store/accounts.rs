@@ -69,7 +69,7 @@ struct AccountRow {
     stamp: i32,
     pruned_stamp: i32,
     erased: bool,
-    account_id: String,
+    account_id: AccountId,
     created_millis: i64,
     turn: i64,
 }
@@ -100,7 +100,7 @@ impl<'r> Decode<'r, Postgres> for AccountRow {
 
 impl LoadedRow for AccountRow {
     fn put_into(self, state: &mut State) -> Result<()> {
-        let account = state.account_mut(&AccountId::trusted(&self.account_id));
+        let account = state.account_mut(&self.account_id);
         account.head = Position { sequence: self.sequence, stamp: self.stamp };
         account.pruned = Position { sequence: self.pruned_sequence, stamp: self.pruned_stamp };
         account.erased = self.erased;

@@ -16,6 +16,7 @@ mod error;
 mod forecast;
 mod health;
 pub mod hints;
+mod ids;
 pub mod journal;
 mod json;
 mod load;

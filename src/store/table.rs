@@ -67,26 +67,27 @@ type ColumnReader = fn(&PgRow, usize, &mut State) -> Result<()>;
 pub struct Load<'a> {
     statement: Statement,
     readers: Vec<ColumnReader>,
-    needs: &'a [Need],
-    needs_taken: usize,
+    /// Those that no query has taken yet.
+    needs: Vec<&'a Need>,
 }
 
 impl<'a> Load<'a> {
     /// `clock` must define the table `clock`, whose `now_millis` the queries may use. `needs` are sorted.
     pub fn new(mut clock: Statement, needs: &'a [Need]) -> Self {
         clock.sql("select clock.*");
-        Self { statement: clock, readers: Vec::new(), needs, needs_taken: 0 }
+        Self { statement: clock, readers: Vec::new(), needs: needs.iter().collect() }
     }
 
     /// The needs that `pick` recognises. The caller must add a query for them.
     pub fn take<T>(&mut self, pick: impl Fn(&'a Part) -> Option<T>) -> Vec<Wanted<'a, T>> {
         let mut wanted = Vec::new();
-        for need in self.needs {
-            if let Some(part) = pick(&need.part) {
+        self.needs.retain(|need| match pick(&need.part) {
+            Some(part) => {
                 wanted.push(Wanted { account: need.account.as_str(), part });
+                false
             }
-        }
-        self.needs_taken += wanted.len();
+            None => true,
+        });
         wanted
     }
 
@@ -116,7 +117,7 @@ impl<'a> Load<'a> {
 
     pub async fn run(mut self, connection: &mut Connection, state: &mut State) -> Result<Circumstances> {
         // Rules would take a part that nobody loaded for one that is absent.
-        if self.needs_taken != self.needs.len() {
+        if !self.needs.is_empty() {
             return Err(Error::Failed("the rules asked for a part that no table loads".to_owned()));
         }
         let sent = Instant::now();

@@ -8,13 +8,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::report::{Answer, Call, Effect};
-use super::workload::{CHARACTER, CURRENCY, account_id, execute};
+use super::workload::{CHARACTER, account_id, execute};
 use crate::calling::{self, Connection, Status};
 use crate::client::new_request_id;
 use crate::v1::{self, transaction_service_client::TransactionServiceClient as Transactions};
-
-/// More than any step moves.
-const MAX_GOLD_OF_A_STEP: i64 = 1000;
 
 /// An operation's name, and its fields.
 type Step = BTreeMap<String, Map<String, Value>>;
@@ -70,15 +67,11 @@ impl Scene {
         let call = match reply.map(tonic::Response::into_inner) {
             Ok(reply) => {
                 self.learn(&reply);
-                Call { effects: self.gold_moved_by(&reply), answer: Ok(reply.allowed).into() }
+                Call { effects: self.entries_of(&reply), answer: Ok(reply.allowed).into() }
             }
             Err(status) => {
-                let either_way =
-                    |account| [-MAX_GOLD_OF_A_STEP, MAX_GOLD_OF_A_STEP].map(|delta| Effect { account, delta });
-                Call {
-                    effects: [self.me, self.other].into_iter().flat_map(either_way).collect(),
-                    answer: Answer::Failed(status),
-                }
+                let effects = [self.me, self.other].map(|account| Effect { account, delta: 1 });
+                Call { effects: effects.into(), answer: Answer::Failed(status) }
             }
         };
         if !matches!(call.answer, Answer::Allowed) {
@@ -130,17 +123,15 @@ impl Scene {
         }
     }
 
-    fn gold_moved_by(&self, reply: &v1::ExecuteResponse) -> Vec<Effect> {
-        let mut effects = Vec::new();
-        for movement in reply.results.iter().flat_map(|result| &result.movements) {
-            if let Some(owner) = &movement.owner
-                && owner.character_id == CHARACTER
-                && movement.currency_id == CURRENCY
-            {
-                let account = if owner.account_id == account_id(self.me) { self.me } else { self.other };
-                effects.push(Effect { account, delta: movement.delta });
-            }
+    /// The journal entries that the step left. The end of a letter writes to both of its accounts, and names one.
+    fn entries_of(&self, reply: &v1::ExecuteResponse) -> Vec<Effect> {
+        let mut written = Vec::from_iter(reply.sequences.iter().map(|it| &it.account_id));
+        for result in &reply.results {
+            let letters = result.removed_mail.iter().map(|it| &it.owner).chain(result.mail.iter().map(|it| &it.owner));
+            let owners = letters.chain(result.sent_mail.iter().map(|it| &it.owner));
+            written.extend(owners.flatten().map(|owner| &owner.account_id));
         }
-        effects
+        let accounts = [self.me, self.other].into_iter().filter(|account| written.contains(&&account_id(*account)));
+        accounts.map(|account| Effect { account, delta: 1 }).collect()
     }
 }

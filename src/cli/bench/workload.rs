@@ -15,7 +15,7 @@ use crate::v1::transaction_service_client::TransactionServiceClient as Transacti
 use crate::v1::{self, operation::Operation};
 
 const OFFER: &str = "market_arrow";
-pub const CURRENCY: &str = "gold";
+const CURRENCY: &str = "gold";
 pub const CHARACTER: &str = "c1";
 const REQUESTS_PER_BATCH: usize = 100;
 const WORN: &str = "leather_vest";
@@ -339,7 +339,7 @@ impl Workload {
         Call { effects, answer: allowed.into() }
     }
 
-    /// The number that the scenario's calls change: uses, gold, or the sum of item versions.
+    /// The number that the scenario's calls change: uses, gold, entries, or the sum of item versions.
     pub async fn stored(&self, connection: Connection, account: u32) -> Result<i64, Status> {
         let player = self.player(account);
         Ok(match self.scenario {
@@ -349,7 +349,11 @@ impl Workload {
                     .await?;
                 reply.into_inner().usage.map_or(0, |usage| usage.used_count)
             }
-            Scenario::Purchase | Scenario::Trade | Scenario::Mix => {
+            Scenario::Mix => {
+                let request = v1::ListBalancesRequest { player, ..Default::default() };
+                Inventory::new(connection).list_balances(request).await?.get_ref().sequence
+            }
+            Scenario::Purchase | Scenario::Trade => {
                 let reply = Inventory::new(connection)
                     .list_balances(v1::ListBalancesRequest { player, ..Default::default() })
                     .await?;

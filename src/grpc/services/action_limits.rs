@@ -34,11 +34,11 @@ impl ActionLimitService for Api {
         let About { caller, player, request } = about(request, |it| &it.player)?;
         let (tag, amount) = (parse::tag(&request.action_tag)?, Amount::parse("amount", request.amount)?);
         self.answer(&caller, |draft| {
-            let standing = limits::standing(draft, &player, &tag)?;
+            let (standing, obstacle) = limits::check(draft, &player, &tag, amount.get())?;
             let refusal = if draft.account(&player.account)?.erased {
                 Some(Refusal::account_erased(&player.account))
             } else {
-                limits::obstacle(draft, &player, &tag, amount.get())?.map(|refusal| refusal.blaming(&player))
+                obstacle.map(|refusal| refusal.blaming(&player))
             };
             Ok(v1::CanUseActionResponse {
                 allowed: refusal.is_none(),

@@ -44,6 +44,12 @@ pub fn standing(draft: &Draft, player: &Player, tag: &Tag) -> Ruling<Standing> {
     Ok(row.count.standing(&row.owner))
 }
 
+/// [`standing`] and [`obstacle`], from one look.
+pub fn check(draft: &Draft, player: &Player, tag: &Tag, uses: i64) -> Ruling<(Standing, Option<Refusal>)> {
+    let row = Row::find(draft, player, tag)?;
+    Ok((row.count.standing(&row.owner), row.obstacle(uses)))
+}
+
 /// Why `uses` cannot be spent now, if they cannot.
 pub fn obstacle(draft: &Draft, player: &Player, tag: &Tag, uses: i64) -> Ruling<Option<Refusal>> {
     Ok(Row::find(draft, player, tag)?.obstacle(uses))

@@ -13,7 +13,7 @@ use crate::rules::kinds::usages::{UsageChange, UsageKey};
 use crate::rules::kinds::{Effect, Kind, Part};
 use crate::rules::limits::{Extras, Override, Usage};
 use crate::rules::state::State;
-use crate::rules::{AccountId, Holder, TagKey};
+use crate::rules::{AccountId, TagKey};
 use crate::store::error::Result;
 use crate::store::json;
 use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write, has_columns_beyond};
@@ -110,9 +110,8 @@ impl<'r> Decode<'r, Postgres> for UsageRow {
     fn decode(value: PgValueRef<'r>) -> std::result::Result<Self, BoxDynError> {
         let has_extras = has_columns_beyond(&value, COLUMNS_OF_THE_FIRST_RELEASE)?;
         let mut row = PgRecordDecoder::new(value)?;
-        let account = AccountId::trusted(&row.try_decode::<String>()?);
-        let holder = Holder::from_character_id(&row.try_decode::<String>()?);
-        let tag = TagKey::trusted(&row.try_decode::<String>()?);
+        let account = row.try_decode()?;
+        let key = UsageKey { holder: row.try_decode()?, tag: row.try_decode()? };
         let mut usage = Usage {
             used: row.try_decode()?,
             reset_key: row.try_decode()?,
@@ -127,7 +126,7 @@ impl<'r> Decode<'r, Postgres> for UsageRow {
         if has_extras {
             usage.extras = row.try_decode::<Option<Json<Extras>>>()?.map(|json| json.0).unwrap_or_default();
         }
-        Ok(Self { account, key: UsageKey { holder, tag }, usage })
+        Ok(Self { account, key, usage })
     }
 }
 
