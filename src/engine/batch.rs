@@ -12,8 +12,7 @@ use crate::rules::journal::Entry;
 use crate::rules::kinds::Part;
 use crate::rules::state::{Need, State};
 use crate::rules::weight::HEAVY;
-use crate::store::service::Circumstances;
-use crate::store::{self, Commit, Connection};
+use crate::store::{self, Circumstances, Commit, Connection};
 
 /// Once a batch has made this many changes, its other requests wait for the next.
 const MAX_CHANGES: usize = 20_000;

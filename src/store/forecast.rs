@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::service::Circumstances;
+use super::circumstances::Circumstances;
 
 /// The database's clock is taken to gain on ours by at most one part in this many.
 const DRIFT_DIVISOR: u32 = 5000;

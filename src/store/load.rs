@@ -1,8 +1,8 @@
 //! Loads whatever the rules asked for in one statement, and so as of one instant.
 
+use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::Result;
-use super::service::Circumstances;
 use super::table::Load;
 use super::{accounts, journal, service, tables};
 use crate::rules::kinds::Part;

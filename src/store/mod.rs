@@ -8,6 +8,7 @@ mod accounts;
 pub mod broadcasts;
 pub mod catalog_files;
 pub mod catalogs;
+mod circumstances;
 mod codes;
 mod connection;
 pub mod economy;
@@ -40,6 +41,7 @@ mod upgrade;
 mod url;
 mod write;
 
+pub use circumstances::Circumstances;
 pub use connection::{Connection, SCAN_TIMEOUT};
 pub use error::{Error, Result};
 pub use pool::Pool;

@@ -1,7 +1,8 @@
 //! What a batch that holds no locks took to be so. Its write checks all of that, and does nothing if any is not.
 
+use super::circumstances::Circumstances;
 use super::connection::Connection;
-use super::service::{self, Circumstances};
+use super::service;
 use super::statement::Statement;
 use crate::rules::AccountId;
 use crate::rules::journal::{Link, Position};

@@ -3,6 +3,7 @@
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::Result;
 use super::session::Usage;
@@ -10,7 +11,6 @@ use super::statement::Statement;
 use super::upgrade::{self, RELEASE};
 use crate::rules::catalog::CatalogId;
 use crate::rules::mail::broadcasts::BroadcastsStamp;
-use crate::rules::state::State;
 
 /// Defines the table `clock`, whose one row is [`Circumstances`]. It reads `clock_timestamp()`, because `now()` would be
 /// the time before the wait for locks.
@@ -36,48 +36,20 @@ pub(super) fn clock(connection: &Connection) -> Statement {
     statement
 }
 
-/// All that a decision rests on which is in no account.
-#[derive(Clone, Copy)]
-pub struct Circumstances {
-    /// The game's time.
-    pub(super) now_millis: i64,
-    pub(super) real_micros: i64,
-    pub(super) clock_frozen_millis: Option<i64>,
-    pub(super) clock_offset_millis: i64,
-    pub(super) catalog: CatalogId,
-    broadcasts_stamp: BroadcastsStamp,
-    pub(super) finished_release: i32,
-}
-
-impl Circumstances {
-    /// From a row that has the columns of [`clock`].
-    pub(super) fn read(row: &PgRow) -> Result<Self> {
-        let finished_release = row.try_get("finished_release")?;
-        upgrade::check_release(finished_release)?;
-        Ok(Self {
-            now_millis: row.try_get("now_millis")?,
-            real_micros: row.try_get("real_micros")?,
-            clock_frozen_millis: row.try_get("clock_frozen_millis")?,
-            clock_offset_millis: row.try_get("clock_offset_millis")?,
-            catalog: CatalogId(row.try_get("catalog_id")?),
-            broadcasts_stamp: BroadcastsStamp(row.try_get("broadcasts_stamp")?),
-            finished_release,
-        })
-    }
-
-    /// What [`clock`] would give at another real time, if the row stayed as it is.
-    pub(super) fn at(self, real_micros: i64, has_test_clock: bool) -> Self {
-        let real_millis = real_micros / 1000;
-        let test_millis = self.clock_frozen_millis.unwrap_or(real_millis.saturating_add(self.clock_offset_millis));
-        Self { now_millis: if has_test_clock { test_millis } else { real_millis }, real_micros, ..self }
-    }
-
-    pub fn put_into(&self, state: &mut State) {
-        state.now_millis = self.now_millis;
-        state.catalog = self.catalog;
-        state.broadcasts_stamp = self.broadcasts_stamp;
-        state.upgrade_is_finished = self.finished_release == RELEASE;
-    }
+/// From a row that has the columns of [`clock`].
+pub(super) fn read_circumstances(row: &PgRow) -> Result<Circumstances> {
+    let finished_release = row.try_get("finished_release")?;
+    upgrade::check_release(finished_release)?;
+    Ok(Circumstances {
+        now_millis: row.try_get("now_millis")?,
+        real_micros: row.try_get("real_micros")?,
+        clock_frozen_millis: row.try_get("clock_frozen_millis")?,
+        clock_offset_millis: row.try_get("clock_offset_millis")?,
+        catalog: CatalogId(row.try_get("catalog_id")?),
+        broadcasts_stamp: BroadcastsStamp(row.try_get("broadcasts_stamp")?),
+        finished_release,
+        upgrade_is_finished: finished_release == RELEASE,
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -8,9 +8,9 @@ use sqlx::postgres::{PgConnectOptions, PgConnection};
 use sqlx::{AssertSqlSafe, ConnectOptions, Row};
 use tokio_rustls::rustls;
 
+use super::circumstances::Circumstances;
 use super::error::{Error, Result};
 use super::forecast::{Forecast, Reading};
-use super::service::Circumstances;
 use super::url::{DatabaseUrl, Wanted};
 
 const OLDEST_POSTGRES: u32 = 15;

@@ -5,10 +5,11 @@ use sqlx::postgres::{PgRow, PgValueRef};
 use sqlx::{Column, Decode, Postgres, Row, Type, TypeInfo};
 use tokio::time::Instant;
 
+use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::forecast::Reading;
-use super::service::Circumstances;
+use super::service::read_circumstances;
 use super::statement::Statement;
 use crate::rules::journal::Change;
 use crate::rules::kinds::{Kind, Part};
@@ -123,7 +124,7 @@ impl<'a> Load<'a> {
         let sent = Instant::now();
         let row = self.statement.sql(" from clock").rows(connection).await?.pop();
         let row = row.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
-        let found = Circumstances::read(&row)?;
+        let found = read_circumstances(&row)?;
         connection.store.learn(Reading { found, sent, received: Instant::now() });
         let first_array = row.len() - self.readers.len();
         for (column, read) in (first_array..).zip(self.readers) {
@@ -149,26 +150,33 @@ pub struct Write {
     /// It begins with the table `may_write`, which has one row or none.
     statement: Statement,
     is_guarded: bool,
+    /// One that would write whatever the guard said.
+    unguarded_query: Option<&'static str>,
 }
 
 impl Write {
     pub fn unconditional() -> Self {
-        Self { statement: Statement::new("with may_write as (select)"), is_guarded: false }
+        Self { statement: Statement::new("with may_write as (select)"), is_guarded: false, unguarded_query: None }
     }
 
     /// A write that happens whole or not at all. `guard` defines `may_write`.
     pub fn guarded_by(guard: Statement) -> Self {
-        Self { statement: guard, is_guarded: true }
+        Self { statement: guard, is_guarded: true, unguarded_query: None }
     }
 
     /// Adds a query under a name of its own. The caller binds its parameters.
     pub fn query(&mut self, name: &'static str, sql: &'static str) -> &mut Statement {
-        debug_assert!(!self.is_guarded || sql.contains("exists (table may_write)"), "{name} passes over the guard");
+        if self.is_guarded && !sql.contains("exists (table may_write)") {
+            self.unguarded_query = Some(name);
+        }
         self.statement.sql(", ").sql(name).sql(" as (").sql(sql).sql(")")
     }
 
     /// Returns whether it happened.
     pub async fn run(mut self, connection: &mut Connection) -> Result<bool> {
+        if let Some(name) = self.unguarded_query {
+            return Err(Error::Failed(format!("the query {name} passes over may_write")));
+        }
         Ok(!self.statement.sql(" select from may_write").rows(connection).await?.is_empty())
     }
 }

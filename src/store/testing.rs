@@ -27,7 +27,7 @@ impl TestDatabase {
         set_permissions(folder.path(), Permissions::from_mode(0o755)).unwrap();
         let binaries = std::env::var_os("PG_BINDIR");
         let postgres = Postgres::start(folder.path(), binaries.as_deref().map(Path::new), &[]).unwrap();
-        let options = Options { schema: None, timeout, test_clock: false, usage: Usage::Serving };
+        let options = Options { schema: None, timeout, test_clock: true, usage: Usage::Serving };
         let store = Store::new(&postgres.url("postgres"), options).unwrap();
         store.migrate().await.unwrap();
         Self { store, _postgres: postgres, _folder: folder }

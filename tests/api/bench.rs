@@ -3,17 +3,30 @@
 use crate::support::*;
 
 async fn bench(app: &App, scenario: &str, more: &[&str]) -> Output {
-    let small = ["--accounts", "5", "--concurrency", "4", "--seconds", "1", "--items", "10", "--rate", "50", "--json"];
+    let small = ["--accounts", "8", "--concurrency", "4", "--seconds", "1", "--items", "10", "--rate", "50", "--json"];
     app.cli(&[&["bench", scenario], &small[..], more].concat()).await
 }
 
 #[tokio::test]
 async fn every_scenario_runs_and_its_stored_counts_match() {
     let app = App::start().await;
-    for scenario in ["consume", "check", "purchase", "trade", "wear", "watch", "health"] {
-        let report: Value = serde_json::from_str(&bench(&app, scenario, &[]).await.ok()).unwrap();
-        like!(report, {"scenario": scenario, "verified": true, "errors": 0, "refused": 0});
+    let other = app.replica(&[("metrics_listen", "127.0.0.1:0")]).await;
+    for scenario in ["consume", "batch", "check", "purchase", "mix", "trade", "wear", "watch", "health"] {
+        let output = bench(&app, scenario, &["--second-endpoint", &other.address]).await.ok();
+        let report: Value = serde_json::from_str(&output).unwrap();
+        like!(report, {"scenario": scenario, "verified": true, "errors": 0});
         assert!(int(&report["allowed"]) > 0, "{report}");
+        // On so few accounts, the mix meets limits and cooldowns.
+        assert!(report["refused"] == 0 || scenario == "mix", "{report}");
+    }
+    assert!(other.metric("tallykeep_batch_size_count").await > 0.0);
+}
+
+#[test]
+fn the_mix_has_every_kind_of_operation() {
+    let mix = include_str!("../../src/cli/bench/mix.toml");
+    for kind in DESCRIPTORS.get_message_by_name("tallykeep.v1.Operation").unwrap().fields() {
+        assert!(mix.contains(&format!("{{ {} = ", kind.name())), "mix.toml lacks {}", kind.name());
     }
 }
 
@@ -21,7 +34,7 @@ async fn every_scenario_runs_and_its_stored_counts_match() {
 async fn refusals_are_counted_apart_and_a_count_that_was_lost_is_noticed() {
     let app = App::with("limits.Two = { max_uses = 2 }", &[]).await;
     let report: Value = serde_json::from_str(&bench(&app, "consume", &["--tag", "Two"]).await.ok()).unwrap();
-    assert!(int(&report["allowed"]) <= 5 && int(&report["refused"]) > 0, "{report}");
+    assert!(int(&report["allowed"]) <= 8 && int(&report["refused"]) > 0, "{report}");
     let forget = "create function forget() returns trigger language plpgsql as 'begin return old; end';
                   create trigger forget before update on usages for each row execute function forget()";
     app.database.execute(forget).await;

@@ -24,7 +24,8 @@ fn create_sword(moment: Kill, number: i64) -> Value {
 async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes_effect_once() {
     let app = App::start().await;
     let proxy = Proxy::start(&app.database).await;
-    let mut replica = Replica::serve(&proxy.url, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
+    let url = format!("{}&application_name=doomed", proxy.url);
+    let mut replica = Replica::serve(&url, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
     for moment in [Kill::BeforeCommit, Kill::WithCommitOnItsWay, Kill::AfterCommit] {
         let count_swords = format!("select count(*) from items where account_id like '{moment:?}-%'");
         let client = Client::clone(&replica);
@@ -57,7 +58,8 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
         } else {
             held.cut();
         }
-        until("the transaction has ended", async || app.database.sessions("backend_xid is not null").await == 0).await;
+        let of_the_dead = "application_name = 'doomed'";
+        until("its sessions have ended", async || app.database.sessions(of_the_dead).await == 0).await;
         let committed = moment != Kill::BeforeCommit;
         assert_eq!(app.database.number(&count_swords).await, if committed { 101 } else { 100 }, "{moment:?}");
 
@@ -189,7 +191,7 @@ async fn settling_returns_the_result_or_voids_the_id_for_good() {
 
 #[tokio::test]
 async fn a_row_that_cannot_be_read_fails_only_its_own_callers() {
-    let app = App::with("", &[("lanes", "1")]).await;
+    let app = App::with("", &[("lanes", "1"), ("remembered_mib", "0")]).await;
     let sword = app.player("bad").grant("iron_sword", 1).await;
     app.database.execute(r#"update items set pieces = '{"durability": "secret"}'"#).await;
     let wear = json!({"wear": [{"item_id": sword, "amount": 1}]});

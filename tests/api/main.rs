@@ -53,6 +53,7 @@ mod pieces;
 mod proxies;
 mod publishing;
 mod refills;
+mod remembering;
 mod replies;
 mod restoring;
 mod retry_errors;

@@ -10,7 +10,7 @@ use tonic::Status;
 
 use crate::history::{Call, Read, Refusal, Told};
 use crate::partings::{self, Parting};
-use crate::shared::Shared;
+use crate::shared::{REMEMBERER, Shared};
 use crate::support::*;
 use crate::time::{Moment, Span};
 use crate::workload::{Group, Plan, anybody};
@@ -26,6 +26,8 @@ pub struct Log {
 struct Caller {
     shared: Arc<Shared>,
     dice: StdRng,
+    /// The replica that its calls must go to for now.
+    route: Option<usize>,
 }
 
 enum Answer {
@@ -36,7 +38,7 @@ enum Answer {
 }
 
 pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
-    let mut caller = Caller { shared: Arc::clone(&shared), dice: StdRng::seed_from_u64(seed) };
+    let mut caller = Caller { shared: Arc::clone(&shared), dice: StdRng::seed_from_u64(seed), route: None };
     let mut log = Log::default();
     let mut day = shared.day.load(Relaxed);
     let mut first_call_of_day = 0;
@@ -92,7 +94,10 @@ impl Caller {
     async fn send(&mut self, rpc: &str, body: Value) -> Answer {
         let impatient = self.dice.random_bool(if self.shared.cancelling.load(Relaxed) { 0.5 } else { 0.005 });
         let patience = Duration::from_millis(if impatient { self.dice.random_range(0..40) } else { 1500 });
-        let replica = self.shared.replica(&mut self.dice);
+        let replica = match self.route {
+            Some(number) => self.shared.replica_number(number),
+            None => self.shared.replica(&mut self.dice),
+        };
         let in_batch = rpc == "Execute" && self.dice.random_ratio(1, 4);
         let attempt =
             async { if in_batch { execute_in_batch(&replica, body).await } else { replica.attempt(rpc, body).await } };
@@ -200,10 +205,17 @@ impl Caller {
     /// An erasure takes the journal with it, so it gets an account of its own and is checked here.
     async fn erase_somebody(&mut self, id: &str) {
         let (account, who) = (format!("erased-{id}"), player(&format!("erased-{id}")));
-        let grant = json!({"player": who, "definition_id": "sword", "count": 1, "request_id": "grant"});
-        like!(self.insist("CreateItem", grant.clone()).await, {"allowed": true});
+        let grant = |id: &str| json!({"player": who, "definition_id": "sword", "count": 1, "request_id": id});
+        self.route = Some(REMEMBERER);
+        like!(self.insist("CreateItem", grant("first")).await, {"allowed": true});
+        self.route = Some(0);
         like!(self.insist("EraseAccount", json!({"account_id": account, "request_id": "erase"})).await, {"allowed": true});
-        like!(self.insist("CreateItem", grant).await, {"refusals": [{"reason": "REFUSAL_REASON_ACCOUNT_ERASED"}]});
+        self.route = Some(REMEMBERER);
+        let spend = json!({"player": who, "currency_id": "gold", "amount": -1, "request_id": "spend"});
+        for (rpc, body) in [("AdjustBalance", spend), ("CreateItem", grant("second")), ("CreateItem", grant("first"))] {
+            like!(self.insist(rpc, body).await, {"refusals": [{"reason": "REFUSAL_REASON_ACCOUNT_ERASED"}]});
+        }
+        self.route = None;
         like!(self.insist("ListItems", json!({"player": who})).await, {"items": [], "sequence": 2});
     }
 }

@@ -9,6 +9,7 @@ use tokio::task::block_in_place;
 use tokio::time::sleep;
 
 use crate::game::Catalog;
+use crate::shared::REMEMBERER;
 use crate::support::*;
 use crate::world::{World, standby_of};
 
@@ -24,6 +25,7 @@ pub enum Fault {
     StopStandby,
     LeadToStandby,
     AtCommit(Trap),
+    AtCommitWithoutLocks(Trap),
     SilenceConnections,
     CancelCalls,
     LoseHints,
@@ -32,7 +34,7 @@ pub enum Fault {
     StallReaders,
 }
 
-pub const FAULTS: [Fault; 19] = [
+pub const FAULTS: [Fault; 22] = [
     Fault::KillReplica,
     Fault::KillReplica,
     Fault::FreezeReplicaWithLocks,
@@ -45,6 +47,9 @@ pub const FAULTS: [Fault; 19] = [
     Fault::AtCommit(Trap::CutAfter),
     Fault::AtCommit(Trap::HoldBefore),
     Fault::AtCommit(Trap::HoldAfter),
+    Fault::AtCommitWithoutLocks(Trap::CutDuring),
+    Fault::AtCommitWithoutLocks(Trap::CutAfter),
+    Fault::AtCommitWithoutLocks(Trap::HoldBefore),
     Fault::SilenceConnections,
     Fault::CancelCalls,
     Fault::LoseHints,
@@ -60,8 +65,27 @@ async fn for_a_while(flag: &AtomicBool) {
     flag.store(false, Relaxed);
 }
 
+async fn spring(proxy: &Proxy, statement: &'static str, trap: Trap) {
+    let _held = proxy.trap(statement, trap).await;
+    if matches!(trap, Trap::HoldBefore | Trap::HoldAfter) {
+        sleep(OUTAGE).await;
+    }
+}
+
 impl Fault {
+    fn is_aimed_at_memory(self) -> bool {
+        matches!(
+            self,
+            Self::AtCommitWithoutLocks(_) | Self::StepClock { .. } | Self::ChangeCatalog | Self::PromoteStandby
+        )
+    }
+
     pub async fn inject(self, world: &mut World, dice: &mut StdRng) {
+        if self.is_aimed_at_memory() {
+            world.stick_to_rememberer().await;
+        } else {
+            world.spread_calls();
+        }
         let victim = dice.random_range(0..world.replicas.len());
         let (replica, proxy) = &mut world.replicas[victim];
         match self {
@@ -117,12 +141,8 @@ impl Fault {
                 world.progress(100, "after an address has led to the standby").await;
                 standby.execute("select pg_wal_replay_resume()").await;
             }
-            Self::AtCommit(trap) => {
-                let _held = proxy.trap("commit", trap).await;
-                if matches!(trap, Trap::HoldBefore | Trap::HoldAfter) {
-                    sleep(OUTAGE).await;
-                }
-            }
+            Self::AtCommit(trap) => spring(proxy, "commit", trap).await,
+            Self::AtCommitWithoutLocks(trap) => spring(&world.replicas[REMEMBERER].1, COMMIT_WITHOUT_LOCKS, trap).await,
             Self::SilenceConnections => {
                 proxy.silence(true);
                 sleep(OUTAGE).await;

@@ -11,6 +11,9 @@ use crate::support::*;
 use crate::time::{Change, Clock, Moment, Span};
 use crate::workload::{Knowledge, Plan};
 
+/// The replica that gets no hints, so that only its writes can notice when what it remembers is out of date.
+pub const REMEMBERER: usize = 2;
+
 #[derive(Default)]
 pub struct Shared {
     /// Each replica's address, and a client of it.
@@ -23,6 +26,8 @@ pub struct Shared {
     /// By each caller's seed, the day that it has come to. It sends nothing of an earlier day again.
     pub callers_days: Mutex<BTreeMap<u64, i64>>,
     pub writing: AtomicBool,
+    /// Nearly every call goes to the [`REMEMBERER`]. Otherwise the replicas conflict so often that they mostly lock.
+    pub sticky: AtomicBool,
     pub cancelling: AtomicBool,
     pub stalling: AtomicBool,
     /// Every other watcher stays disconnected.
@@ -35,7 +40,14 @@ pub struct Shared {
 
 impl Shared {
     pub fn replica(&self, dice: &mut StdRng) -> Client {
+        if self.sticky.load(Relaxed) && dice.random_ratio(49, 50) {
+            return self.replica_number(REMEMBERER);
+        }
         self.replicas.lock().unwrap().choose(dice).unwrap().1.clone()
+    }
+
+    pub fn replica_number(&self, number: usize) -> Client {
+        self.replicas.lock().unwrap()[number].1.clone()
     }
 
     pub fn address(&self, dice: &mut StdRng) -> String {

@@ -14,7 +14,7 @@ use crate::feed::{self, Warehouse};
 use crate::game::{Catalog, GIFT_GOLD, RETENTION_MILLIS};
 use crate::history::Watch;
 use crate::journal::Entry;
-use crate::shared::Shared;
+use crate::shared::{REMEMBERER, Shared};
 use crate::support::*;
 use crate::time::{Change, Clock, Moment, Span};
 use crate::{callers, watchers};
@@ -55,11 +55,15 @@ impl World {
             ("sweep_interval", "200ms"),
             ("journal_retention", &retention),
             ("retention_interval", "200ms"),
+            ("metrics_listen", "127.0.0.1:0"),
         ];
         let mut replicas = Vec::new();
-        for _ in 0..3 {
+        for number in 0..3 {
             let proxy = Proxy::start(&primary.database()).await;
-            replicas.push((Replica::serve(&proxy.url, &settings).await, proxy));
+            proxy.lose_hints(number == REMEMBERER);
+            // Two lanes would conflict with each other, on so few accounts.
+            let lanes = [("lanes", if number == REMEMBERER { "1" } else { "2" })];
+            replicas.push((Replica::serve(&proxy.url, &[&settings[..], &lanes].concat()).await, proxy));
         }
         let mut world = Self {
             shared: Arc::default(),
@@ -150,6 +154,18 @@ impl World {
         assert!(self.callers.try_join_next().map(Result::unwrap).is_none());
         assert!(self.replicas.iter_mut().all(|(replica, _)| replica.is_running()), "a replica ended {when}");
         self.note_journal_extents().await;
+    }
+
+    /// Sends nearly every call to the rememberer, and waits until it writes from memory. The next fault then meets that.
+    pub async fn stick_to_rememberer(&self) {
+        self.shared.sticky.store(true, Relaxed);
+        let rememberer = &self.replicas[REMEMBERER].0;
+        let before = rememberer.batches_from_memory().await;
+        until("a replica writes from memory", async || rememberer.batches_from_memory().await > before).await;
+    }
+
+    pub fn spread_calls(&self) {
+        self.shared.sticky.store(false, Relaxed);
     }
 
     /// Writes on until every kind of operation has been committed, for at most 5,000 more writes.

@@ -22,7 +22,7 @@ pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use http1::{Answer, JSON, send, send_on};
 pub use mirror::Mirror;
 pub use programs::{Program, free_port};
-pub use proxy::{Proxy, Sprung, Trap};
+pub use proxy::{COMMIT_WITHOUT_LOCKS, Proxy, Sprung, Trap};
 pub use replica::{App, Output, Replica, Settings, command, folder_with, run, sample_catalog};
 pub use serde_json::{Value, json};
 pub use tonic::Code;

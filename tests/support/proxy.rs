@@ -12,6 +12,9 @@ use tokio::task::JoinSet;
 
 use super::{Database, PATIENCE};
 
+/// The statement that checks, writes and commits in one round trip. A trap for `commit` catches it too.
+pub const COMMIT_WITHOUT_LOCKS: &str = "commit without locks";
+
 /// What happens to the connection that next sends the statement.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trap {
@@ -42,6 +45,7 @@ impl Sprung {
 struct Shared {
     target: Mutex<PathBuf>,
     connections: AtomicUsize,
+    lane_round_trips: AtomicUsize,
     trap: Mutex<Option<(&'static str, Trap, oneshot::Sender<Sprung>)>>,
     /// While this is set, connections that are there to listen for hints hear nothing.
     deaf: AtomicBool,
@@ -65,6 +69,7 @@ impl Proxy {
         let shared = Arc::new(Shared {
             target: Mutex::new(database.socket()),
             connections: AtomicUsize::new(0),
+            lane_round_trips: AtomicUsize::new(0),
             trap: Mutex::default(),
             deaf: AtomicBool::new(false),
             silent: watch::Sender::new(false),
@@ -82,6 +87,11 @@ impl Proxy {
     /// How many connections have come.
     pub fn connections(&self) -> usize {
         self.shared.connections.load(Relaxed)
+    }
+
+    /// How often a connection has sent something, since it first made ready to commit without locks.
+    pub fn lane_round_trips(&self) -> usize {
+        self.shared.lane_round_trips.load(Relaxed)
     }
 
     /// Sends new connections elsewhere.
@@ -116,6 +126,7 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
     let mut server = UnixStream::connect(target).await?;
     let (mut up, mut down, mut silent) = (vec![0; 1 << 16], vec![0; 1 << 16], shared.silent.subscribe());
     let mut held_reply = None::<(Trap, oneshot::Sender<Sprung>)>;
+    let mut statements = Statements::default();
     loop {
         let (from_client, length) = tokio::select! {
             length = client.read(&mut up) => (true, length?),
@@ -140,8 +151,10 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
             }
             continue;
         }
-        // A simple query is a Q, four bytes of length, and its text.
-        let query = up[..length].strip_prefix(b"Q").and_then(|rest| rest.get(4..)).unwrap_or_default();
+        let query = statements.text_of(&up[..length]);
+        if !statements.commits_without_locks.is_empty() {
+            shared.lane_round_trips.fetch_add(1, Relaxed);
+        }
         let trap = shared.trap.lock().unwrap().take_if(|(statement, ..)| query.starts_with(statement.as_bytes()));
         match trap {
             Some((_, trap @ (Trap::CutAfter | Trap::HoldAfter), sprung)) => held_reply = Some((trap, sprung)),
@@ -156,6 +169,35 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
             None => {}
         }
         server.write_all(&up[..length]).await?;
+    }
+}
+
+/// What a connection has prepared.
+#[derive(Default)]
+struct Statements {
+    /// Their names.
+    commits_without_locks: Vec<Vec<u8>>,
+}
+
+impl Statements {
+    /// What the message runs, as a trap names it. A message is a letter, four bytes of length, and strings that end in 0.
+    fn text_of<'a>(&mut self, message: &'a [u8]) -> &'a [u8] {
+        let mut strings = message.get(5..).unwrap_or_default().split(|byte| *byte == 0);
+        let (first, second) = (strings.next().unwrap_or_default(), strings.next().unwrap_or_default());
+        match message[0] {
+            // A simple query: its text.
+            b'Q' => return first,
+            // Parse: a name, and its text.
+            b'P' if String::from_utf8_lossy(second).contains("may_write as materialized") => {
+                self.commits_without_locks.push(first.to_vec());
+            }
+            // Bind: a portal, and a name.
+            b'B' if self.commits_without_locks.iter().any(|name| name == second) => {
+                return COMMIT_WITHOUT_LOCKS.as_bytes();
+            }
+            _ => {}
+        }
+        &[]
     }
 }
 

@@ -122,6 +122,11 @@ impl Replica {
         page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0.0)
     }
 
+    /// How many batches it has committed on remembered state alone.
+    pub async fn batches_from_memory(&self) -> f64 {
+        self.metric(r#"tallykeep_batches_total{by="memory"}"#).await
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid().try_into().unwrap()), signal).unwrap();
     }

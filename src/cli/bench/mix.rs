@@ -64,7 +64,7 @@ impl Scene {
     /// A step that is not allowed ends the episode.
     pub async fn play_step(&mut self, connection: Connection) -> Call {
         let reply = async { Transactions::new(connection).execute(self.next_request()?).await }.await;
-        let call = match reply.map(tonic::Response::into_inner) {
+        let call = match reply.map(|reply| reply.into_inner()) {
             Ok(reply) => {
                 self.learn(&reply);
                 Call { effects: self.entries_of(&reply), answer: Ok(reply.allowed).into() }

@@ -94,9 +94,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let workload = Arc::new(workload);
     let counted = if args.scenario == Scenario::Health { 0 } else { args.accounts() };
     let mut before = count(&workload, &connection, (0..counted).collect()).await?;
-    let new: Vec<_> = before.iter().filter(|(_, count)| **count == 0).map(|(account, _)| *account).collect();
-    workload.seed(&connection, &new).await?;
-    before.extend(count(&workload, &connection, new).await?);
+    // The mix counts entries, which an account may have and still lack gold.
+    let lacking = before.iter().filter(|(_, count)| **count == 0 || args.scenario == Scenario::Mix);
+    let lacking = Vec::from_iter(lacking.map(|(account, _)| *account));
+    workload.seed(&connection, &lacking).await?;
+    before.extend(count(&workload, &connection, lacking).await?);
     let mut measurements = match args.scenario {
         Scenario::Watch => watch::run(&args, &workload, &connection).await?,
         _ => apply_load(&args, &workload).await?,

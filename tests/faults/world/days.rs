@@ -31,6 +31,7 @@ impl World {
             self.collect_journal(account).await;
         }
         self.wait_for_warehouse().await;
+        self.stick_to_rememberer().await;
         self.set_clock(start_of_day_millis(today + 1)).await;
         self.broadcast(today + 1).await;
         self.shared.day.store(today + 1, Relaxed);

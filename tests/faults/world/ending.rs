@@ -27,8 +27,9 @@ pub struct Backup {
 }
 
 impl World {
-    /// Takes a backup while the callers write, and has them write on, so that a restore loses something.
+    /// Takes a backup while the callers write, and has them write on, so that a restore loses something that is remembered.
     pub async fn back_up(&mut self) -> Backup {
+        self.stick_to_rememberer().await;
         let began = Moment::now();
         let folder = block_in_place(|| self.primary.back_up(false));
         self.progress(100, "after the backup").await;
