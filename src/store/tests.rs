@@ -60,12 +60,11 @@ async fn load_head(connection: &mut Connection, game: &Game) -> (State, Circumst
     (state, circumstances.unwrap())
 }
 
-/// A digest of every table.
+/// A digest of each table.
 async fn everything(connection: &mut Connection) -> Vec<(String,)> {
-    Statement::new("select md5(schema_to_xml(current_schema(), true, false, '')::text)")
-        .fetch(connection)
-        .await
-        .unwrap()
+    let digests = "select md5(query_to_xml(format('select it::text from %I it', tablename), true, false, '')::text)
+                   from pg_tables where schemaname = current_schema() order by tablename";
+    Statement::new(digests).fetch(connection).await.unwrap()
 }
 
 #[tokio::test]

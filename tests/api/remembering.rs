@@ -21,10 +21,10 @@ impl Rememberer {
 
     /// Writes to the account until that comes from memory, with the lane over any earlier conflict.
     async fn remembering(&self, name: &str) -> Client {
-        let (player, before) = (self.player(name), self.batches_from_memory().await);
+        let (player, before) = (self.player(name), self.batches_by("memory").await);
         until("the account is remembered", async || {
             player.consume(MARKET, 1).await;
-            self.batches_from_memory().await > before
+            self.batches_by("memory").await > before
         })
         .await;
         player

@@ -15,6 +15,8 @@ use crate::support::*;
 use crate::time::{Moment, Span};
 use crate::workload::{Group, Plan, anybody};
 
+const CALLERS_FOR_EACH_IN_A_CALM: u64 = 8;
+
 /// What a caller did, and was told.
 #[derive(Default)]
 pub struct Log {
@@ -53,9 +55,13 @@ pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
             first_call_of_day = log.calls.len();
         }
         shared.callers_days.lock().unwrap().insert(seed, day);
+        if shared.calm.load(Relaxed) && !seed.is_multiple_of(CALLERS_FOR_EACH_IN_A_CALM) {
+            sleep(Duration::from_millis(30)).await;
+            continue;
+        }
 
         let id = format!("{seed}-{}", log.calls.len());
-        let plan = shared.knowledge.lock().unwrap().plan(&mut caller.dice, shared.now_millis());
+        let plan = caller.plan();
         log.calls.push(caller.write(&id, plan).await);
         match caller.dice.random_range(0..200) {
             0 => caller.erase_somebody(&id).await,
@@ -91,6 +97,15 @@ async fn execute_in_batch(replica: &Client, request: Value) -> Result<Value, Sta
 }
 
 impl Caller {
+    fn plan(&mut self) -> Plan {
+        let (knowledge, now_millis) = (self.shared.knowledge.lock().unwrap(), self.shared.now_millis());
+        if self.shared.calm.load(Relaxed) && self.dice.random_ratio(3, 4) {
+            knowledge.small_plan(&mut self.dice, now_millis)
+        } else {
+            knowledge.plan(&mut self.dice, now_millis)
+        }
+    }
+
     async fn send(&mut self, rpc: &str, body: Value) -> Answer {
         let impatient = self.dice.random_bool(if self.shared.cancelling.load(Relaxed) { 0.5 } else { 0.005 });
         let patience = Duration::from_millis(if impatient { self.dice.random_range(0..40) } else { 1500 });

@@ -82,10 +82,15 @@ impl Fault {
 
     pub async fn inject(self, world: &mut World, dice: &mut StdRng) {
         if self.is_aimed_at_memory() {
-            world.stick_to_rememberer().await;
+            world.begin_calm().await;
+            self.strike(world, dice).await;
+            world.end_calm().await;
         } else {
-            world.spread_calls();
+            self.strike(world, dice).await;
         }
+    }
+
+    async fn strike(self, world: &mut World, dice: &mut StdRng) {
         let victim = dice.random_range(0..world.replicas.len());
         let (replica, proxy) = &mut world.replicas[victim];
         match self {

@@ -26,8 +26,8 @@ pub struct Shared {
     /// By each caller's seed, the day that it has come to. It sends nothing of an earlier day again.
     pub callers_days: Mutex<BTreeMap<u64, i64>>,
     pub writing: AtomicBool,
-    /// Nearly every call goes to the [`REMEMBERER`]. Otherwise the replicas conflict so often that they mostly lock.
-    pub sticky: AtomicBool,
+    /// Few callers go on, and mostly to the [`REMEMBERER`]. Otherwise batches conflict so often that nearly all lock.
+    pub calm: AtomicBool,
     pub cancelling: AtomicBool,
     pub stalling: AtomicBool,
     /// Every other watcher stays disconnected.
@@ -40,7 +40,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn replica(&self, dice: &mut StdRng) -> Client {
-        if self.sticky.load(Relaxed) && dice.random_ratio(49, 50) {
+        if self.calm.load(Relaxed) && dice.random_ratio(9, 10) {
             return self.replica_number(REMEMBERER);
         }
         self.replicas.lock().unwrap().choose(dice).unwrap().1.clone()

@@ -125,6 +125,19 @@ impl Knowledge {
         plan
     }
 
+    /// One that touches only counts and gold, which a replica soon remembers all of.
+    pub fn small_plan(&self, dice: &mut StdRng, now_millis: i64) -> Plan {
+        let is_small = |it: &Value| {
+            ["try_consume_action", "adjust_balance", "transfer_currency"].iter().any(|name| it.get(name).is_some())
+        };
+        loop {
+            let plan = self.plan(dice, now_millis);
+            if plan.operations.iter().all(is_small) {
+                return plan;
+            }
+        }
+    }
+
     fn support(&self, plan: &mut Plan, dice: &mut StdRng) {
         let who = &anybody(dice);
         match (dice.random_range(0..16), &self.deletion) {

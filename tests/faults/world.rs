@@ -156,16 +156,19 @@ impl World {
         self.note_journal_extents().await;
     }
 
-    /// Sends nearly every call to the rememberer, and waits until it writes from memory. The next fault then meets that.
-    pub async fn stick_to_rememberer(&self) {
-        self.shared.sticky.store(true, Relaxed);
+    /// Waits until the rememberer writes without locks, so that the next fault meets what it remembers.
+    pub async fn begin_calm(&self) {
+        self.shared.calm.store(true, Relaxed);
         let rememberer = &self.replicas[REMEMBERER].0;
-        let before = rememberer.batches_from_memory().await;
-        until("a replica writes from memory", async || rememberer.batches_from_memory().await > before).await;
+        let without_locks = async || rememberer.batches_by("memory").await + rememberer.batches_by("loading").await;
+        let before = without_locks().await;
+        until("a replica writes without locks", async || without_locks().await > before).await;
     }
 
-    pub fn spread_calls(&self) {
-        self.shared.sticky.store(false, Relaxed);
+    /// Lets writes meet what the fault has left, and then brings every caller back.
+    pub async fn end_calm(&mut self) {
+        self.progress(20, "in a calm").await;
+        self.shared.calm.store(false, Relaxed);
     }
 
     /// Writes on until every kind of operation has been committed, for at most 5,000 more writes.

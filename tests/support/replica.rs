@@ -122,9 +122,9 @@ impl Replica {
         page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0.0)
     }
 
-    /// How many batches it has committed on remembered state alone.
-    pub async fn batches_from_memory(&self) -> f64 {
-        self.metric(r#"tallykeep_batches_total{by="memory"}"#).await
+    /// How many batches it has committed by `memory` alone, by `loading` what that lacked, or by `locking`.
+    pub async fn batches_by(&self, means: &str) -> f64 {
+        self.metric(&format!("tallykeep_batches_total{{by=\"{means}\"}}")).await
     }
 
     pub fn signal(&self, signal: Signal) {

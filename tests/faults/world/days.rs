@@ -31,10 +31,11 @@ impl World {
             self.collect_journal(account).await;
         }
         self.wait_for_warehouse().await;
-        self.stick_to_rememberer().await;
+        self.begin_calm().await;
         self.set_clock(start_of_day_millis(today + 1)).await;
         self.broadcast(today + 1).await;
         self.shared.day.store(today + 1, Relaxed);
+        self.end_calm().await;
     }
 
     /// Copies the entries that are new since the last time.

@@ -29,10 +29,10 @@ pub struct Backup {
 impl World {
     /// Takes a backup while the callers write, and has them write on, so that a restore loses something that is remembered.
     pub async fn back_up(&mut self) -> Backup {
-        self.stick_to_rememberer().await;
         let began = Moment::now();
         let folder = block_in_place(|| self.primary.back_up(false));
         self.progress(100, "after the backup").await;
+        self.begin_calm().await;
         Backup { folder, began, clock: self.shared.clock() }
     }
 
@@ -163,6 +163,7 @@ impl World {
         self.shared.clocks.lock().unwrap().push(Change { during: Span::since(began), value: backup.clock });
         let first_reads = self.read_everything().await;
         self.start_callers();
+        self.end_calm().await;
         self.progress(2 * lost_entries, "after the restore").await;
         self.shared.watchers_away.store(false, Relaxed);
         self.progress(200, "once the watchers are back").await;
