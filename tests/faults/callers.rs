@@ -15,6 +15,7 @@ use crate::support::*;
 use crate::time::{Moment, Span};
 use crate::workload::{Group, Plan, anybody};
 
+pub const CALLERS: u64 = 32;
 const CALLERS_FOR_EACH_IN_A_CALM: u64 = 8;
 
 /// What a caller did, and was told.
@@ -70,6 +71,7 @@ pub async fn run(shared: Arc<Shared>, seed: u64) -> Log {
                 let dice = StdRng::from_rng(&mut caller.dice);
                 log.partings.extend(partings::play(Arc::clone(&shared), id, dice).await);
             }
+            160.. if shared.calm.load(Relaxed) => caller.take_what_another_replica_gave(seed, &id).await,
             _ => {}
         }
     }
@@ -215,6 +217,19 @@ impl Caller {
             self.shared.knowledge.lock().unwrap().see(list(&reply["items"]));
         }
         Some(read)
+    }
+
+    /// On a contended account, some other state would mostly excuse a refusal from stale memory. On the caller's own, none does.
+    async fn take_what_another_replica_gave(&mut self, seed: u64, id: &str) {
+        // After a restore, a new caller comes to an account of which more is remembered than is stored.
+        let who = player(&format!("own-{}", seed % CALLERS));
+        for (route, rpc) in [(0, "CreateItem"), (REMEMBERER, "TakeItems")] {
+            self.route = Some(route);
+            let one_sword =
+                json!({"player": who, "definition_id": "sword", "count": 1, "request_id": format!("{id}-{rpc}")});
+            like!(self.insist(rpc, one_sword).await, {"allowed": true});
+        }
+        self.route = None;
     }
 
     /// An erasure takes the journal with it, so it gets an account of its own and is checked here.

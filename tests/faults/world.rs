@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use base64::prelude::*;
 use tokio::task::{JoinSet, block_in_place};
 
+use crate::callers::CALLERS;
 use crate::feed::{self, Warehouse};
 use crate::game::{Catalog, GIFT_GOLD, RETENTION_MILLIS};
 use crate::history::Watch;
@@ -18,8 +19,6 @@ use crate::shared::{REMEMBERER, Shared};
 use crate::support::*;
 use crate::time::{Change, Clock, Moment, Span};
 use crate::{callers, watchers};
-
-const CALLERS: u64 = 32;
 
 /// A standby has these too, for when it is promoted.
 const REPLICATION: [&str; 2] = ["synchronous_standby_names=*", "wal_keep_size=1GB"];

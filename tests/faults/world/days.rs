@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sqlx::Row;
 
-use super::{CALLERS, World};
+use super::World;
+use crate::callers::CALLERS;
 use crate::game::ACCOUNTS;
 use crate::history::JournalExtent;
 use crate::journal::Entry;
