@@ -1,6 +1,6 @@
 //! A relay that puts a database far away: `delay SOCKET MILLIS` adds that much to every round trip.
 //!
-//! It listens on loopback, and prints its port. `scripts/bench` builds it by itself, so it uses only the standard library.
+//! It listens on loopback, and prints its port.
 
 #![expect(clippy::disallowed_methods, reason = "this is no part of the game")]
 

@@ -4,8 +4,6 @@
 books() { sql --command "update service set finished_release = $([ "$1" = on ] && echo 2 || echo 1)"; }
 read_feed() { TALLYKEEP_KEY=$admin_key exec "$tallykeep" feed --cursor-file "$work/cursor" "$@" >/dev/null; }
 newest_batch() { sql --command "select newest_number from feed_ends"; }
-# quotient NAME A B: notes the latest sample of A, divided by the latest of B.
-quotient() { note "$1" "$(tail -qn 1 "$work/$2.samples" "$work/$3.samples" | awk 'NR == 1 { a = $1 } END { printf "%.2f", a / $1 }')"; }
 
 if [[ $parts == *" feed "* ]]; then
     for scenario in consume purchase; do
@@ -65,7 +63,7 @@ play() {
 }
 
 # On the database that was made last.
-latest_sql() { url=$import_url sql --command "$1"; }
+latest_sql() { url=$new_url sql --command "$1"; }
 lists_are_fresh() { [ "$(latest_sql "select bool_and(changes = ranked_changes) from rankings")" = t ]; }
 # list_age GRANULARITY: for how many seconds the oldest of those lists has lacked something.
 list_age() {
@@ -78,9 +76,9 @@ longest() { sort -g "$work/$1.samples" | tail -n 1; }
 if [[ $parts == *" economy "* ]]; then
     addresses=() pids=()
     for accounts in 100000 1000000; do
-        import_into "economy_$accounts"
+        start_on_new_database "economy_$accounts"
         addresses[accounts]=$address pids+=("$pid")
-        url=$import_url TALLYKEEP_ENDPOINT=$address play $accounts
+        url=$new_url TALLYKEEP_ENDPOINT=$address play $accounts
         # An empty list would be quick to read.
         until lists_are_fresh; do sleep 1; done
     done
@@ -120,5 +118,5 @@ if [[ $parts == *" economy "* ]]; then
     wait $buyer
     row "Top lists, at $(median busy.per_second) purchases a second" \
         "at most $(longest age_hour) s old (an hour's), $(longest age_day) s (a day's), $(longest age_all_time) s (holders)"
-    kill "${pids[@]}" && wait "${pids[@]}"
+    stop "${pids[@]}"
 fi

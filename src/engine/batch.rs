@@ -64,9 +64,9 @@ impl<'a> Batch<'a> {
         &self.state
     }
 
-    /// Spares the remembered accounts a look at their journals. A retry mostly repeats an account's newest request, so
-    /// that one is looked up, and does not make the whole batch start again.
-    pub fn take_request_ids_for_unused(&mut self) {
+    /// Spares the remembered accounts a look at their journals, and leaves the check to the write. A retry mostly repeats an
+    /// account's newest request, so that one is looked up, and does not make the whole batch start again.
+    pub fn assume_request_ids_unused(&mut self) {
         for Job { request, .. } in self.jobs {
             for id in &request.accounts {
                 if let Some(account) = self.state.accounts.get_mut(id)
@@ -94,6 +94,7 @@ impl<'a> Batch<'a> {
             }
         }
         needs.retain(|need| !self.state.has(need));
+        // A batch that locks remembers nothing, so it loads unless it has nothing left to decide.
         let circumstances = match self.shared.store.forecast() {
             Some(forecast) if needs.is_empty() => forecast,
             _ => self.load(connection, needs).await?,

@@ -37,7 +37,7 @@ impl Committer {
     }
 
     /// Decides on what is remembered, loads what is not, and writes if nothing has changed meanwhile. Returns whether it did.
-    /// It then answers the jobs that it has decided. Whatever stops it is left for [`Self::run_with_locks`] to meet or report.
+    /// It then answers the jobs that it has decided. If not, they are left for [`Self::run_with_locks`].
     pub async fn run_without_locks(&mut self, jobs: &mut Vec<Job>) -> bool {
         let remembered = self.shared.memory.take(&accounts_of(jobs));
         let mut batch = Batch::new(jobs, &self.shared, remembered, self.slow_lane.is_none());
@@ -62,7 +62,11 @@ impl Committer {
                 }
                 false
             }
-            Ok(false) | Err(_) => {
+            not_written => {
+                // Mostly the journal's constraint, which has caught a retry.
+                if let Err(error) = not_written {
+                    tracing::info!(%error, "a write without locks failed, so its batch is decided again");
+                }
                 metrics::counter!("tallykeep_conflicts_total").increment(1);
                 false
             }
@@ -121,7 +125,7 @@ impl Committer {
 
 /// `None` if an account is new. It has no row that a write could check, and only a lock makes one.
 async fn decide_without_locks(batch: &mut Batch<'_>, connection: &mut Connection) -> store::Result<Option<Premises>> {
-    batch.take_request_ids_for_unused();
+    batch.assume_request_ids_unused();
     let circumstances = batch.open(connection).await?;
     if batch.state().accounts.values().any(|account| account.head.sequence == 0) {
         return Ok(None);

@@ -25,9 +25,15 @@ pub(super) struct Job {
     pub weight: usize,
     pub seed: Seed,
     queued: Instant,
-    /// What cut off the answer to a write of it, which may yet turn out to have happened.
-    doubt: Option<store::Error>,
+    doubt: Option<Doubt>,
     reply: oneshot::Sender<Result<Verdict>>,
+}
+
+/// A write of the job whose answer was cut off, and which may yet turn out to have happened.
+struct Doubt {
+    cause: store::Error,
+    /// That of its entries.
+    stamp: i32,
 }
 
 impl Job {
@@ -43,17 +49,17 @@ impl Job {
         !accounts.is_empty() && self.accounts.iter().any(|account| accounts.contains(account))
     }
 
+    /// The next try gets a new seed. A failover may have lost the write after others saw it, and a stamp must name one entry.
     pub fn may_have_been_written(&mut self, cause: store::Error) {
-        self.doubt = Some(cause);
+        self.doubt = Some(Doubt { cause, stamp: self.seed.stamp() });
+        self.seed = Seed::draw(&mut rand::rng());
     }
 
     /// To the caller it is no replay if the job itself wrote the entries, in the write that was in doubt.
     pub fn own_view_of(&self, verdict: Verdict) -> Verdict {
-        let is_own = |entry: &Arc<Entry>| entry.position.stamp == self.seed.stamp();
+        let is_own = |entry: &Arc<Entry>| self.doubt.as_ref().is_some_and(|doubt| entry.position.stamp == doubt.stamp);
         match verdict {
-            Verdict::Replayed(entries) if self.doubt.is_some() && entries.iter().all(is_own) => {
-                Verdict::Allowed(entries)
-            }
+            Verdict::Replayed(entries) if entries.iter().all(is_own) => Verdict::Allowed(entries),
             other => other,
         }
     }
@@ -62,7 +68,7 @@ impl Job {
     pub fn answer(self, verdict: Verdict) {
         let has_entries = matches!(verdict, Verdict::Allowed(_) | Verdict::Replayed(_));
         let answer = match self.doubt {
-            Some(cause) if !has_entries => Err(cause.into()),
+            Some(doubt) if !has_entries => Err(doubt.cause.into()),
             _ => Ok(verdict),
         };
         let _caller_may_be_gone = self.reply.send(answer);
@@ -70,7 +76,8 @@ impl Job {
 
     /// A doubt comes first, since other errors may say that nothing was written.
     pub fn fail(self, error: impl Into<Error>) {
-        let _caller_may_be_gone = self.reply.send(Err(self.doubt.map_or_else(|| error.into(), Error::from)));
+        let error = self.doubt.map_or_else(|| error.into(), |doubt| doubt.cause.into());
+        let _caller_may_be_gone = self.reply.send(Err(error));
     }
 
     /// Joins the queue, or is shed if that is full.

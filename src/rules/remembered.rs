@@ -51,7 +51,20 @@ impl Remembered {
         if account.erased || account.weight() > MAX_WEIGHT {
             return None;
         }
-        let Account { head, pruned, created_millis, turn, newest_request, next_due_millis, rows, loaded, .. } = account;
+        let Account {
+            head,
+            pruned,
+            created_millis,
+            turn,
+            newest_request,
+            next_due_millis,
+            rows,
+            loaded,
+            erased: _,
+            entries: _,
+            sequences_by_request: _,
+            indexes: _,
+        } = account;
         let Rows { usages, tallies, items, slots, letters: _, outlines: _ } = rows;
         let packed = Self {
             head,

@@ -43,7 +43,7 @@ pub struct Account {
     pub created_millis: i64,
     /// That of the batch which last wrote it. Turns put batches in order for the feed.
     pub turn: i64,
-    /// The id of its newest entry, if that was written from this state.
+    /// The id of its newest entry, if that was written from this state. It is only a guess at which id may be retried.
     pub newest_request: Option<RequestId>,
     pub rows: Rows,
     /// The earliest deadline among the items that were not yet due when [`Part::DueItems`] was loaded.

@@ -51,7 +51,7 @@ pub struct Connection {
 struct Session {
     driver: PgConnection,
     /// Whether it has passed [`Connection::check_commits_finish`].
-    may_write: bool,
+    is_cleared_to_write: bool,
 }
 
 impl Connection {
@@ -62,7 +62,9 @@ impl Connection {
     pub(super) async fn run<T>(&mut self, work: impl AsyncFnOnce(&mut PgConnection) -> sqlx::Result<T>) -> Result<T> {
         let mut session = match self.session.take() {
             Some(session) => session,
-            None => Session { driver: self.store.open(self.timeout, self.lock_timeout).await?, may_write: false },
+            None => {
+                Session { driver: self.store.open(self.timeout, self.lock_timeout).await?, is_cleared_to_write: false }
+            }
         };
         let answer = within(self.timeout, async { Ok::<_, Error>(work(&mut session.driver).await) }).await?;
         match &answer {
@@ -122,7 +124,7 @@ impl Connection {
     /// write that the standby lacks. So it is left to wait, and no new session writes until it is done.
     /// Each connection therefore leaves at most one behind, however long the standby is away.
     pub(super) async fn check_commits_finish(&mut self) -> Result<()> {
-        if self.session.as_ref().is_some_and(|session| session.may_write) {
+        if self.session.as_ref().is_some_and(|session| session.is_cleared_to_write) {
             return Ok(());
         }
         let query = sqlx::query_scalar(
@@ -136,7 +138,7 @@ impl Connection {
             return Err(Error::Away("commits are waiting for a synchronous standby".to_owned()));
         }
         if let Some(session) = &mut self.session {
-            session.may_write = true;
+            session.is_cleared_to_write = true;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::rules::state::State;
 /// How long after the instant that it was decided at a batch may be written. Past that, the clock may have stepped.
 const MAX_DELAY_MILLIS: i64 = 250;
 
-/// The rows stay locked until the commit. It waits for no lock, so it needs no order and cannot deadlock.
+/// The rows stay locked until the commit. It waits for no account's lock, so it needs no order.
 ///
 /// A lock brings the row's newest version, so a commit that came after this statement began is noticed too.
 const MAY_WRITE: &str = "

@@ -1,5 +1,6 @@
 //! Follows one account for one watch: turns what was loaded into updates.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cursor::{Bookmark, ShownTimes};
@@ -11,7 +12,8 @@ use crate::rules::catalog::{Catalog, CatalogId};
 use crate::rules::catalog_change::CatalogChange;
 use crate::rules::journal::{Change, Entry};
 use crate::rules::kinds::items::KnownItem;
-use crate::rules::kinds::{Kind, Part, Rows, Topic};
+use crate::rules::kinds::usages::{UsageChange, UsageKey};
+use crate::rules::kinds::{Effect, Kind, Part, Rows, Topic};
 use crate::rules::limits::{self, Limit, Standing, Usage};
 use crate::rules::mail::LetterKind;
 use crate::rules::mail::broadcasts::{self, BroadcastsStamp};
@@ -36,8 +38,8 @@ pub(super) struct Follower {
     /// `None` until there has been a snapshot.
     pub bookmark: Option<Bookmark>,
     /// The usages that the watcher sees, by which to tell when time has changed a limit. `None`
-    /// until the first look, even where the watch resumes.
-    known: Option<Rows>,
+    /// until the first look, even where the watch resumes. They are boxed, since a map's smallest node has room for 11.
+    known: Option<BTreeMap<UsageKey, Box<Usage>>>,
     /// What the next look must load as well: items that a new catalog may concern, or the broadcasts.
     more_to_load: Vec<Part>,
     openings: SteadyOpenings,
@@ -177,12 +179,9 @@ impl Follower {
     }
 
     fn remember(&mut self, account: &Account) {
-        let mut rows = Rows::default();
-        if self.topics.include(Topic::Limits) {
-            let seen = account.rows.usages.iter().filter(|(key, _)| self.sees(&key.holder));
-            rows.usages = seen.map(|(key, usage)| (key.clone(), *usage)).collect();
-        }
-        self.known = Some(rows);
+        let follows_limits = self.topics.include(Topic::Limits);
+        let seen = account.rows.usages.iter().filter(|(key, _)| follows_limits && self.sees(&key.holder));
+        self.known = Some(seen.map(|(key, usage)| (key.clone(), Box::new(*usage))).collect());
     }
 
     fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
@@ -296,7 +295,9 @@ impl Follower {
         }
         if let Some(known) = &mut self.known {
             for change in &changes {
-                Kind::Usages.rules().apply(change, known);
+                if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect {
+                    known.insert(UsageKey::new(&change.holder, tag), Box::new(*usage));
+                }
             }
         }
         let mut view = View::default();
@@ -335,8 +336,7 @@ impl Follower {
     }
 
     fn used_limits<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = UsedLimit<'a>> {
-        let usages = self.known.iter().flat_map(|known| &known.usages);
-        usages.filter_map(|(key, usage)| {
+        self.known.iter().flatten().filter_map(|(key, usage)| {
             Some(UsedLimit { holder: &key.holder, usage, limit: catalog.limits.get(&key.tag)? })
         })
     }
@@ -359,10 +359,15 @@ impl Follower {
 
     /// Of these limits, used or not. What characters share comes once for each.
     fn standings<'a>(&self, limits: impl Iterator<Item = (&'a TagKey, &'a Limit)>, context: &Context) -> Vec<Standing> {
-        let Some(known) = self.known.as_ref().filter(|_| self.topics.include(Topic::Limits)) else { return Vec::new() };
         let limits = Vec::from_iter(limits);
-        let viewers = self.viewers.iter().filter(|_| !limits.is_empty());
-        viewers.flat_map(|viewer| limits::standings_among(limits.iter().copied(), known, viewer, context)).collect()
+        if limits.is_empty() || !self.topics.include(Topic::Limits) {
+            return Vec::new();
+        }
+        let Some(known) = &self.known else { return Vec::new() };
+        let usages = known.iter().map(|(key, usage)| (key.clone(), **usage)).collect();
+        let rows = Rows { usages, ..Rows::default() };
+        let of_viewer = |viewer| limits::standings_among(limits.iter().copied(), &rows, viewer, context);
+        self.viewers.iter().flat_map(of_viewer).collect()
     }
 }
 

@@ -46,6 +46,10 @@ impl Alarm {
         for account in &taken {
             accounts.remove(account);
         }
+        // An emptied set keeps its node, and most alarms are idle.
+        if accounts.is_empty() {
+            *accounts = BTreeSet::new();
+        }
         taken
     }
 }
