@@ -8,7 +8,7 @@ create table outbox (
     outbox_id uuid not null,
     -- The game's time.
     time_millis bigint not null,
-    written_at timestamptz not null default clock_timestamp(),
+    written_at timestamptz not null default statement_timestamp(),
     -- Its journal entries.
     account_ids text[] not null,
     sequences bigint[] not null,
@@ -51,7 +51,7 @@ insert into feed_ends default values;
 
 -- Sources and sinks. They name no player, and are never removed.
 create table totals (
-    -- hour, day or all_time. The last starts at 0.
+    -- hour, day or all_time, which starts at 0. Rows with between_shards are only for the audit.
     granularity text collate "C" not null,
     start_millis bigint not null,
     -- currency, item or uses.

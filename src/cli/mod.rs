@@ -20,6 +20,8 @@ mod output;
 pub(crate) mod postgres;
 mod remote;
 #[cfg(feature = "server")]
+mod reshard;
+#[cfg(feature = "server")]
 mod serve;
 mod upgrade;
 
@@ -64,6 +66,9 @@ enum Command {
     /// Check a live database's state against its journal
     #[cfg(feature = "server")]
     Audit(audit::Args),
+    /// Spread a database's accounts over another number of shards. Stop the replicas first
+    #[cfg(feature = "server")]
+    Reshard(reshard::Args),
     /// Measure a server over real gRPC. This writes to accounts named bench-*
     Bench(bench::Args),
     /// Print an OpenAPI description of the HTTP/JSON interface. Needs no server
@@ -112,6 +117,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Feed(args) => feed::run(args).await,
             #[cfg(feature = "server")]
             Command::Audit(args) => audit::run(args).await,
+            #[cfg(feature = "server")]
+            Command::Reshard(args) => reshard::run(args).await,
             Command::Bench(args) => bench::run(args).await,
             Command::Openapi => Ok(output::say(format!("{:#}", crate::proto::openapi::document()?))?),
             Command::Health(remote) => health::run(&remote).await,

@@ -2,6 +2,7 @@
 //!
 //! There are two ways to make sure that a batch was decided on what is so. The write checks its premises, or the batch
 //! locks its accounts before it loads them. The first takes one round trip and may come to nothing. The second takes five.
+//! A batch that spans shards takes the second way, and so does every batch on Citus.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,14 +14,14 @@ use super::batch::{Batch, Progress};
 use super::job::{Job, accounts_of};
 use crate::rules::decide::Verdict;
 use crate::rules::state::State;
-use crate::store::{self, Connection, Premises};
+use crate::store::{self, Connection, Premises, Shard};
 
 /// Long enough for another replica's batch to commit, and short enough not to be noticed much.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// A lane's means of committing.
 pub(super) struct Committer {
-    shared: Arc<Shared>,
+    pub shared: Arc<Shared>,
     pub connection: Connection,
     /// Where heavy jobs go. `None` in the slow lane itself.
     slow_lane: Option<mpsc::Sender<Job>>,
@@ -38,7 +39,7 @@ impl Committer {
 
     /// Decides on what is remembered, loads what is not, and writes if nothing has changed meanwhile. Returns whether it did.
     /// It then answers the jobs that it has decided. If not, they are left for [`Self::run_with_locks`].
-    pub async fn run_without_locks(&mut self, jobs: &mut Vec<Job>) -> bool {
+    pub async fn run_without_locks(&mut self, shard: &Shard, jobs: &mut Vec<Job>) -> bool {
         let remembered = self.shared.memory.take(&accounts_of(jobs));
         let mut batch = Batch::new(jobs, &self.shared, remembered, self.slow_lane.is_none());
         let Ok(Some(premises)) = decide_without_locks(&mut batch, &mut self.connection).await else { return false };
@@ -46,7 +47,7 @@ impl Committer {
         if decided.missing_catalog.is_some() {
             return false;
         }
-        match self.connection.commit_if(&premises, &decided.commit).await {
+        match self.connection.commit_if(shard, &premises, &decided.commit).await {
             Ok(true) => {
                 metrics::counter!("tallykeep_batches_total", "by" => if decided.has_loaded { "loading" } else { "memory" })
                     .increment(1);
@@ -91,6 +92,7 @@ impl Committer {
         };
         let written = written.await;
         let decided = transaction.end(written).await?;
+        self.connection.confirm(&decided.commit).await?;
 
         metrics::counter!("tallykeep_batches_total", "by" => "locking").increment(1);
         self.answer(jobs, decided.progress);
@@ -114,7 +116,7 @@ impl Committer {
                     }
                     job.answer(verdict);
                 }
-                (Progress::WantsAccounts(more), _) => jobs.extend(job.with_accounts(more)),
+                (Progress::WantsAccounts(more), _) => jobs.extend(job.with_accounts(more, self.shared.layout())),
                 (Progress::TooHeavy, Some(slow_lane)) => job.join(slow_lane),
                 (Progress::Undecided | Progress::TooHeavy, _) => jobs.push(job),
             }

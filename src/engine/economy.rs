@@ -6,7 +6,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Engine, Error, Result};
 use crate::rules::economy::Bucket;
-use crate::rules::economy::ranking::{ListKey, Rank};
+use crate::rules::economy::ranking::{ListKey, Rank, TopLists};
 use crate::rules::{AccountId, Mistake};
 pub use crate::store::economy::characters::{AccountSearch, Character, FoundAccount};
 pub use crate::store::economy::staff_actions::{ActionKey, LoggedAction, StaffQuery};
@@ -31,16 +31,23 @@ impl Engine {
     pub async fn top_list(&self, bucket: Bucket, key: &ListKey) -> Result<AsOf<Rank>> {
         let counted_until_millis = self.counted_until_millis().await?;
         let mut connection = self.economy_pool.get().await?;
-        let millis = match connection.freshness(bucket).await? {
-            Some(freshness) if freshness.is_stale => freshness.as_of_millis,
-            None if self.is_past_retention(bucket, counted_until_millis) => {
-                return Err(
-                    Mistake::invalid("at_unix_millis", "is further back than journal_retention keeps gainers").into()
-                );
+        let (mut millis, mut is_ranked, mut merged) = (counted_until_millis, false, TopLists::default());
+        for shard in self.shared.layout().shards() {
+            let Some(freshness) = connection.freshness(shard, bucket).await? else { continue };
+            is_ranked = true;
+            if freshness.is_stale {
+                millis = millis.min(freshness.as_of_millis);
             }
-            _ => counted_until_millis,
-        };
-        Ok(AsOf { millis, rows: connection.top_list(bucket, key).await? })
+            for (key, rank) in connection.ranks(shard, bucket, Some(key)).await? {
+                merged.offer(key, &rank.account, rank.turnover);
+            }
+        }
+        if !is_ranked && self.is_past_retention(bucket, counted_until_millis) {
+            return Err(
+                Mistake::invalid("at_unix_millis", "is further back than journal_retention keeps gainers").into()
+            );
+        }
+        Ok(AsOf { millis, rows: merged.into_lists().into_iter().flat_map(|(_, ranks)| ranks).collect() })
     }
 
     fn is_past_retention(&self, bucket: Bucket, now_millis: i64) -> bool {
@@ -50,7 +57,7 @@ impl Engine {
 
     pub async fn find_accounts(&self, search: AccountSearch<'_>) -> Result<Vec<FoundAccount>> {
         self.require_opening().await?;
-        Ok(self.economy_pool.get().await?.find_accounts(search).await?)
+        Ok(self.economy_pool.get().await?.find_accounts(&search).await?)
     }
 
     pub async fn characters(&self, account: &AccountId, after: &str, limit: usize) -> Result<Vec<Character>> {
@@ -75,14 +82,20 @@ impl Engine {
 
     async fn require_opening(&self) -> Result<()> {
         self.read(|state, _| Ok(state.require_finished_upgrade("EconomyService")?)).await?;
-        if self.economy_pool.get().await?.feed_ends().await?.has_opening { Ok(()) } else { Err(Error::EconomyOpening) }
+        // `reshard` records the opening before it makes several shards.
+        let [only] = self.shared.layout().shards() else { return Ok(()) };
+        let ends = self.economy_pool.get().await?.feed_ends(only).await?;
+        if ends.has_opening { Ok(()) } else { Err(Error::EconomyOpening) }
     }
 
     /// To be asked before the totals are read.
     async fn counted_until_millis(&self) -> Result<i64> {
         self.require_opening().await?;
-        let now_millis = self.now_millis().await?;
-        let backlog = self.economy_pool.get().await?.backlog().await?;
-        Ok(backlog.earliest_millis.map_or(now_millis, |waiting_millis| waiting_millis.min(now_millis)))
+        let mut millis = self.now_millis().await?;
+        let mut connection = self.economy_pool.get().await?;
+        for shard in self.shared.layout().shards() {
+            millis = millis.min(connection.backlog(shard).await?.earliest_millis.unwrap_or(i64::MAX));
+        }
+        Ok(millis)
     }
 }

@@ -12,7 +12,7 @@ use crate::rules::decide::Verdict;
 use crate::rules::journal::Entry;
 use crate::rules::request::{Request, check_accounts};
 use crate::rules::{AccountId, Seed};
-use crate::store;
+use crate::store::{self, Layout, Reach};
 
 /// How long a job waits for a lock. Longer than a frozen replica keeps its locks, with the default database timeout.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -21,13 +21,17 @@ pub(super) struct Job {
     pub request: Request,
     /// Sorted: the accounts that the request names, and those that its rules have asked for.
     pub accounts: Vec<AccountId>,
+    /// The shards that those are in.
+    pub reach: Reach,
     /// The request's own, before anything is loaded.
     pub weight: usize,
     pub seed: Seed,
     queued: Instant,
     doubt: Option<Doubt>,
-    reply: oneshot::Sender<Result<Verdict>>,
+    reply: Reply,
 }
+
+type Reply = oneshot::Sender<Result<Verdict>>;
 
 /// A write of the job whose answer was cut off, and which may yet turn out to have happened.
 struct Doubt {
@@ -37,8 +41,9 @@ struct Doubt {
 }
 
 impl Job {
-    pub fn new(request: Request, weight: usize, seed: Seed, reply: oneshot::Sender<Result<Verdict>>) -> Self {
-        Self { accounts: request.accounts.clone(), request, weight, queued: Instant::now(), doubt: None, seed, reply }
+    pub fn new(request: Request, weight: usize, seed: Seed, layout: &Layout, reply: Reply) -> Self {
+        let (accounts, reach) = (request.accounts.clone(), layout.reach(&request.accounts));
+        Self { accounts, reach, request, weight, queued: Instant::now(), doubt: None, seed, reply }
     }
 
     pub fn is_abandoned(&self) -> bool {
@@ -88,10 +93,11 @@ impl Job {
     }
 
     /// The job with more accounts, unless they are too many. Each restart adds one, so this bounds the restarts too.
-    pub fn with_accounts(mut self, more: Vec<AccountId>) -> Option<Self> {
+    pub fn with_accounts(mut self, more: Vec<AccountId>, layout: &Layout) -> Option<Self> {
         self.accounts.extend(more);
         self.accounts.sort_unstable();
         self.accounts.dedup();
+        self.reach = layout.reach(&self.accounts);
         match check_accounts(self.accounts.len()) {
             Ok(()) => return Some(self),
             Err(mistake) => self.fail(mistake),
@@ -106,6 +112,15 @@ pub(super) fn accounts_of(jobs: &[Job]) -> Vec<&AccountId> {
     accounts.sort_unstable();
     accounts.dedup();
     accounts
+}
+
+/// If the error is that a worker is away, fails the jobs whose accounts it has. Returns whether there were any.
+pub(super) fn fail_those_on_worker(jobs: &mut Vec<Job>, error: &store::Error, layout: &Layout) -> bool {
+    let store::Error::WorkerAway { shard, .. } = *error else { return false };
+    let is_in = |job: &Job, shard| job.accounts.iter().any(|account| layout.shard_of(account).number == shard);
+    let before = jobs.len();
+    jobs.extract_if(.., |job| shard.is_none_or(|shard| is_in(job, shard))).for_each(|job| job.fail(error.clone()));
+    jobs.len() < before
 }
 
 /// Fails those of the jobs, which all wait for a lock, that have waited too long.

@@ -1,4 +1,6 @@
 //! Group commit. Each lane takes whatever is queued, with no timer, and commits it as one batch.
+//!
+//! A batch stays within a shard, so a lane with several takes them in turn. The jobs that span shards are a batch of their own.
 
 use std::sync::Arc;
 
@@ -6,18 +8,19 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::committer::{Committer, LOCK_TIMEOUT};
-use super::job::{BusyAccounts, Job};
-use super::{Error, Result, Shared, aside, lane_of, side_lane, slow_lane};
+use super::job::{BusyAccounts, Job, fail_those_on_worker};
+use super::{Error, Result, Shared, aside, side_lane, slow_lane};
 use crate::rules::Seed;
 use crate::rules::decide::Verdict;
 use crate::rules::request::Request;
 use crate::rules::weight::HEAVY;
-use crate::store;
+use crate::store::{self, Reach, Shard};
 
 const MAX_BATCH_OPERATIONS: usize = 512;
 const MAX_BATCH_WEIGHT: usize = 8 * HEAVY;
 
 pub(super) struct Lanes {
+    shared: Arc<Shared>,
     queues: Vec<mpsc::Sender<Job>>,
     side: mpsc::Sender<Job>,
     slow: mpsc::Sender<Job>,
@@ -30,6 +33,27 @@ struct Lane {
     /// Those that the side lane waits for, and those that the slow lane holds.
     busy: [BusyAccounts; 2],
     backoff: Backoff,
+}
+
+/// How much more may be taken.
+struct Room {
+    operations: usize,
+    weight: usize,
+}
+
+impl Room {
+    fn for_batches(batches: usize) -> Self {
+        Self { operations: batches * MAX_BATCH_OPERATIONS, weight: batches * MAX_BATCH_WEIGHT }
+    }
+
+    fn is_left(&self) -> bool {
+        self.operations > 0 && self.weight > 0
+    }
+
+    fn take(&mut self, job: &Job) {
+        self.operations = self.operations.saturating_sub(job.request.operations.len());
+        self.weight = self.weight.saturating_sub(job.weight);
+    }
 }
 
 /// A batch that meets a conflict is decided twice. So the more often that happens, the more batches lock from the start.
@@ -78,13 +102,14 @@ impl Lanes {
             tasks.spawn(Lane { committer, queue, side: side.clone(), busy, backoff: Backoff::default() }.run());
             queues.push(sender);
         }
-        Self { queues, side, slow }
+        Self { shared: Arc::clone(shared), queues, side, slow }
     }
 
     pub async fn submit(&self, request: Request, weight: usize, seed: Seed) -> Result<Verdict> {
-        let lane = request.accounts.first().map_or(0, |account| lane_of(account, self.queues.len()));
+        let lane = request.accounts.first().map_or(0, |account| self.shared.lane_of(account));
         let (reply, answer) = oneshot::channel();
-        Job::new(request, weight, seed, reply).join(if weight > HEAVY { &self.slow } else { &self.queues[lane] });
+        let job = Job::new(request, weight, seed, self.shared.layout(), reply);
+        job.join(if weight > HEAVY { &self.slow } else { &self.queues[lane] });
         answer.await.map_err(|_| Error::Stopping)?
     }
 
@@ -95,37 +120,30 @@ impl Lanes {
 
 impl Lane {
     async fn run(mut self) {
-        // Between batches, these are the jobs that must be tried again.
-        let mut jobs = Vec::new();
-        while self.fill(&mut jobs).await {
-            let Err(error) = self.commit(&mut jobs).await else { continue };
-            if error.is_outage() {
-                tracing::warn!(%error, "a batch could not be written");
-                // What queued up meanwhile would only wait for the same answer.
-                jobs.extend((0..self.queue.len()).map_while(|_| self.queue.try_recv().ok()));
-                jobs.drain(..).for_each(|job| job.fail(error.clone()));
+        // Those that wait for their shard's turn, and those that must be tried again.
+        let mut waiting = Vec::new();
+        while self.fill(&mut waiting).await {
+            let mut batch = take_batch(&mut waiting);
+            if let Err(error) = self.commit(&mut batch).await {
+                self.recover(error, &mut batch, &mut waiting).await;
             }
-            for job in jobs.drain(..) {
-                let _stopping = self.side.send(job).await;
-            }
+            waiting.append(&mut batch);
         }
     }
 
     /// Adds what is queued, and waits only if there is no job at all. Returns whether the lane goes on.
-    async fn fill(&mut self, jobs: &mut Vec<Job>) -> bool {
-        if jobs.is_empty() {
+    async fn fill(&mut self, waiting: &mut Vec<Job>) -> bool {
+        if waiting.is_empty() {
             let Some(first) = self.queue.recv().await else { return false };
-            jobs.push(first);
+            waiting.push(first);
         }
-        let mut operations: usize = jobs.iter().map(|job| job.request.operations.len()).sum();
-        let mut weight: usize = jobs.iter().map(|job| job.weight).sum();
-        while operations < MAX_BATCH_OPERATIONS
-            && weight < MAX_BATCH_WEIGHT
+        let mut room = Room::for_batches(self.committer.shared.shards_per_lane());
+        waiting.iter().for_each(|job| room.take(job));
+        while room.is_left()
             && let Ok(job) = self.queue.try_recv()
         {
-            operations += job.request.operations.len();
-            weight += job.weight;
-            jobs.push(job);
+            room.take(&job);
+            waiting.push(job);
         }
         true
     }
@@ -135,12 +153,9 @@ impl Lane {
         // Under overload, the jobs that nobody waits for any more are the work to drop.
         jobs.retain(|job| !job.is_abandoned());
         self.busy.iter().for_each(|accounts| accounts.divert(jobs, &self.side));
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        // With the database away, two tries to connect would double the wait for that answer.
-        if self.committer.connection.is_open() && !self.backoff.must_lock() {
-            if self.committer.run_without_locks(jobs).await {
+        let Some(reach) = jobs.first().map(|job| job.reach) else { return Ok(()) };
+        if let Some(shard) = self.shard_to_write_without_locks(reach) {
+            if self.committer.run_without_locks(&shard, jobs).await {
                 self.backoff.succeeded();
                 return Ok(());
             }
@@ -148,4 +163,45 @@ impl Lane {
         }
         self.committer.run_with_locks(jobs, LOCK_TIMEOUT).await
     }
+
+    /// `None` if the batch must lock. Citus would take a write that checks its premises apart, and involve every worker.
+    fn shard_to_write_without_locks(&mut self, reach: Reach) -> Option<Shard> {
+        let (layout, Reach::One(number)) = (self.committer.shared.layout(), reach) else { return None };
+        // With the database away, two tries to connect would double the wait for that answer.
+        let must_lock = layout.is_distributed() || !self.committer.connection.is_open() || self.backoff.must_lock();
+        (!must_lock).then(|| layout.shards()[number].clone())
+    }
+
+    /// Answers the jobs of a batch that has failed, or hands them on. It leaves those that the lane should try again.
+    async fn recover(&mut self, error: store::Error, batch: &mut Vec<Job>, waiting: &mut Vec<Job>) {
+        if fail_those_on_worker(batch, &error, self.committer.shared.layout()) {
+            return;
+        }
+        if error.is_outage() {
+            tracing::warn!(%error, "a batch could not be written");
+            batch.drain(..).for_each(|job| job.fail(error.clone()));
+            if self.committer.connection.is_all_away().await {
+                // What queued up meanwhile would only wait for the same answer.
+                waiting.extend((0..self.queue.len()).map_while(|_| self.queue.try_recv().ok()));
+                waiting.drain(..).for_each(|job| job.fail(error.clone()));
+            }
+        }
+        for job in batch.drain(..) {
+            let _stopping = self.side.send(job).await;
+        }
+    }
+}
+
+/// The job that has waited longest, and as many as fit of those with the same reach.
+fn take_batch(waiting: &mut Vec<Job>) -> Vec<Job> {
+    let (reach, mut room) = (waiting.first().map(|job| job.reach), Room::for_batches(1));
+    let mut batch = Vec::with_capacity(waiting.len().min(MAX_BATCH_OPERATIONS));
+    batch.extend(waiting.extract_if(.., |job| {
+        let joins = Some(job.reach) == reach && room.is_left();
+        if joins {
+            room.take(job);
+        }
+        joins
+    }));
+    batch
 }

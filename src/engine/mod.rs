@@ -15,6 +15,7 @@ mod large_accounts;
 mod memory;
 pub mod publishing;
 mod reads;
+pub mod reshard;
 mod rounds;
 mod side_lane;
 pub mod sign_ins;
@@ -39,7 +40,7 @@ use crate::rules::economy::StaffAction;
 use crate::rules::request::Request;
 use crate::rules::{AccountId, Dice, Mistake, RequestId, Seed, Stop};
 pub use crate::store::service::TestClock;
-use crate::store::{self, Pool, Store};
+use crate::store::{self, Layout, Pool, Store};
 use catalog_cache::CatalogCache;
 use lanes::Lanes;
 use large_accounts::LargeAccounts;
@@ -99,6 +100,24 @@ struct Shared {
     hub: Hub,
 }
 
+impl Shared {
+    fn layout(&self) -> &Layout {
+        self.store.layout()
+    }
+
+    /// The one place that chooses a lane. A lane keeps to as few shards as it can, since a batch stays within one.
+    fn lane_of(&self, account: &AccountId) -> usize {
+        let (lanes, shards) = (self.options.lanes, self.layout().shards().len());
+        let hash = foldhash::quality::FixedState::default().hash_one(account);
+        let among_the_shards_lanes = (hash % lanes.div_ceil(shards) as u64) as usize;
+        (self.layout().shard_of(account).number + shards * among_the_shards_lanes) % lanes
+    }
+
+    fn shards_per_lane(&self) -> usize {
+        self.layout().shards().len().div_ceil(self.options.lanes)
+    }
+}
+
 /// What the database did when it was last asked.
 #[derive(Clone, Copy)]
 pub struct Health {
@@ -130,7 +149,7 @@ pub fn new_request_id() -> RequestId {
     RequestId::trusted(uuid::Uuid::now_v7().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()))
 }
 
-/// The most that a replica holds.
+/// The most that a replica holds, whatever the number of shards. On Citus it has one more, and one for each other node.
 pub fn database_connections(lanes: usize) -> usize {
     // The side lane, the slow lane, the heavy reader, the monitor, health, hints both ways, the sweeper, retention,
     // numbering, ranking and the opening.
@@ -138,17 +157,13 @@ pub fn database_connections(lanes: usize) -> usize {
     3 * lanes + TASKS + POOL_CONNECTIONS + ECONOMY_CONNECTIONS
 }
 
-/// The one place that chooses a lane.
-fn lane_of(account: &AccountId, lanes: usize) -> usize {
-    (foldhash::quality::FixedState::default().hash_one(account) % lanes as u64) as usize
-}
-
 impl Engine {
     /// Starts the engine's tasks, which run until the set is dropped.
     pub fn start(store: Store, options: Options) -> (Arc<Self>, JoinSet<()>) {
         let mut tasks = JoinSet::new();
         let (catalogs, large_accounts, hub) = Default::default();
-        let memory = Memory::new(options.remembered_bytes);
+        // On Citus every batch locks, and so has no use for what is remembered.
+        let memory = Memory::new(if store.layout().is_distributed() { 0 } else { options.remembered_bytes });
         let shared = Arc::new(Shared { store, options, catalogs, large_accounts, memory, hub });
         let heavy_reads = reads::start_heavy_reader(&shared, &mut tasks);
         let engine = Arc::new(Self {

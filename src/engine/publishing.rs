@@ -218,13 +218,14 @@ impl Engine {
             version = catalog.version;
             let id = CatalogId(rand::random_range(1..=i64::MAX));
             let Proposal { caller, reason, .. } = proposal;
-            transaction.publish(Publication { id, catalog: &stored, caller, reason }).await?;
+            let time_millis = transaction.now_millis().await?;
+            transaction.publish(Publication { id, catalog: &stored, time_millis, caller, reason }).await?;
             let operation = match proposal.direction {
                 Direction::Forward => "publish_catalog",
                 Direction::Rollback => "rollback_catalog",
             };
             let details = format!("version {version}: {}", changes.join("; "));
-            let action = StaffAction::of_game(transaction.now_millis().await?, caller, operation, details, reason);
+            let action = StaffAction::of_game(time_millis, caller, operation, details, reason);
             transaction.log_staff_action(action).await?;
             self.shared.catalogs.expect(Cached { id, catalog, stored_bytes: stored.bytes() });
         }

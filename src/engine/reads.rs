@@ -1,5 +1,6 @@
-//! Batched reads. Like the write lanes, each reader loads whatever is queued in one statement.
+//! Batched reads. Like the write lanes, each reader loads whatever is queued in one statement for each shard.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -7,13 +8,13 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::rounds::{MAX_ROUNDS, extra_needs, too_many_rounds};
-use super::{Error, Result, Shared, aside, lane_of};
+use super::{Error, Result, Shared, aside};
 use crate::rules::Stop;
 use crate::rules::catalog::Catalog;
 use crate::rules::kinds::{Kind, Part};
 use crate::rules::state::{Need, State};
 use crate::rules::weight::HEAVY;
-use crate::store::{self, Connection};
+use crate::store::{self, Connection, Reach};
 
 const MAX_BATCH_ROWS: usize = 1024;
 /// How many of players' calls may be ahead of a key's in the heavy reader's queue.
@@ -27,6 +28,7 @@ pub(super) struct Loaded {
 
 struct Job {
     needs: Vec<Need>,
+    reach: Reach,
     reply: oneshot::Sender<store::Result<Arc<Loaded>>>,
 }
 
@@ -85,10 +87,11 @@ impl Readers {
         let queue = if needs.len() > HEAVY || self.shared.large_accounts.would_be_heavy(&needs) {
             &self.heavy.0
         } else {
-            &self.queues[needs.first().map_or(0, |need| lane_of(&need.account, self.queues.len()))]
+            &self.queues[needs.first().map_or(0, |need| self.shared.lane_of(&need.account))]
         };
         let (reply, answer) = oneshot::channel();
-        queue.try_send(Job { needs, reply }).map_err(|_| Error::Overloaded)?;
+        let reach = self.shared.layout().reach(needs.iter().map(|need| &need.account).dedup());
+        queue.try_send(Job { needs, reach, reply }).map_err(|_| Error::Overloaded)?;
         Ok(answer.await.map_err(|_| Error::Stopping)??)
     }
 
@@ -150,32 +153,58 @@ async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::R
             rows += job.likely_rows();
             jobs.push(job);
         }
-        jobs.retain(|job| !job.reply.is_closed());
-        let was_open = connection.is_open();
-        let mut loaded = load(&shared, &mut connection, &jobs).await;
-        if was_open && matches!(loaded, Err(store::Error::Away(_))) {
-            loaded = load(&shared, &mut connection, &jobs).await;
+        let mut by_reach = BTreeMap::<Reach, Vec<Job>>::new();
+        for job in jobs.into_iter().filter(|job| !job.reply.is_closed()) {
+            by_reach.entry(job.reach).or_default().push(job);
         }
-        let is_outage = loaded.as_ref().is_err_and(store::Error::is_outage);
-        if is_outage {
-            jobs.extend((0..queue.len()).map_while(|_| queue.try_recv().ok()));
-        }
-        let retry_alone = jobs.len() > 1 && loaded.is_err() && !is_outage;
-        for job in jobs {
-            // One unreadable row must not fail everybody who shared its statement.
-            let own = if retry_alone {
-                load(&shared, &mut connection, std::slice::from_ref(&job)).await
-            } else {
-                loaded.clone()
-            };
-            let _caller_may_be_gone = job.reply.send(own);
+        while let Some((_, jobs)) = by_reach.pop_first() {
+            if let Some(outage) = answer(&shared, &mut connection, jobs).await
+                && connection.is_all_away().await
+            {
+                // The others would only wait for the same answer.
+                let queued = (0..queue.len()).map_while(|_| queue.try_recv().ok());
+                for job in std::mem::take(&mut by_reach).into_values().flatten().chain(queued) {
+                    let _caller_may_be_gone = job.reply.send(Err(outage.clone()));
+                }
+            }
         }
     }
 }
 
+/// Answers jobs that all have one reach. Returns the error if that is an outage.
+async fn answer(shared: &Shared, connection: &mut Connection, jobs: Vec<Job>) -> Option<store::Error> {
+    let was_open = connection.is_open();
+    let mut loaded = load(shared, connection, &jobs).await;
+    if was_open && matches!(loaded, Err(store::Error::Away(_))) {
+        loaded = load(shared, connection, &jobs).await;
+    }
+    let may_be_one_jobs_fault = match &loaded {
+        Ok(_) => false,
+        Err(store::Error::WorkerAway { .. }) => spans_shards(&jobs),
+        Err(error) => !error.is_outage(),
+    };
+    let retry_alone = jobs.len() > 1 && may_be_one_jobs_fault;
+    for job in jobs {
+        // One unreadable row must not fail everybody who shared its statement.
+        let own = if retry_alone { load(shared, connection, std::slice::from_ref(&job)).await } else { loaded.clone() };
+        let _caller_may_be_gone = job.reply.send(own);
+    }
+    loaded.err().filter(store::Error::is_outage)
+}
+
+fn spans_shards(jobs: &[Job]) -> bool {
+    jobs.first().is_some_and(|job| job.reach == Reach::Several)
+}
+
 async fn load(shared: &Shared, connection: &mut Connection, jobs: &[Job]) -> store::Result<Arc<Loaded>> {
-    let mut state = State::default();
-    connection.load(&mut state, jobs.iter().flat_map(|job| &job.needs).cloned().collect()).await?;
+    let (mut state, needs) = (State::default(), jobs.iter().flat_map(|job| &job.needs).cloned().collect());
+    if spans_shards(jobs) {
+        let mut snapshot = connection.begin_snapshot().await?;
+        let loaded = snapshot.load(&mut state, needs).await;
+        snapshot.end(loaded).await?;
+    } else {
+        connection.load(&mut state, needs).await?;
+    }
     let catalog = shared.catalogs.live(state.catalog, connection).await?;
     Ok(Arc::new(Loaded { state, catalog }))
 }

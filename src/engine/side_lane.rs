@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Error;
 use super::committer::{Committer, LOCK_TIMEOUT};
-use super::job::{BusyAccounts, Job, accounts_of, give_up_on_overdue};
+use super::job::{BusyAccounts, Job, accounts_of, fail_those_on_worker, give_up_on_overdue};
 use crate::store::{self, Connection};
 
 pub const MAX_PARKED: usize = 2048;
@@ -82,6 +82,8 @@ pub async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>, lock_timeout
         let same_accounts = jobs.windows(2).all(|pair| pair[0].accounts == pair[1].accounts);
         if error.is_outage() {
             jobs.into_iter().chain(batches.drain(..).flatten()).for_each(|job| job.fail(error.clone()));
+        } else if fail_those_on_worker(&mut jobs, &error, committer.shared.layout()) {
+            batches.push(jobs);
         } else if matches!(error, store::Error::Locked) && same_accounts {
             waiting.extend(jobs);
         } else if jobs.len() > 1 {

@@ -8,7 +8,7 @@ use tonic::Status;
 
 use super::api::Api;
 use super::auth::{Caller, StreamPermit};
-use crate::engine::feed::{FeedEntry, FeedReader, Interruption, Run};
+use crate::engine::feed::{FeedEntry, FeedReader, Gap, Interruption, Run};
 use crate::engine::{Engine, Error, aside};
 use crate::messages::render::{self, Room};
 use crate::rules::catalog::Catalog;
@@ -67,8 +67,15 @@ impl FeedStream {
     }
 
     fn begin(&mut self, Run { entries, interruption, is_caught_up, cursor_before, cursor, timeline }: Run) {
-        let interruption = interruption.map(|Interruption { restored, fell_behind, resumes_after_batch }| {
-            v1::FeedInterruption { restored, fell_behind, resumes_after_batch }
+        let interruption = interruption.map(|interruption| match interruption {
+            Interruption::Gap(Gap { shard, restored, fell_behind, resumes_after_batch }) => v1::FeedInterruption {
+                shard: shard as i32,
+                restored,
+                fell_behind,
+                resumes_after_batch,
+                resharded: false,
+            },
+            Interruption::Resharded => v1::FeedInterruption { resharded: true, ..Default::default() },
         });
         self.unsent = entries.into();
         self.cursor_before_run = cursor_before;
@@ -104,7 +111,11 @@ impl FeedStream {
     }
 }
 
-fn feed_entry(FeedEntry { batch_number, entry }: &FeedEntry, catalog: &Catalog, room: &mut Room) -> v1::FeedEntry {
+fn feed_entry(
+    FeedEntry { shard, batch_number, entry }: &FeedEntry,
+    catalog: &Catalog,
+    room: &mut Room,
+) -> v1::FeedEntry {
     let transaction = render::transaction(std::slice::from_ref(entry), catalog, room, "");
     v1::FeedEntry {
         account_id: entry.account.to_string(),
@@ -116,6 +127,7 @@ fn feed_entry(FeedEntry { batch_number, entry }: &FeedEntry, catalog: &Catalog, 
         reason: transaction.reason,
         other_account_ids: transaction.other_account_ids,
         voided: transaction.voided,
+        shard: *shard as i32,
         batch: *batch_number,
         more: transaction.omitted.is_some(),
     }

@@ -11,8 +11,7 @@ use crate::proto::metadata::REASON;
 use crate::rules::{Mistake, RequestId, shorten};
 use crate::store;
 
-const DATABASE_AWAY: &str =
-    "the database is unavailable; a write may or may not have happened, so retry it with the same request_id";
+const RETRY: &str = "a write may or may not have happened, so retry it with the same request_id";
 
 /// A status with a `reason` that programs can rely on: in an `ErrorInfo`, and in a trailer for those who cannot read one.
 pub fn status(code: Code, reason: &'static str, message: impl Into<String>) -> Status {
@@ -57,8 +56,14 @@ pub fn of(error: Error, request: Option<&RequestId>) -> Status {
             message = "internal error; the server's log has the cause".to_owned();
             (Code::Internal, "INTERNAL")
         }
+        Error::Store(store::Error::WorkerAway { shard, .. }) => {
+            facts.extend(shard.map(|number| ("shard".to_owned(), number.to_string())));
+            let what = shard.map_or_else(|| "a shard that this call needs".to_owned(), |it| format!("shard {it}"));
+            message = format!("the database worker that has {what} is unavailable; {RETRY}");
+            (Code::Unavailable, "SHARD_AWAY")
+        }
         Error::Store(_) => {
-            message = DATABASE_AWAY.to_owned();
+            message = format!("the database is unavailable; {RETRY}");
             (Code::Unavailable, "DATABASE_AWAY")
         }
     };

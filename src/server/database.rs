@@ -21,11 +21,19 @@ pub(crate) fn store_to_audit(settings: &Settings) -> anyhow::Result<Store> {
     store(settings, store::SCAN_TIMEOUT, Usage::Auditing)
 }
 
+pub(crate) async fn store_to_reshard(settings: &Settings) -> anyhow::Result<Store> {
+    // A database that does not answer is given up on as soon as a replica would.
+    let impatient = store(settings, settings.database_timeout, Usage::Serving)?;
+    migrate(&impatient, settings.database_wait).await.context("cannot use the database")?;
+    store(settings, store::SCAN_TIMEOUT, Usage::Serving)
+}
+
 /// Waits for the database, brings its schema up to date, and warns of whatever is amiss with it.
 pub(super) async fn migrated_store(settings: &Settings) -> anyhow::Result<Store> {
     let store = store(settings, settings.database_timeout, Usage::Serving)?;
     store.url_notices().iter().for_each(|notice| tracing::warn!("database_url: {notice}"));
     migrate(&store, settings.database_wait).await.context("cannot use the database")?;
+    let store = store.find_layout().await.context("cannot use the database")?;
     let warnings = store.connection().warnings().await.context("cannot use the database")?;
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(store)

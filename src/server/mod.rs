@@ -25,7 +25,7 @@ use crate::grpc::{self, Api};
 use crate::rules::Name;
 
 pub(crate) use catalog_files::{CheckedFiles, Purpose};
-pub(crate) use database::store_to_audit;
+pub(crate) use database::{store_to_audit, store_to_reshard};
 
 /// How many connections may wait to be accepted. With tokio's 128, a burst makes others try again a second later.
 const BACKLOG: i32 = 4096;

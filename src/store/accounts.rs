@@ -10,6 +10,7 @@ use sqlx::{Decode, Postgres, Type};
 
 use super::connection::Connection;
 use super::error::{Error, Result};
+use super::layout::Shard;
 use super::statement::Statement;
 use super::table::{Load, LoadedRow, Write, has_columns_beyond};
 use crate::rules::AccountId;
@@ -18,41 +19,54 @@ use crate::rules::kinds::Part;
 use crate::rules::state::{Need, State};
 
 impl Connection {
-    /// Locks the accounts, making those that are new. `order by` is what fixes the order of locks.
+    /// Locks the accounts, making those that are new. The order of locks is by shard, and within one it is fixed by `order by`.
     /// An update whose condition fails still locks its row, and leaves no dead version behind.
     pub async fn lock(&mut self, accounts: &[&AccountId]) -> Result<()> {
-        let locked = Statement::new(
-            "insert into accounts (account_id)
-             select account_id from unnest(?::text[]) wanted (account_id) order by account_id collate \"C\"
-             on conflict (account_id) do update set erased = accounts.erased where false",
-        )
-        .column(accounts, |id| id.as_str())
-        .execute(self)
-        .await;
-        match locked {
-            // Each new holder starts the wait for a lock afresh, so the statement's own time may run out first.
-            Err(Error::Cancelled) => Err(Error::Locked),
-            other => other,
+        for (shard, accounts) in self.layout().group(accounts.to_vec(), |id| id) {
+            let mut statement = Statement::on(
+                shard,
+                "insert into shard.accounts (account_id)
+                 select account_id from unnest(?::text[]) wanted (account_id) where exists (select from shard.feed_ends)
+                 order by account_id collate \"C\"
+                 on conflict (account_id) do update set erased = accounts.erased where false",
+            );
+            match statement.column(&accounts, |id| id.as_str()).execute(self).await {
+                // Each new holder starts the wait for a lock afresh, so the statement's own time may run out first.
+                Err(Error::Cancelled) => return Err(Error::Locked),
+                locked => locked?,
+            }
         }
+        Ok(())
     }
 
     /// Which of the accounts somebody else has locked. It does not wait, and cannot see one that
     /// is still being made.
     pub async fn locked_among(&mut self, accounts: &[&AccountId]) -> Result<Vec<AccountId>> {
         self.check_commits_finish().await?;
-        let mut statement = Statement::new(
-            "with wanted as materialized (select account_id from accounts where account_id = any(?)),
-                  free as (select account_id from accounts where account_id in (table wanted) for no key update skip locked)
-             table wanted except table free",
-        );
-        Ok(ids(statement.column(accounts, |id| id.as_str()).fetch(self).await?))
+        let mut locked = Vec::new();
+        for (shard, accounts) in self.layout().group(accounts.to_vec(), |id| id) {
+            let mut statement = Statement::on(
+                shard,
+                "with wanted as materialized (select account_id from shard.accounts where account_id = any(?)),
+                      free as (
+                          select account_id from shard.accounts where account_id in (table wanted) for no key update skip locked
+                      )
+                 table wanted except table free",
+            );
+            locked.extend(ids(statement.column(&accounts, |id| id.as_str()).fetch(self).await?));
+        }
+        Ok(locked)
     }
 
-    /// Up to `limit` account ids, in order, from the first or from after this one.
-    pub async fn accounts_after(&mut self, after: Option<&AccountId>, limit: i64) -> Result<Vec<AccountId>> {
-        let mut statement =
-            Statement::new("select account_id from accounts where account_id > ? order by account_id limit ?");
-        Ok(ids(statement.bind(after.map_or("", AccountId::as_str)).bind(limit).fetch(self).await?))
+    /// Up to `limit` of the shard's account ids, in order, from the first or from after this one.
+    pub async fn accounts_after(
+        &mut self,
+        shard: &Shard,
+        after: Option<&AccountId>,
+        limit: i64,
+    ) -> Result<Vec<AccountId>> {
+        let sql = "select account_id from shard.accounts where account_id > ? order by account_id limit ?";
+        Ok(ids(Statement::on(shard, sql).bind(after.map_or("", AccountId::as_str)).bind(limit).fetch(self).await?))
     }
 }
 
@@ -118,7 +132,7 @@ pub fn load(load: &mut Load, needs: &[Need], state: &State) {
     accounts.retain(|account| !state.accounts.contains_key(account));
     load.query::<AccountRow>(
         "select found.accounts from unnest(?::text[]) wanted (account_id), lateral (
-             select accounts from accounts where account_id = wanted.account_id offset 0
+             select accounts from shard.accounts where account_id = wanted.account_id offset 0
          ) found",
     )
     .column(&accounts, |account| account.as_str());
@@ -131,7 +145,7 @@ pub fn save_heads(entries: &[Arc<Entry>], turn: i64, write: &mut Write) {
     write
         .query(
             "saved_heads",
-            "update accounts
+            "update shard.accounts
              set created_millis = case accounts.sequence when 0 then ? else created_millis end, turn = ?,
                  sequence = newest.sequence, stamp = newest.stamp
              from unnest(?::text[], ?::bigint[], ?::integer[]) newest (account_id, sequence, stamp)
@@ -150,7 +164,7 @@ pub fn leave_tombstone(entry: &Entry, write: &mut Write) {
     write
         .query(
             "tombstone",
-            "update accounts set erased = true, pruned_sequence = ?, pruned_stamp = 0 where account_id = ?",
+            "update shard.accounts set erased = true, pruned_sequence = ?, pruned_stamp = 0 where account_id = ?",
         )
         .bind(entry.position.sequence - 1)
         .bind(entry.account.as_str());

@@ -48,7 +48,7 @@ pub(super) fn count_claims(changes: &[AccountChange], write: &mut Write) {
     write
         .query(
             "counted_claims",
-            "insert into broadcast_claims (bucket, mail_id, claims) select ?, * from unnest(?::uuid[], ?::bigint[])
+            "insert into shard.broadcast_claims (bucket, mail_id, claims) select ?, * from unnest(?::uuid[], ?::bigint[])
              where exists (table may_write)
              on conflict (mail_id, bucket) do update set claims = broadcast_claims.claims + excluded.claims",
         )
@@ -76,6 +76,7 @@ pub struct BroadcastRecord {
     #[sqlx(json, rename = "body")]
     pub broadcast: Broadcast,
     pub closed: bool,
+    #[sqlx(skip)]
     pub claims: i64,
     pub caller: String,
     pub reason: String,
@@ -98,15 +99,17 @@ impl Connection {
 
     /// Up to `limit`, from the number `newest` down.
     pub async fn broadcast_records(&mut self, newest: i64, limit: usize) -> Result<Vec<BroadcastRecord>> {
-        Statement::new(
-            "select *, (select coalesce(sum(claims), 0)::bigint from broadcast_claims where mail_id = broadcasts.mail_id)
-                       as claims
-             from broadcasts where number <= ? order by number desc limit ?",
-        )
-        .bind(newest)
-        .bind(limit as i64)
-        .fetch(self)
-        .await
+        let mut statement = Statement::new("select * from broadcasts where number <= ? order by number desc limit ?");
+        let mut records: Vec<BroadcastRecord> = statement.bind(newest).bind(limit as i64).fetch(self).await?;
+        for shard in self.layout().shards() {
+            let sql = "select mail_id, sum(claims)::bigint from shard.broadcast_claims where mail_id = any(?) group by mail_id";
+            let rows = Statement::on(shard, sql).column(&records, |it| it.broadcast.letter.id.0).fetch(self).await?;
+            let claims = BTreeMap::<Uuid, i64>::from_iter(rows);
+            for record in &mut records {
+                record.claims += claims.get(&record.broadcast.letter.id.0).unwrap_or(&0);
+            }
+        }
+        Ok(records)
     }
 
     pub async fn count_open_broadcasts(&mut self, now_millis: i64) -> Result<OpenBroadcasts> {

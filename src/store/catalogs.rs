@@ -2,8 +2,8 @@
 
 use super::connection::Connection;
 use super::error::{Error, Result};
+use super::json;
 use super::statement::Statement;
-use super::{json, service};
 use crate::rules::catalog::{Catalog, CatalogId};
 
 #[derive(sqlx::FromRow)]
@@ -40,6 +40,7 @@ impl StoredCatalog {
 pub struct Publication<'a> {
     pub id: CatalogId,
     pub catalog: &'a StoredCatalog,
+    pub time_millis: i64,
     pub caller: &'a str,
     pub reason: &'a str,
 }
@@ -48,8 +49,13 @@ impl Connection {
     pub async fn catalog(&mut self, id: CatalogId) -> Result<StoredCatalog> {
         let mut statement = Statement::new("select version, body::text from catalogs where catalog_id = ?");
         let row = statement.bind(id.0).fetch(self).await?.pop();
-        let (version, body) = row.ok_or_else(|| Error::Failed(format!("catalog {} is missing", id.0)))?;
-        Ok(StoredCatalog { version, body })
+        let why = format!("catalog {} is missing", id.0);
+        match row {
+            Some((version, body)) => Ok(StoredCatalog { version, body }),
+            // A publish reaches the nodes one by one, so a shard's worker may name a catalog that this node has yet to commit.
+            None if self.layout().is_distributed() => Err(Error::WorkerAway { shard: None, why }),
+            None => Err(Error::Failed(why)),
+        }
     }
 
     /// Up to `limit` versions, from `newest` down.
@@ -70,20 +76,18 @@ impl Connection {
     }
 
     pub async fn publish(&mut self, publication: Publication<'_>) -> Result<()> {
-        service::clock(self)
-            .sql(
-                ", published as (
-                     insert into catalogs (version, catalog_id, time_millis, caller, reason, body)
-                     select ?, ?, now_millis, ?, ?, ?::text::json from clock returning catalog_id
-                 )
-                 update service set catalog_id = (table published)",
-            )
-            .bind(publication.catalog.version)
-            .bind(publication.id.0)
-            .bind(publication.caller)
-            .bind(publication.reason)
-            .bind(&publication.catalog.body)
-            .execute(self)
-            .await
+        Statement::new(
+            "insert into catalogs (version, catalog_id, time_millis, caller, reason, body)
+             values (?, ?, ?, ?, ?, ?::text::json)",
+        )
+        .bind(publication.catalog.version)
+        .bind(publication.id.0)
+        .bind(publication.time_millis)
+        .bind(publication.caller)
+        .bind(publication.reason)
+        .bind(&publication.catalog.body)
+        .execute(self)
+        .await?;
+        Statement::new("update service set catalog_id = ?").bind(publication.id.0).execute(self).await
     }
 }

@@ -1,13 +1,15 @@
 //! Connections and transactions, with a timeout on every round trip.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use sqlx::postgres::PgConnection;
+use sqlx::postgres::{PgConnection, PgDatabaseError, PgSeverity};
 use sqlx::{AssertSqlSafe, Connection as _};
 
 use super::error::{Error, Result, has_code};
+use super::layout::Layout;
 use super::session::{Store, within};
 
 /// How many times the usual timeout a patient connection gives a round trip.
@@ -33,6 +35,11 @@ impl Store {
     /// The same, for statements that are large. A frozen replica loses its locks just as soon.
     pub fn patient_connection(&self) -> Connection {
         Connection { timeout: self.options().timeout * PATIENCE, ..self.connection() }
+    }
+
+    /// The same, for finding a silent worker before the calls that wait for it give up.
+    pub fn probing_connection(&self) -> Connection {
+        Connection { timeout: self.options().timeout / 2, ..self.connection() }
     }
 
     /// The same, for statements that read whole tables.
@@ -67,12 +74,28 @@ impl Connection {
             }
         };
         let answer = within(self.timeout, async { Ok::<_, Error>(work(&mut session.driver).await) }).await?;
-        match &answer {
-            Err(error) if has_code(error, &[DISK_FULL]) => self.store.was_full().store(true, Relaxed),
-            Err(error) if !has_code(error, &HARMLESS) => {}
-            _ => self.session = Some(session),
+        let error = match answer {
+            Ok(result) => {
+                self.session = Some(session);
+                return Ok(result);
+            }
+            Err(error) => error,
+        };
+        if has_code(&error, &[DISK_FULL]) {
+            self.store.was_full().store(true, Relaxed);
         }
-        Ok(answer?)
+        let may_be_a_workers = self.store.layout().is_distributed() && leaves_session_alive(&error);
+        if may_be_a_workers || has_code(&error, &HARMLESS) {
+            self.session = Some(session);
+        }
+        Err(match error.into() {
+            Error::Away(why) if may_be_a_workers => Error::WorkerAway { shard: None, why },
+            other => other,
+        })
+    }
+
+    pub fn layout(&self) -> Arc<Layout> {
+        Arc::clone(self.store.layout())
     }
 
     pub fn is_open(&self) -> bool {
@@ -85,6 +108,11 @@ impl Connection {
         if !self.is_open() {
             let _shows_again = self.ping().await;
         }
+    }
+
+    /// To be asked after an outage. On Citus, that may have been the silence of a single worker.
+    pub async fn is_all_away(&mut self) -> bool {
+        !self.store.layout().is_distributed() || self.ping().await.is_err()
     }
 
     /// Closes the connection if it has died while it sat idle, so that its next use opens another.
@@ -113,7 +141,7 @@ impl Connection {
         self.run(async |driver| driver.ping().await).await
     }
 
-    async fn command(&mut self, sql: impl sqlx::SqlSafeStr) -> Result<()> {
+    pub(super) async fn command(&mut self, sql: impl sqlx::SqlSafeStr) -> Result<()> {
         let sql = sqlx::raw_sql(sql);
         self.run(async |driver| sqlx::Executor::execute(driver, sql).await.map(drop)).await
     }
@@ -146,7 +174,10 @@ impl Connection {
     /// Begins a transaction that waits at most `lock_timeout` for any one lock, or with `None` as
     /// long as a statement may take.
     pub async fn begin(&mut self, lock_timeout: Option<Duration>) -> Result<Transaction<'_>> {
-        let sql = format!("begin; set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
+        let mut sql = format!("begin; set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
+        if self.store.layout().is_distributed() {
+            sql += "; set local synchronous_commit = on";
+        }
         // A connection that sat idle may have died unnoticed, and nothing is at stake yet.
         let was_open = self.is_open();
         match self.begin_with(&sql).await {
@@ -168,6 +199,12 @@ impl Connection {
     }
 }
 
+/// What ends a session is reported as fatal. So an outage that is a plain error is one that Citus passes on from a worker.
+fn leaves_session_alive(error: &sqlx::Error) -> bool {
+    let answer = error.as_database_error().and_then(|answer| answer.try_downcast_ref::<PgDatabaseError>());
+    answer.is_some_and(|answer| answer.severity() == PgSeverity::Error)
+}
+
 /// Dropping it before its end closes the connection, which rolls it back.
 pub struct Transaction<'a> {
     connection: &'a mut Connection,
@@ -182,7 +219,13 @@ impl Transaction<'_> {
             self.roll_back().await;
             return outcome;
         }
-        self.connection.command("commit").await?;
+        match self.connection.command("commit").await {
+            // Citus has no code of its own for a worker that fails in a commit.
+            Err(Error::Failed(why)) if self.store.layout().is_distributed() => {
+                return Err(Error::WorkerAway { shard: None, why }.into());
+            }
+            committed => committed?,
+        }
         self.ended = true;
         outcome
     }

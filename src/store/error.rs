@@ -6,6 +6,10 @@ pub enum Error {
     /// commit, its outcome is unknown.
     #[error("{0}")]
     Away(String),
+    /// One of Citus's workers is away, and work on the others may well succeed. With no shard, it was needed for a shared table
+    /// or for a commit, whose outcome is then unknown.
+    #[error("{why}")]
+    WorkerAway { shard: Option<usize>, why: String },
     /// Trying again cannot help until somebody changes something: a wrong password, no such database.
     #[error("{0}")]
     Denied(String),
@@ -22,6 +26,14 @@ impl Error {
     /// Whether any other work would fail too.
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Away(_) | Self::Denied(_))
+    }
+
+    /// Adds which shard the statement was about.
+    pub(super) fn in_shard(self, shard: Option<usize>) -> Self {
+        match self {
+            Self::WorkerAway { why, .. } => Self::WorkerAway { shard, why },
+            other => other,
+        }
     }
 }
 
@@ -49,6 +61,10 @@ impl From<sqlx::Error> for Error {
         // A prepared statement that is there twice, or not at all, belongs to somebody else's session.
         if has_code(&error, &["42P05", "26000"]) {
             return Self::Denied(format!("{words}; if there is a pooler, it must be in session mode"));
+        }
+        // A table or a schema that is not there.
+        if has_code(&error, &["42P01", "3F000"]) {
+            return Self::Denied(words);
         }
         // Lost connections, exhausted resources, shutdowns, read-only, and an idle transaction cut off.
         if has_code(&error, &["08", "53", "57P", "25006", "25P03"]) {

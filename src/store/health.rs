@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::connection::Connection;
-use super::error::Result;
+use super::error::{Error, Result};
+use super::layout::{SHARD_TABLES, SHARED_TABLES, Shard};
 use super::statement::Statement;
 
 /// Each row is a warning for the operator.
@@ -20,31 +21,50 @@ const WARNINGS: &str = "
     select 'the role ' || rolname || ' may use the tables, and data APIs such as Supabase''s give it to the public; '
            || 'revoke that, or use the setting database_schema'
     from pg_roles
-    where rolname in ('anon', 'authenticated') and has_table_privilege(oid, 'accounts', 'select, insert, update, delete')";
+    where rolname in ('anon', 'authenticated') and has_table_privilege(oid, 'service', 'select, insert, update, delete')";
 
 impl Connection {
     pub async fn warnings(&mut self) -> Result<Vec<String>> {
-        let tables =
-            ["service", "catalogs", "accounts", "usages", "tallies", "items", "journal", "outbox", "feed", "totals"];
-        let rows: Vec<(String,)> = Statement::new(WARNINGS).bind(&tables[..]).fetch(self).await?;
-        Ok(rows.into_iter().map(|(warning,)| warning).collect())
+        let mut tables = Vec::from(SHARED_TABLES.map(String::from));
+        for shard in self.layout().shards() {
+            tables.extend(SHARD_TABLES.concat().iter().map(|name| shard.table(name)));
+        }
+        let rows: Vec<(String,)> = Statement::new(WARNINGS).bind(tables).fetch(self).await?;
+        let mut warnings = Vec::from_iter(rows.into_iter().map(|(warning,)| warning));
+        if self.layout().is_distributed() {
+            warnings.extend(self.warnings_of_citus().await?);
+        }
+        Ok(warnings)
+    }
+
+    /// One shard that takes writes is enough. A replica that stood down for the sake of one worker would fail all calls.
+    pub async fn probe_writes(&mut self) -> Result<()> {
+        self.check_commits_finish().await?;
+        let mut probed = Ok(());
+        for shard in self.layout().shards() {
+            probed = self.probe_writes_to(shard).await;
+            if !matches!(probed, Err(Error::WorkerAway { .. })) {
+                break;
+            }
+        }
+        probed
     }
 
     /// Commits the least that Postgres must log and a synchronous standby confirm: a lock on a row.
-    pub async fn probe_writes(&mut self) -> Result<()> {
-        self.check_commits_finish().await?;
+    async fn probe_writes_to(&mut self, shard: &Shard) -> Result<()> {
         if self.store.was_full().load(Relaxed) {
-            self.probe_space().await?;
+            self.probe_space(shard).await?;
             self.store.was_full().store(false, Relaxed);
         }
-        Statement::new("select from service for key share skip locked").execute(self).await
+        Statement::on(shard, "select from shard.feed_ends for key share skip locked").execute(self).await
     }
 
     /// A lock needs no new space. This adds a megabyte to the journal, under an id that no account can have, and takes it back.
-    async fn probe_space(&mut self) -> Result<()> {
+    async fn probe_space(&mut self, shard: &Shard) -> Result<()> {
         let mut transaction = self.begin(None).await?;
-        let mut filler = Statement::new(
-            "insert into journal (account_id, sequence, stamp, request_id, time_millis, body)
+        let mut filler = Statement::on(
+            shard,
+            "insert into shard.journal (account_id, sequence, stamp, request_id, time_millis, body)
              select e'\\n' || pg_backend_pid(), number, 0, number, 0, repeat('x', 1000)::bytea
              from generate_series(1, 1000) number",
         );

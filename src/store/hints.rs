@@ -2,12 +2,15 @@
 
 use sqlx::postgres::{PgListener, PgPoolOptions};
 
+use super::citus::NodeAddress;
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::session::{Store, within};
 use super::statement::Statement;
 use crate::rules::AccountId;
 
+/// Every release has used this name, so it shows whether a replica is running.
+pub(super) const LISTENER_NAME: &str = "tallykeep listener";
 const CHANNEL: &str = "tallykeep";
 const MAX_PAYLOAD_BYTES: usize = 7999;
 
@@ -34,9 +37,15 @@ impl Connection {
 pub struct Listener(PgListener);
 
 impl Store {
+    /// Listens where this replica works, or on another node of Citus, since a notification stays on the node that it is sent to.
+    ///
     /// A standby refuses `LISTEN`, so this needs no check of its own.
-    pub async fn listen(&self) -> Result<Listener> {
-        let options = self.last_host().clone().application_name("tallykeep listener");
+    pub async fn listen(&self, other_node: Option<&NodeAddress>) -> Result<Listener> {
+        let options = match other_node {
+            Some(NodeAddress { host, port }) => self.url().on_other_host(host, *port).map_err(Error::Denied)?,
+            None => self.last_host().clone(),
+        };
+        let options = options.application_name(LISTENER_NAME);
         let pool =
             PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).connect_lazy_with(options);
         let mut listener = within(self.options().timeout, PgListener::connect_with(&pool)).await?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::connection::Connection;
 use super::error::Result;
+use super::layout::Shard;
 use super::statement::Statement;
 use super::table::{Load, LoadedRow, Write};
 use super::{accounts, encoding};
@@ -45,18 +46,18 @@ impl LoadedRow for JournalRow {
 
 const LOAD_BY_REQUEST: &str = "
     select found.journal from unnest(?::text[], ?::text[]) wanted (account_id, request_id), lateral (
-        select journal from journal where account_id = wanted.account_id and request_id = wanted.request_id offset 0
+        select journal from shard.journal where account_id = wanted.account_id and request_id = wanted.request_id offset 0
     ) found";
 
 /// At most 256 entries and about a megabyte, but always one past the first. The run's end is found
 /// from the bodies' lengths alone, so that no body beyond it is read.
 const LOAD_RUN: &str = "
     select found.journal from unnest(?::text[], ?::bigint[]) wanted (account_id, start), lateral (
-        select journal from journal
+        select journal from shard.journal
         where account_id = wanted.account_id and sequence >= start and sequence <= (
             select max(sequence) from (
                 select sequence, sum(length(body)) over (order by sequence rows unbounded preceding) as bytes
-                from journal where account_id = wanted.account_id and sequence >= start
+                from shard.journal where account_id = wanted.account_id and sequence >= start
                 order by sequence limit 256
             ) run
             where bytes < 1000000 or sequence - 1 <= start
@@ -82,7 +83,7 @@ pub(super) fn save(entries: &[Arc<Entry>], write: &mut Write) -> Result<()> {
     write
         .query(
             "saved_entries",
-            "insert into journal (account_id, sequence, stamp, request_id, time_millis, body)
+            "insert into shard.journal (account_id, sequence, stamp, request_id, time_millis, body)
              select * from unnest(?::text[], ?::bigint[], ?::integer[], ?::text[], ?::bigint[], ?::bytea[])
              where exists (table may_write)",
         )
@@ -125,17 +126,17 @@ struct PlacedRow {
 
 impl Connection {
     /// The entries with these accounts and sequences, in the same order, up to about 2 MB.
-    pub async fn entries_at(&mut self, accounts: Vec<&str>, sequences: Vec<i64>) -> Result<Found> {
+    pub async fn entries_at(&mut self, shard: &Shard, accounts: Vec<&str>, sequences: Vec<i64>) -> Result<Found> {
         let mut found = Found { entries: Vec::new(), covered: accounts.len() };
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(shard,
             "select *, bytes >= 2000000 as is_last_that_fits from (
                  select found.*, place, sum(length(body)) over (order by place rows unbounded preceding) as bytes
                  from unnest(?::text[], ?::bigint[]) with ordinality wanted (account_id, sequence, place), lateral (
-                     select * from journal where account_id = wanted.account_id and sequence = wanted.sequence offset 0
+                     select * from shard.journal where account_id = wanted.account_id and sequence = wanted.sequence offset 0
                  ) found
                  where not exists (
-                     select from purges where account_id = wanted.account_id
-                       and wanted.sequence <= (select pruned_sequence from accounts where account_id = purges.account_id)
+                     select from shard.purges where account_id = wanted.account_id
+                       and wanted.sequence <= (select pruned_sequence from shard.accounts where account_id = purges.account_id)
                  )
              ) run
              where bytes - length(body) < 2000000 order by place",
@@ -151,10 +152,11 @@ impl Connection {
 
     /// The newest entries that match, newest first: up to the limit or about 2 MB, but at least one.
     pub async fn search(&mut self, search: Search<'_>) -> Result<Vec<Arc<Entry>>> {
-        Statement::new(
+        Statement::on(
+            self.layout().shard_of(search.account),
             "select * from (
                  select *, sum(length(body)) over (order by sequence desc rows unbounded preceding) as bytes
-                 from journal
+                 from shard.journal
                  where account_id = ? and sequence >= ? and sequence < ? and time_millis >= ? and time_millis < ?
                    and position(? in body) > 0
                  order by sequence desc limit ?
@@ -178,12 +180,13 @@ impl Connection {
     /// Those of the accounts whose oldest entry is from before `cutoff_millis`.
     pub async fn accounts_with_old_entries(
         &mut self,
+        shard: &Shard,
         among: &[AccountId],
         cutoff_millis: i64,
     ) -> Result<Vec<AccountId>> {
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(shard,
             "select account_id from unnest(?::text[]) w (account_id)
-             where (select time_millis from journal where account_id = w.account_id order by sequence limit 1) < ?",
+             where (select time_millis from shard.journal where account_id = w.account_id order by sequence limit 1) < ?",
         );
         Ok(accounts::ids(statement.column(among, AccountId::as_str).bind(cutoff_millis).fetch(self).await?))
     }
@@ -192,29 +195,29 @@ impl Connection {
     /// before `cutoff_millis`. It skips accounts in use, and returns those that it pruned.
     ///
     /// It never takes an entry that the outbox or the feed points at, so a reader of the feed meets no hole.
-    pub async fn prune(&mut self, accounts: &[AccountId], cutoff_millis: i64) -> Result<Vec<AccountId>> {
+    pub async fn prune(&mut self, shard: &Shard, accounts: &[AccountId], cutoff_millis: i64) -> Result<Vec<AccountId>> {
         self.check_commits_finish().await?;
-        let mut statement = Statement::new(
-            "with locked as (select account_id from accounts where account_id = any(?) for no key update skip locked),
+        let mut statement = Statement::on(shard,
+            "with locked as (select account_id from shard.accounts where account_id = any(?) for no key update skip locked),
              cutoff as materialized (
-                 select least(?, (select min(time_millis) from feed),
-                              (select min(time_millis) from (select time_millis from outbox order by turn) waiting))
+                 select least(?, (select min(time_millis) from shard.feed),
+                              (select min(time_millis) from (select time_millis from shard.outbox order by turn) waiting))
              ),
              edges as materialized (
                  select account_id, sequence, stamp from locked, lateral (
                      select sequence, stamp from (
                          select sequence, stamp, max(time_millis) over (order by sequence rows unbounded preceding) as latest
-                         from journal where account_id = locked.account_id order by sequence limit 100
+                         from shard.journal where account_id = locked.account_id order by sequence limit 100
                      ) oldest
                      where latest < (table cutoff) order by sequence desc limit 1
                  ) edge
              ),
-             entries as (delete from journal j using edges e where j.account_id = e.account_id and j.sequence <= e.sequence),
+             entries as (delete from shard.journal j using edges e where j.account_id = e.account_id and j.sequence <= e.sequence),
              marks as (
-                 delete from tallies t using edges e
+                 delete from shard.tallies t using edges e
                  where t.account_id = e.account_id and character_id = '' and kind = 'reversal' and value <= e.sequence
              )
-             update accounts a set pruned_sequence = e.sequence, pruned_stamp = e.stamp from edges e
+             update shard.accounts a set pruned_sequence = e.sequence, pruned_stamp = e.stamp from edges e
              where a.account_id = e.account_id and a.pruned_sequence < e.sequence
              returning a.account_id",
         );

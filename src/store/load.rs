@@ -1,8 +1,9 @@
-//! Loads whatever the rules asked for in one statement, and so as of one instant.
+//! Loads whatever the rules asked for in one statement for each shard, and so as of one instant within a shard.
 
 use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::Result;
+use super::layout::Shard;
 use super::table::Load;
 use super::{accounts, journal, service, tables};
 use crate::rules::kinds::Part;
@@ -20,7 +21,18 @@ impl Connection {
     pub async fn load_more(&mut self, state: &mut State, mut needs: Vec<Need>) -> Result<Circumstances> {
         needs.sort_unstable();
         needs.dedup();
-        let mut load = Load::new(service::clock(self), &needs);
+        let mut latest = None;
+        for (shard, needs) in self.layout().group(needs, |need| &need.account) {
+            latest = Some(self.load_from(shard, state, needs).await?);
+        }
+        match latest {
+            Some(found) => Ok(found),
+            None => Load::new(service::clock(self), &[]).run(self, state).await,
+        }
+    }
+
+    async fn load_from(&mut self, shard: &Shard, state: &mut State, needs: Vec<Need>) -> Result<Circumstances> {
+        let mut load = Load::new(service::clock(self).about(shard), &needs);
         accounts::load(&mut load, &needs, state);
         journal::load(&mut load);
         for table in tables::tables_up_to(needs.iter().filter_map(|need| need.part.kind()).max()) {

@@ -2,6 +2,7 @@
 
 use super::circumstances::Circumstances;
 use super::connection::Connection;
+use super::layout::Shard;
 use super::service;
 use super::statement::Statement;
 use crate::rules::AccountId;
@@ -21,14 +22,14 @@ const MAY_WRITE: &str = "
           and catalog_id = ? and finished_release = ?
           and not exists (
               select from unnest(?::text[], ?::text[]) unused (account_id, request_id), lateral (
-                  select from journal where account_id = unused.account_id and request_id = unused.request_id offset 0
+                  select from shard.journal where account_id = unused.account_id and request_id = unused.request_id offset 0
               ) found
           )
           and ? = (
               select count(*)
               from unnest(?::text[], ?::bigint[], ?::integer[], ?::bigint[]) seen (account_id, sequence, stamp, pruned),
               lateral (
-                  select from accounts
+                  select from shard.accounts
                   where account_id = seen.account_id and sequence = seen.sequence and stamp = seen.stamp
                     and pruned_sequence = seen.pruned
                   for no key update skip locked
@@ -70,9 +71,9 @@ impl Premises {
     }
 
     /// Starts a statement with the table `may_write`, which has a row if all is as the batch took it to be.
-    pub(super) fn guard(&self, connection: &Connection) -> Statement {
+    pub(super) fn guard(&self, connection: &Connection, shard: &Shard) -> Statement {
         let Self { circumstances, accounts, unused_requests } = self;
-        let mut statement = service::clock(connection);
+        let mut statement = service::clock(connection).about(shard);
         statement
             .sql(MAY_WRITE)
             .bind(circumstances.now_millis)

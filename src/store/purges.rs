@@ -4,6 +4,7 @@
 use super::accounts;
 use super::connection::Connection;
 use super::error::Result;
+use super::layout::Shard;
 use super::statement::Statement;
 use super::table::Write;
 use crate::rules::AccountId;
@@ -22,14 +23,14 @@ pub(super) fn begin(erasure: &Entry, write: &mut Write) {
     write
         .query(
             "erased_entries",
-            "delete from journal where account_id = ? and sequence >= (table erased_from) and sequence < ?",
+            "delete from shard.journal where account_id = ? and sequence >= (table erased_from) and sequence < ?",
         )
         .bind(account)
         .bind(end);
     write
         .query(
             "noted_purge",
-            "insert into purges select account_id from journal
+            "insert into shard.purges select account_id from shard.journal
              where account_id = ? and sequence < (table erased_from) limit 1",
         )
         .bind(account);
@@ -37,8 +38,8 @@ pub(super) fn begin(erasure: &Entry, write: &mut Write) {
 
 impl Connection {
     /// An account that has entries left to delete, if there is one.
-    pub async fn account_to_purge(&mut self) -> Result<Option<AccountId>> {
-        let mut statement = Statement::new("select account_id from purges order by account_id limit 1");
+    pub async fn account_to_purge(&mut self, shard: &Shard) -> Result<Option<AccountId>> {
+        let mut statement = Statement::on(shard, "select account_id from shard.purges order by account_id limit 1");
         Ok(accounts::ids(statement.fetch(self).await?).pop())
     }
 
@@ -46,20 +47,21 @@ impl Connection {
     /// deleted or, having found none, ends the purge.
     pub async fn purge_step(&mut self, account: &AccountId, after: i64) -> Result<Option<i64>> {
         self.check_commits_finish().await?;
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(
+            self.layout().shard_of(account),
             "with step as materialized (
                  select min(sequence) as first, max(sequence) as last from (
-                     select sequence from journal
+                     select sequence from shard.journal
                      where account_id = $1 and sequence > $2
-                       and sequence <= (select pruned_sequence from accounts where account_id = $1)
+                       and sequence <= (select pruned_sequence from shard.accounts where account_id = $1)
                      order by sequence limit $3
                  ) oldest
              ),
              entries as (
-                 delete from journal
+                 delete from shard.journal
                  where account_id = $1 and sequence between (select first from step) and (select last from step)
              ),
-             finished as (delete from purges where account_id = $1 and (select last from step) is null)
+             finished as (delete from shard.purges where account_id = $1 and (select last from step) is null)
              select last from step",
         );
         let rows = statement.bind(account.as_str()).bind(after).bind(ENTRIES_PER_STEP).fetch(self).await?;

@@ -6,7 +6,8 @@ use sqlx::migrate::{Migrate, MigrateError, Migrator};
 use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
 
 use super::error::{Error, Result, has_code};
-use super::session::{Store, quoted, within};
+use super::layout::quoted;
+use super::session::{Store, within};
 use super::upgrade::{self, FIRST_MIGRATION, LOCKED_OUT_CHECKSUM};
 
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
@@ -53,6 +54,12 @@ impl Store {
 
     /// All in one transaction, so that a clash changes nothing.
     async fn create(&self, session: &mut PgConnection) -> Result<()> {
+        if is_citus_worker(session).await? {
+            return Err(Error::Denied(
+                "this is one of Citus's workers, and it has none of our tables; run `tallykeep reshard` on the coordinator first"
+                    .to_owned(),
+            ));
+        }
         let mut transaction = session.begin().await?;
         if let Some(schema) = &self.options().schema {
             // Even `if not exists` needs the right to make schemas.
@@ -67,6 +74,13 @@ impl Store {
         upgrade::finish(&mut transaction).await?;
         Ok(transaction.commit().await?)
     }
+}
+
+/// Tables that are made on a worker would be a second game, which no other node sees.
+pub(super) async fn is_citus_worker(session: &mut PgConnection) -> sqlx::Result<bool> {
+    let has_citus = sqlx::query_scalar("select exists (select from pg_extension where extname = 'citus')");
+    let is_worker = sqlx::query_scalar("select groupid <> 0 from pg_dist_local_group");
+    Ok(has_citus.fetch_one(&mut *session).await? && is_worker.fetch_one(session).await?)
 }
 
 async fn inspect(session: &mut PgConnection) -> Result<Found> {

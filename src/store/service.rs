@@ -5,7 +5,8 @@ use sqlx::postgres::PgRow;
 
 use super::circumstances::Circumstances;
 use super::connection::Connection;
-use super::error::Result;
+use super::error::{Error, Result};
+use super::layout::{Layout, LayoutId};
 use super::session::Usage;
 use super::statement::Statement;
 use super::upgrade::{self, RELEASE};
@@ -23,9 +24,13 @@ pub(super) fn clock(connection: &Connection) -> Statement {
                     real_micros, clock_frozen_millis, clock_offset_millis, catalog_id, ",
     );
     statement.sql(match options.usage {
-        Usage::Serving => "broadcasts_stamp, finished_release",
+        Usage::Serving => "broadcasts_stamp, finished_release, layout_id",
         // A database that only the first release has used lacks the columns.
-        Usage::Auditing => "0::bigint as broadcasts_stamp, coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release",
+        Usage::Auditing => {
+            "0::bigint as broadcasts_stamp,
+             coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release,
+             coalesce((to_json(service) ->> 'layout_id')::bigint, 0) as layout_id"
+        }
     });
     statement.sql(
         "    from service, cast(date_part('epoch', clock_timestamp()) * 1000000 as bigint) real_micros
@@ -37,9 +42,14 @@ pub(super) fn clock(connection: &Connection) -> Statement {
 }
 
 /// From a row that has the columns of [`clock`].
-pub(super) fn read_circumstances(row: &PgRow) -> Result<Circumstances> {
+pub(super) fn read_circumstances(row: &PgRow, layout: &Layout) -> Result<Circumstances> {
     let finished_release = row.try_get("finished_release")?;
     upgrade::check_release(finished_release)?;
+    if LayoutId(row.try_get("layout_id")?) != layout.id {
+        return Err(Error::Denied(
+            "the database is being resharded, or has been; start again once that is done".into(),
+        ));
+    }
     Ok(Circumstances {
         now_millis: row.try_get("now_millis")?,
         real_micros: row.try_get("real_micros")?,
@@ -80,7 +90,7 @@ impl Connection {
         Statement::new(
             "update service
              set clock_frozen_millis = ?,
-                 clock_offset_millis = coalesce(? - floor(date_part('epoch', clock_timestamp()) * 1000)::bigint, 0)",
+                 clock_offset_millis = coalesce(? - floor(date_part('epoch', statement_timestamp()) * 1000)::bigint, 0)",
         )
         .bind(frozen_millis)
         .bind(now_millis)

@@ -1,5 +1,6 @@
 //! Finding a server that is fit to use, and setting a session up on it.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -11,9 +12,12 @@ use tokio_rustls::rustls;
 use super::circumstances::Circumstances;
 use super::error::{Error, Result};
 use super::forecast::{Forecast, Reading};
+use super::layout::{Layout, LayoutId, Shard, quoted};
 use super::url::{DatabaseUrl, Wanted};
 
 const OLDEST_POSTGRES: u32 = 15;
+/// How many statements a connection keeps prepared. Each shard has texts of its own.
+const PREPARED_PER_SHARD: usize = 100;
 
 /// PgBouncer gives every refusal the code of a lost connection. These are the ones that will not pass.
 const LASTING_REFUSALS: [&str; 5] =
@@ -39,7 +43,10 @@ pub enum Usage {
 
 /// How to reach the database.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store {
+    shared: Arc<Shared>,
+    layout: Arc<Layout>,
+}
 
 struct Shared {
     url: DatabaseUrl,
@@ -50,49 +57,79 @@ struct Shared {
     was_full: AtomicBool,
     /// `None` before the first load.
     forecast: Mutex<Option<Forecast>>,
+    /// Those whose worker did not answer when it was last asked.
+    shards_away: Mutex<BTreeSet<usize>>,
 }
 
 impl Store {
+    /// It takes the database to have one shard, until [`Store::find_layout`] has looked.
     pub fn new(url: &str, options: Options) -> Result<Self> {
         let url = DatabaseUrl::parse(url).map_err(Error::Denied)?;
         if options.usage == Usage::Serving && matches!(url.wanted, Wanted::Standby | Wanted::ReadOnly) {
             return Err(Error::Denied("target_session_attrs asks for a server that takes no writes".to_owned()));
         }
-        let (last_host, was_full, forecast) = Default::default();
-        Ok(Self(Arc::new(Shared { url, options, last_host, was_full, forecast })))
+        let (last_host, was_full, forecast, shards_away) = Default::default();
+        let shared = Arc::new(Shared { url, options, last_host, was_full, forecast, shards_away });
+        Ok(Self { shared, layout: Arc::new(Layout::unsharded(LayoutId::default())) })
+    }
+
+    pub(super) fn with_layout(&self, layout: Layout) -> Self {
+        Self { shared: Arc::clone(&self.shared), layout: Arc::new(layout) }
+    }
+
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    /// Statements about these shards fail at once from now on, so that a silent worker holds up no lane.
+    pub fn set_shards_away(&self, numbers: BTreeSet<usize>) {
+        *self.shared.shards_away.lock().unwrap_or_else(PoisonError::into_inner) = numbers;
+    }
+
+    pub fn check_worker_of(&self, shard: &Shard) -> Result<()> {
+        let away = || self.shared.shards_away.lock().unwrap_or_else(PoisonError::into_inner);
+        if shard.is_distributed && away().contains(&shard.number) {
+            let why = format!("the worker of shard {} is away", shard.number);
+            return Err(Error::WorkerAway { shard: Some(shard.number), why });
+        }
+        Ok(())
     }
 
     /// Where the URL means something else here than to psql.
     pub fn url_notices(&self) -> &[String] {
-        &self.0.url.notices
+        &self.shared.url.notices
+    }
+
+    pub(super) fn url(&self) -> &DatabaseUrl {
+        &self.shared.url
     }
 
     pub(super) fn options(&self) -> &Options {
-        &self.0.options
+        &self.shared.options
     }
 
     pub(super) fn was_full(&self) -> &AtomicBool {
-        &self.0.was_full
+        &self.shared.was_full
     }
 
     /// What a load would find now, unless the `service` row has changed or the clock has stepped.
     pub fn forecast(&self) -> Option<Circumstances> {
-        let forecast = *self.0.forecast.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(forecast?.now(self.0.options.test_clock))
+        let forecast = *self.shared.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(forecast?.now(self.shared.options.test_clock))
     }
 
     pub(super) fn learn(&self, reading: Reading) {
-        let mut forecast = self.0.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut forecast = self.shared.forecast.lock().unwrap_or_else(PoisonError::into_inner);
         forecast.get_or_insert(Forecast::from_one(reading)).learn(reading);
     }
 
     pub(super) fn last_host(&self) -> &PgConnectOptions {
-        &self.0.url.hosts[self.0.last_host.load(Relaxed)]
+        &self.shared.url.hosts[self.shared.last_host.load(Relaxed)]
     }
 
     /// A session on the first host that is fit. Postgres gives each statement three quarters of `timeout`.
     pub(super) async fn open(&self, timeout: Duration, lock_timeout: Option<Duration>) -> Result<PgConnection> {
-        let Shared { url, options, last_host, .. } = &*self.0;
+        let Shared { url, options, last_host, .. } = &*self.shared;
         let setup = self.setup(timeout, lock_timeout);
         let first = last_host.load(Relaxed);
         let mut failures = Vec::new();
@@ -111,6 +148,10 @@ impl Store {
     }
 
     async fn open_on(&self, host: &PgConnectOptions, setup: &str) -> Result<PgConnection> {
+        let host = match self.layout.shards().len() {
+            1 => host.clone(),
+            shards => host.clone().statement_cache_capacity(shards * PREPARED_PER_SHARD),
+        };
         let mut session = host.connect().await.map_err(why_not_connected)?;
         if let Some(major @ ..OLDEST_POSTGRES) = session.server_version_num().map(|number| number / 10_000) {
             return Err(Error::Denied(format!(
@@ -120,8 +161,8 @@ impl Store {
         let role = sqlx::raw_sql(AssertSqlSafe(setup)).fetch_all(&mut session).await?.pop();
         let role = role.ok_or_else(|| Error::Away("it did not say whether it is a primary".to_owned()))?;
         let (is_standby, is_read_only): (bool, bool) = (role.try_get("is_standby")?, role.try_get("is_read_only")?);
-        let unfit = match self.0.url.wanted {
-            _ if is_standby && self.0.options.usage == Usage::Serving => "it is a standby, not the primary",
+        let unfit = match self.shared.url.wanted {
+            _ if is_standby && self.shared.options.usage == Usage::Serving => "it is a standby, not the primary",
             Wanted::Primary if is_standby => "it is a standby, not the primary",
             Wanted::ReadWrite if is_read_only => "it is read-only",
             Wanted::Standby if !is_standby => "it is not a standby",
@@ -137,19 +178,29 @@ impl Store {
     /// - The idle and TCP timeouts take the locks away from a replica that has frozen.
     /// - Every statement is index look-ups in a loop, which the planner, guessing at array sizes, often misses.
     /// - A commit waits for the disk, and for any synchronous standby's, whatever the server's default is or becomes.
+    /// - Citus must see a statement's values to plan it. Of all these settings, it passes on to workers only what is `set local`.
     fn setup(&self, timeout: Duration, lock_timeout: Option<Duration>) -> String {
         let statement_millis = (timeout.as_millis() * 3 / 4).min(i32::MAX.unsigned_abs().into());
-        let idle_millis = self.0.options.timeout.as_millis();
-        let search_path = match &self.0.options.schema {
+        let idle_millis = self.shared.options.timeout.as_millis();
+        let search_path = match &self.shared.options.schema {
             Some(schema) => format!("set search_path = {};", quoted(schema)),
             None => String::new(),
         };
         let lock_timeout = lock_timeout.map(|it| format!("set lock_timeout = {};", it.as_millis())).unwrap_or_default();
+        let planning = if self.layout.is_distributed() {
+            format!(
+                "set plan_cache_mode = auto; set citus.propagate_set_commands = local;
+                 set citus.max_intermediate_result_size = -1; set citus.node_connection_timeout = {};",
+                (statement_millis / 2).clamp(10, 30_000)
+            )
+        } else {
+            "set plan_cache_mode = force_generic_plan;".to_owned()
+        };
         format!(
-            "{search_path} {lock_timeout}
+            "{search_path} {lock_timeout} {planning}
              set statement_timeout = {statement_millis}; set default_transaction_isolation = 'read committed';
              set idle_in_transaction_session_timeout = {idle_millis}; set tcp_user_timeout = {idle_millis};
-             set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;
+             set jit = off; set enable_seqscan = off;
              set enable_bitmapscan = off; set enable_hashjoin = off; set enable_mergejoin = off;
              set enable_memoize = off; set enable_material = off;
              select set_config('synchronous_commit',
@@ -158,11 +209,6 @@ impl Store {
                     current_setting('transaction_read_only')::boolean as is_read_only"
         )
     }
-}
-
-/// A name as SQL writes it.
-pub(super) fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 /// sqlx sets no keepalive, so without this a dead peer would hang a lane for good.

@@ -1,6 +1,11 @@
 //! A statement and its values, which only ever travel as parameters.
 //!
 //! Parameters are written `?`, not `$1`, so that whole queries can be joined into one statement.
+//! A shard's tables are written like `shard.accounts`, and a statement is about one shard at most.
+//!
+//! Citus runs each query of a statement that inserts by itself, in order. It sends an `insert … select` to the shard's worker
+//! only if that selects from the shard and calls no volatile function. Otherwise it involves every worker, and commits in two
+//! phases. So such an insert has the condition `exists (select from shard.feed_ends)`, which is always true.
 
 use std::fmt::Write;
 
@@ -9,6 +14,7 @@ use sqlx::{Arguments, AssertSqlSafe, Encode, FromRow, Postgres, Type};
 
 use super::connection::Connection;
 use super::error::Result;
+use super::layout::Shard;
 
 #[derive(Default)]
 pub struct Statement {
@@ -16,6 +22,7 @@ pub struct Statement {
     placeholders: usize,
     arguments: PgArguments,
     failure: Option<sqlx::error::BoxDynError>,
+    shard: Option<Shard>,
 }
 
 impl Statement {
@@ -23,6 +30,19 @@ impl Statement {
         let mut statement = Self::default();
         statement.sql(sql);
         statement
+    }
+
+    pub fn on(shard: &Shard, sql: &'static str) -> Self {
+        Self::new(sql).about(shard)
+    }
+
+    /// For SQL that is put together from the names of tables, all of them quoted. Its parameters are written `$1`.
+    pub fn composed(sql: String) -> Self {
+        Self { sql, ..Self::default() }
+    }
+
+    pub fn about(self, shard: &Shard) -> Self {
+        Self { shard: Some(shard.clone()), ..self }
     }
 
     /// Appends SQL. Each `?` in it stands for the next value bound.
@@ -50,12 +70,17 @@ impl Statement {
     }
 
     pub async fn rows(&mut self, connection: &mut Connection) -> Result<Vec<PgRow>> {
-        let Self { sql, arguments, failure, .. } = std::mem::take(self);
+        let Self { mut sql, arguments, failure, shard, .. } = std::mem::take(self);
         if let Some(failure) = failure {
             return Err(sqlx::Error::Encode(failure).into());
         }
+        if let Some(shard) = &shard {
+            connection.store.check_worker_of(shard)?;
+            sql = shard.qualify(&sql);
+        }
         let query = sqlx::query_with(AssertSqlSafe(sql), arguments);
-        connection.run(async |connection| query.fetch_all(connection).await).await
+        let rows = connection.run(async |connection| query.fetch_all(connection).await).await;
+        rows.map_err(|error| error.in_shard(shard.map(|shard| shard.number)))
     }
 
     pub async fn fetch<T: for<'r> FromRow<'r, PgRow>>(&mut self, connection: &mut Connection) -> Result<Vec<T>> {

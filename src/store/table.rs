@@ -9,6 +9,7 @@ use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::forecast::Reading;
+use super::layout::Shard;
 use super::service::read_circumstances;
 use super::statement::Statement;
 use crate::rules::journal::Change;
@@ -124,7 +125,7 @@ impl<'a> Load<'a> {
         let sent = Instant::now();
         let row = self.statement.sql(" from clock").rows(connection).await?.pop();
         let row = row.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
-        let found = read_circumstances(&row)?;
+        let found = read_circumstances(&row, connection.store.layout())?;
         connection.store.learn(Reading { found, sent, received: Instant::now() });
         let first_array = row.len() - self.readers.len();
         for (column, read) in (first_array..).zip(self.readers) {
@@ -145,31 +146,44 @@ fn read_column<R: LoadedRow>(row: &PgRow, column: usize, state: &mut State) -> R
     Ok(())
 }
 
-/// A statement of several inserts, updates and deletes. None of them sees what the others do.
+/// The condition that each query of a [`Write`] has.
+const MAY_WRITE: &str = "exists (table may_write)";
+/// What takes its place on Citus, where writes hold locks and have nothing to check. See [`Statement`].
+const KEEP_TO_THE_WORKER: &str = "exists (select from shard.feed_ends)";
+
+/// A statement of several inserts, updates and deletes in one shard. None may depend on whether it sees what those before
+/// it do: on Citus it does, and elsewhere it does not.
 pub struct Write {
     /// It begins with the table `may_write`, which has one row or none.
     statement: Statement,
+    condition: &'static str,
     is_guarded: bool,
     /// One that would write whatever the guard said.
     unguarded_query: Option<&'static str>,
 }
 
 impl Write {
-    pub fn unconditional() -> Self {
-        Self { statement: Statement::new("with may_write as (select)"), is_guarded: false, unguarded_query: None }
+    pub fn unconditional(shard: &Shard) -> Self {
+        let statement = Statement::on(shard, "with may_write as (select)");
+        let condition = if shard.is_distributed { KEEP_TO_THE_WORKER } else { MAY_WRITE };
+        Self { statement, condition, is_guarded: false, unguarded_query: None }
     }
 
     /// A write that happens whole or not at all. `guard` defines `may_write`.
     pub fn guarded_by(guard: Statement) -> Self {
-        Self { statement: guard, is_guarded: true, unguarded_query: None }
+        Self { statement: guard, condition: MAY_WRITE, is_guarded: true, unguarded_query: None }
     }
 
     /// Adds a query under a name of its own. The caller binds its parameters.
     pub fn query(&mut self, name: &'static str, sql: &'static str) -> &mut Statement {
-        if self.is_guarded && !sql.contains("exists (table may_write)") {
+        self.statement.sql(", ").sql(name).sql(" as (");
+        if let Some((before, after)) = sql.split_once(MAY_WRITE) {
+            return self.statement.sql(before).sql(self.condition).sql(after).sql(")");
+        }
+        if self.is_guarded {
             self.unguarded_query = Some(name);
         }
-        self.statement.sql(", ").sql(name).sql(" as (").sql(sql).sql(")")
+        self.statement.sql(sql).sql(")")
     }
 
     /// Returns whether it happened.

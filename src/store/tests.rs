@@ -91,14 +91,20 @@ async fn a_write_without_locks_does_nothing_unless_every_premise_holds() {
         "update service set clock_frozen_millis = clock_frozen_millis + ?",
     ] {
         Statement::new(change).bind(1).execute(&mut other).await.unwrap();
-        assert!(!connection.commit_if(&premises, &commit).await.unwrap(), "{change}");
+        assert!(
+            !connection.commit_if(database.store.layout().first_shard(), &premises, &commit).await.unwrap(),
+            "{change}"
+        );
         Statement::new(change).bind(-1).execute(&mut other).await.unwrap();
     }
     for now_millis in [1001, 749] {
         let mut at_another_time = circumstances;
         at_another_time.now_millis = now_millis;
         assert!(
-            !connection.commit_if(&Premises::of(&state, at_another_time), &commit).await.unwrap(),
+            !connection
+                .commit_if(database.store.layout().first_shard(), &Premises::of(&state, at_another_time), &commit)
+                .await
+                .unwrap(),
             "decided at {now_millis}"
         );
     }
@@ -106,15 +112,15 @@ async fn a_write_without_locks_does_nothing_unless_every_premise_holds() {
     let mut of_a_retry = Premises::of(&state, circumstances);
     state.account_mut(&account).loaded.insert(Part::Entry(RequestId::trusted("first")));
     of_a_retry.add_unused_requests(&state);
-    assert!(!connection.commit_if(&of_a_retry, &commit).await.unwrap());
+    assert!(!connection.commit_if(database.store.layout().first_shard(), &of_a_retry, &commit).await.unwrap());
 
     let mut holder = other.begin(None).await.unwrap();
     holder.lock(&[&account]).await.unwrap();
-    assert!(!connection.commit_if(&premises, &commit).await.unwrap());
+    assert!(!connection.commit_if(database.store.layout().first_shard(), &premises, &commit).await.unwrap());
     holder.roll_back().await;
 
     assert_eq!(everything(&mut connection).await, untouched);
-    assert!(connection.commit_if(&premises, &commit).await.unwrap());
+    assert!(connection.commit_if(database.store.layout().first_shard(), &premises, &commit).await.unwrap());
     assert_ne!(everything(&mut connection).await, untouched);
 }
 
@@ -150,7 +156,7 @@ async fn the_statements_for_any_mix_of_loads_and_writes_all_stay_prepared() {
     let premises = Premises::of(&state, circumstances);
     for (number, verbs) in subsets(&verbs_of_every_kind()).enumerate() {
         let commit = commit_of(&mut game, &number.to_string(), verbs, number % 3 == 0);
-        assert!(!connection.commit_if(&premises, &commit).await.unwrap());
+        assert!(!connection.commit_if(database.store.layout().first_shard(), &premises, &commit).await.unwrap());
         connection.write(&commit.into()).await.unwrap();
     }
 

@@ -1,15 +1,17 @@
-//! Writes journal entries, and all that follows from them, in one statement.
+//! Writes journal entries, and all that follows from them, in one statement for each shard.
 
 use std::sync::Arc;
 
 use super::connection::Connection;
 use super::error::{Error, Result};
+use super::layout::{Layout, Reach, Shard};
 use super::premises::Premises;
 use super::table::{AccountChange, Write};
 use super::{accounts, economy, journal, purges, tables};
 use crate::rules::economy::Books;
 use crate::rules::journal::Entry;
-use crate::rules::kinds::Effect;
+use crate::rules::kinds::{Effect, Part};
+use crate::rules::state::{Need, State};
 use crate::rules::weight::HEAVY;
 
 /// What a batch writes. Each account's entries are in order.
@@ -25,48 +27,102 @@ impl Commit {
     fn erasures(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.entries.iter().filter(|entry| entry.changes().any(|change| change.effect == Effect::Erased))
     }
+
+    fn reach(&self, layout: &Layout) -> Reach {
+        layout.reach(self.entries.iter().map(|entry| &entry.account))
+    }
+
+    /// Each shard's part, in order.
+    fn by_shard<'a>(&self, layout: &'a Layout) -> Vec<(&'a Shard, Self)> {
+        let groups = layout.group(self.entries.clone(), |entry| &entry.account);
+        let Some(home) = groups.keys().next() else { return Vec::new() };
+        let shard_of = |account: &_| layout.shard_of(account).number;
+        let mut books = self.books.as_ref().map(|books| books.by_shard(home.number, shard_of));
+        let mut parts = Vec::new();
+        for (shard, entries) in groups {
+            let books = books.as_mut().map(|books| books.remove(&shard.number).unwrap_or_default());
+            parts.push((shard, Self { entries, turn: self.turn, books }));
+        }
+        parts
+    }
 }
 
 impl Connection {
     /// Checks the premises, writes and commits, in one round trip. Returns whether they held. If not, nothing is written.
-    pub async fn commit_if(&mut self, premises: &Premises, commit: &Commit) -> Result<bool> {
+    /// All the batch's accounts must be in `shard`.
+    pub async fn commit_if(&mut self, shard: &Shard, premises: &Premises, commit: &Commit) -> Result<bool> {
         if commit.erasures().next().is_some() {
-            return Err(Error::Failed("an erasure takes two statements, and so needs a transaction".to_owned()));
+            return Err(Error::Failed("an erasure takes several statements, and so needs a transaction".to_owned()));
         }
         self.check_commits_finish().await?;
-        statement_for(Write::guarded_by(premises.guard(self)), commit)?.run(self).await
+        statement_for(Write::guarded_by(premises.guard(self, shard)), commit)?.run(self).await
     }
 
     /// Within a transaction that has locked the accounts before it loaded them, which leaves nothing to check.
     pub async fn write(&mut self, commit: &Arc<Commit>) -> Result<()> {
-        if commit.entries.is_empty() {
-            return Ok(());
-        }
-        let write = if commit.entries.iter().any(|entry| entry.weight() > HEAVY) {
-            let commit = Arc::clone(commit);
-            self.stay_alive_during(move || statement_for(Write::unconditional(), &commit)).await?
+        let layout = self.layout();
+        if let Reach::One(number) = commit.reach(&layout) {
+            self.write_to(&layout.shards()[number], commit).await?;
         } else {
-            statement_for(Write::unconditional(), commit)?
-        };
-        write.run(self).await?;
+            for (shard, part) in commit.by_shard(&layout) {
+                self.write_to(shard, &Arc::new(part)).await?;
+            }
+        }
         for entry in commit.erasures() {
-            self.erase(entry, commit).await?;
+            self.erase(layout.shard_of(&entry.account), entry, commit).await?;
         }
         Ok(())
     }
 
+    async fn write_to(&mut self, shard: &Shard, commit: &Arc<Commit>) -> Result<()> {
+        if commit.entries.is_empty() {
+            return Ok(());
+        }
+        let empty = Write::unconditional(shard);
+        let write = if commit.entries.iter().any(|entry| entry.weight() > HEAVY) {
+            let commit = Arc::clone(commit);
+            self.stay_alive_during(move || statement_for(empty, &commit)).await?
+        } else {
+            statement_for(empty, commit)?
+        };
+        write.run(self).await.map(drop)
+    }
+
     /// Deletes all of an account but its tombstone and `entry`, the record of the erasure.
-    async fn erase(&mut self, entry: &Entry, commit: &Commit) -> Result<()> {
-        let mut write = Write::unconditional();
+    async fn erase(&mut self, shard: &Shard, entry: &Entry, commit: &Commit) -> Result<()> {
+        if commit.books.is_some() {
+            self.erase_from_economy(shard, entry, commit.turn).await?;
+        }
+        let mut write = Write::unconditional(shard);
         accounts::leave_tombstone(entry, &mut write);
         purges::begin(entry, &mut write);
         for table in tables::all_tables() {
             table.erase(&entry.account, &mut write);
         }
-        if commit.books.is_some() {
-            economy::erase(entry, commit.turn, &mut write);
-        }
         write.run(self).await.map(drop)
+    }
+
+    /// After the transaction. Citus reports a commit in two phases as done even if a worker has missed the second, and until
+    /// that is made up for, reads there do not see it. So it must not be acknowledged before every shard shows it.
+    pub async fn confirm(&mut self, commit: &Commit) -> Result<()> {
+        let layout = self.layout();
+        if !layout.is_distributed() || commit.reach(&layout) != Reach::Several {
+            return Ok(());
+        }
+        let groups = layout.group(Vec::from_iter(&commit.entries), |entry| &entry.account);
+        let witnesses = Vec::from_iter(groups.values().filter_map(|entries| entries.first()));
+        let mut state = State::default();
+        let heads = witnesses.iter().map(|entry| Need::new(&entry.account, Part::Head));
+        let why = match self.load_more(&mut state, heads.collect()).await {
+            Ok(_)
+                if witnesses.iter().all(|it| state.account_mut(&it.account).head.sequence >= it.position.sequence) =>
+            {
+                return Ok(());
+            }
+            Ok(_) => "a worker has yet to finish the commit".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::WorkerAway { shard: None, why })
     }
 }
 

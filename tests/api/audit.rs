@@ -38,11 +38,11 @@ async fn audit_checks_the_supply_against_each_of_the_totals_and_counts_what_is_n
     let app = App::start().await;
     app.player("ada").earn(10).await;
     app.database.counted().await;
-    let _numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    let _numbering_waits = app.database.in_each_shard("begin; select from feed_ends for update").await;
     app.player("ada").earn(5).await;
     app.audit().await.ok();
     for (granularity, name) in [("all_time", "all-time"), ("day", "daily"), ("hour", "hourly")] {
-        app.database.execute(&format!("update totals set sinks = 1 where granularity = '{granularity}'")).await;
+        app.database.in_each_shard(&format!("update totals set sinks = 1 where granularity = '{granularity}'")).await;
         says!(app.audit().await.error(), format!("the supply is 15, and the {name} sources less sinks come to 14"));
     }
 }

@@ -68,7 +68,7 @@ async fn each_mistake_names_its_field_or_what_is_unknown() {
         says!(status.message(), cause);
         assert_eq!((status.code(), status.get_details_error_info().unwrap().domain.as_str()), (code, "tallykeep"));
     }
-    assert_eq!(app.database.number("select count(*) from journal").await, 0);
+    assert_eq!(app.database.total("select count(*) from journal").await, 0);
 }
 
 #[tokio::test]

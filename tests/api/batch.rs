@@ -52,11 +52,11 @@ async fn each_request_needs_the_grants_of_its_own_operations() {
 async fn a_locked_account_holds_up_none_of_the_other_requests() {
     let app = App::with("", &NO_TIMEOUTS).await;
     app.player("stuck").earn(1).await;
-    let lock = app.database.execute("begin; select from accounts where account_id = 'stuck' for update").await;
+    let lock = app.database.in_each_shard("begin; select from accounts where account_id = 'stuck' for update").await;
     let others = (1..1000).map(|number| earning(&format!("p{number}"), "pay", 1));
     let requests = Value::from_iter(std::iter::once(earning("stuck", "pay", 1)).chain(others));
     let (reply, ()) = tokio::join!(app.call("Batch", json!({"requests": requests, "brief": true})), async {
-        until("all the others are in", async || app.database.number("select count(*) from journal").await == 1000)
+        until("all the others are in", async || app.database.total("select count(*) from journal").await == 1000)
             .await;
         drop(lock);
     });
@@ -85,5 +85,5 @@ async fn large_results_share_one_reply_and_every_outcome_is_there() {
         }
     }
     assert!((500..900).contains(&cut), "{cut}");
-    assert_eq!(app.database.number("select count(*) from items").await, 2000);
+    assert_eq!(app.database.total("select count(*) from items").await, 2000);
 }

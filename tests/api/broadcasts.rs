@@ -23,7 +23,7 @@ async fn it_writes_to_no_account_and_each_claims_it_once_for_all_of_its_characte
     let id = json!({"mail_id": app.must("Broadcast", request.clone()).await["mail_id"]});
     like!(app.must("Broadcast", request).await, {"replayed": true, "mail_id": id["mail_id"]});
     app.fails(Code::AlreadyExists, "Broadcast", json!({"subject": "Other", "request_id": "outage"})).await;
-    assert_eq!(app.database.number("select (select count(*) from mail) + count(*) from journal").await, 1);
+    assert_eq!(app.database.total("select (select count(*) from mail) + count(*) from journal").await, 1);
 
     like!(alt.mail().await, [{"kind": "MAIL_KIND_BROADCAST", "subject": "Sorry", "owner": player("ada/"), "read": false}]);
     alt.refused("HAS_ATTACHMENTS", "DeleteMail", id.clone()).await;
@@ -80,7 +80,7 @@ async fn it_ends_when_cancelled_or_due_and_no_clock_brings_a_second_claim() {
 
     // The marks of those that have ended go with the next claim.
     ada.must("ClaimMail", long).await;
-    assert_eq!(app.database.number("select count(*) from mail").await, 1);
+    assert_eq!(app.database.total("select count(*) from mail").await, 1);
     app.set_clock(T0).await;
     ada.refused("MAIL_NOT_HELD", "ClaimMail", short).await;
     like!(claimed_counts(&app).await, [1, 1, 1]);

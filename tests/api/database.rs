@@ -100,7 +100,7 @@ async fn a_database_that_is_read_only_or_full_is_not_serving() {
         until_ready(&app, true).await;
         ada.must("TryConsumeAction", consume()).await;
     }
-    assert_eq!(app.database.number("select count(*) from journal").await, 2);
+    assert_eq!(app.database.total("select count(*) from journal").await, 2);
 }
 
 #[tokio::test]
@@ -110,7 +110,7 @@ async fn a_lock_timeout_costs_no_connection() {
     let proxy = Proxy::start(&app.database).await;
     let replica = Replica::serve(&proxy.url, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
     replica.player("bob").earn(1).await;
-    let holder = app.database.execute("begin; select from accounts where account_id = 'stuck' for update").await;
+    let holder = app.database.in_each_shard("begin; select from accounts where account_id = 'stuck' for update").await;
     // From here on no new connection reaches Postgres, as when `max_connections` is used up.
     proxy.point_at(&Database { url: app.database.url.clone() + "/full" });
     let stuck = replica.player("stuck");
@@ -147,7 +147,7 @@ async fn a_start_warns_of_what_weakens_the_guarantees() {
     let cluster = Cluster::start(&["fsync=off"]);
     cluster.database().execute("create role anon; alter default privileges grant all on tables to anon").await;
     let mut app = App::on(cluster.database(), "", &[]).await;
-    app.database.execute("alter table items set unlogged").await;
+    app.database.in_each_shard("alter table items set unlogged").await;
     app.first.restart().await;
     says!(app.log(), "fsync is off", "the role anon may use the tables", "items is unlogged");
 }
@@ -174,7 +174,7 @@ async fn a_replica_that_freezes_while_it_migrates_holds_up_other_starts_only_for
 #[tokio::test]
 async fn a_snapshot_that_stays_open_shows_in_a_metric() {
     let app = App::with("", &[("metrics_listen", "127.0.0.1:0")]).await;
-    let _open = app.database.execute("begin isolation level repeatable read; select from accounts").await;
+    let _open = app.database.in_each_shard("begin isolation level repeatable read; select from accounts").await;
     app.database.execute(&"select pg_current_xact_id(); commit;".repeat(2000)).await;
     until("it shows", async || app.metric("tallykeep_oldest_snapshot_transactions").await >= 2000.0).await;
 }

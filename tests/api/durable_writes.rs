@@ -111,7 +111,7 @@ async fn a_connection_cut_around_commit_leaves_both_sides_or_neither() {
         like!(cut.player(&a).must("TransferCurrency", transfer).await, {"replayed": before == done});
         assert_eq!(balances().await, done);
     }
-    assert_eq!(app.database.number("select count(*) from journal where request_id = 'K'").await, 6);
+    assert_eq!(app.database.total("select count(*) from journal where request_id = 'K'").await, 6);
 }
 
 #[tokio::test]
@@ -129,7 +129,7 @@ async fn a_call_cancelled_during_begin_leaks_no_transaction() {
     drop(held);
     until("no transaction is open", async || app.database.sessions(idle).await == 0).await;
     like!(slow.player("bob").consume(APPLE, 7).await, {"allowed": true});
-    assert_eq!(app.database.number("select used_count from usages where account_id = 'bob'").await, 7);
+    assert_eq!(app.database.total("select used_count from usages where account_id = 'bob'").await, 7);
 }
 
 #[tokio::test]
@@ -193,7 +193,7 @@ async fn settling_returns_the_result_or_voids_the_id_for_good() {
 async fn a_row_that_cannot_be_read_fails_only_its_own_callers() {
     let app = App::with("", &[("lanes", "1"), ("remembered_mib", "0")]).await;
     let sword = app.player("bad").grant("iron_sword", 1).await;
-    app.database.execute(r#"update items set pieces = '{"durability": "secret"}'"#).await;
+    app.database.in_each_shard(r#"update items set pieces = '{"durability": "secret"}'"#).await;
     let wear = json!({"wear": [{"item_id": sword, "amount": 1}]});
     let calls = (0..60).map(async |call| match call % 6 {
         0 => assert!(!app.player("bad").fails(Code::Internal, "WearItems", wear.clone()).await.contains("secret")),

@@ -70,14 +70,14 @@ async fn a_commit_that_comes_late_is_not_skipped() {
 async fn an_accounts_order_holds_across_replicas_and_clocks_that_step_back() {
     let app = App::with("", &[("metrics_listen", "127.0.0.1:0")]).await;
     let other = app.replica(&[]).await;
-    let numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    let numbering_waits = app.database.in_each_shard("begin; select from feed_ends for update").await;
     for number in 0..20 {
         app.set_clock(T0 - number * SECOND).await;
         [&app.first, &other][number as usize % 2].player("ada").earn(1).await;
         if number == 10 {
             // As if the replicas' own clocks had been a day ahead until now.
             let ahead = "set turn = turn + 86400000000";
-            app.database.execute(&format!("update outbox {ahead}; update accounts {ahead}")).await;
+            app.database.in_each_shard(&format!("update outbox {ahead}; update accounts {ahead}")).await;
         }
     }
     until("the lag shows", async || app.metric("tallykeep_feed_lag_seconds").await > 0.5).await;
@@ -96,7 +96,7 @@ async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
         app.player("ada").earn(1).await;
     }
     let before_backup = app.feed("").await;
-    let numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    let numbering_waits = app.database.in_each_shard("begin; select from feed_ends for update").await;
     app.player("ada").earn(1).await;
     let restored = Database::create().await;
     restored.execute(&app.database.dump()).await;
@@ -127,7 +127,7 @@ async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
 async fn retention_waits_for_numbering_tells_a_reader_that_fell_behind_and_leaves_the_totals() {
     let app = App::with("", &[("journal_retention", "1d"), ("retention_interval", "20ms")]).await;
     let entries_of = async |account: &str| {
-        app.database.number(&format!("select count(*) from journal where account_id = '{account}'")).await
+        app.database.total(&format!("select count(*) from journal where account_id = '{account}'")).await
     };
     app.player("zed").earn(1).await;
     let first = app.feed("").await;
@@ -145,7 +145,7 @@ async fn retention_waits_for_numbering_tells_a_reader_that_fell_behind_and_leave
     assert_eq!(entries_of("ada").await, 1);
     like!(app.call("WatchFeed", json!({"cursor": second.cursor})).await, {"interruption": null, "caught_up": false});
 
-    app.database.execute("drop trigger refuse on feed").await;
+    app.database.in_each_shard("drop trigger refuse on feed").await;
     app.player("bob").earn(1).await;
     until("Ada's entry is pruned", async || entries_of("ada").await == 0).await;
     let behind = app.feed(&first.cursor).await;
@@ -172,7 +172,7 @@ async fn an_erased_account_leaves_only_its_erasure_even_before_its_journal_is_pu
     leaver.must("TransferCurrency", json!({"currency_id": "gold", "amount": 1, "recipient": player("bob")})).await;
     let _purge_waits = app
         .database
-        .execute("begin; select from journal where account_id = 'leaver' and sequence = 1 for update")
+        .in_each_shard("begin; select from journal where account_id = 'leaver' and sequence = 1 for update")
         .await;
     app.must("EraseAccount", json!({"account_id": "leaver"})).await;
 

@@ -104,7 +104,7 @@ async fn it_follows_across_a_crash_of_the_server_and_joins_a_large_entry() {
 #[tokio::test]
 async fn it_says_when_it_waits_for_writes_that_are_not_in_the_feed_yet() {
     let (app, folder) = (App::with("", &[("heartbeat", "100ms")]).await, open_folder());
-    let numbering_waits = app.database.execute("begin; select from feed_ends for update").await;
+    let numbering_waits = app.database.in_each_shard("begin; select from feed_ends for update").await;
     app.player("ada").earn(1).await;
     let mut command = app.command_in(folder.path(), "feed --once");
     let mut reader = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -102,7 +102,7 @@ async fn a_sale_is_a_sink_at_once_and_a_gem_that_lapses_at_the_vendor_does_not_l
     app.audit().await.ok();
     ada.must("SellItem", sell).await;
     app.set_clock(T0 + HOUR).await;
-    until("the buyback lapses", async || app.database.number("select count(*) from items").await == 0).await;
+    until("the buyback lapses", async || app.database.total("select count(*) from items").await == 0).await;
     assert_eq!(
         by_operation(&app, json!({"definition_id": "ember_ruby"})).await,
         ["ember_ruby buy_back_item +1 -0", "ember_ruby create_item +2 -0", "ember_ruby sell_item +0 -3"]

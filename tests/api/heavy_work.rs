@@ -85,11 +85,11 @@ async fn a_locked_account_with_much_that_is_due_keeps_nobody_elses_from_being_sw
     app.player("ada").must("ResizeContainer", json!({"capacity": 300})).await;
     app.player("ada").must("CreateItem", expiring(300, T0 + SECOND)).await;
     app.player("bob").must("CreateItem", expiring(1, T0 + MINUTE)).await;
-    let holder = app.database.execute("begin; select from accounts where account_id = 'ada' for update").await;
+    let holder = app.database.in_each_shard("begin; select from accounts where account_id = 'ada' for update").await;
     app.set_clock(T0 + HOUR).await;
-    until("Bob's is swept", async || app.database.number("select count(*) from items").await == 300).await;
+    until("Bob's is swept", async || app.database.total("select count(*) from items").await == 300).await;
     drop(holder);
-    until("Ada's are swept", async || app.database.number("select count(*) from items").await == 0).await;
+    until("Ada's are swept", async || app.database.total("select count(*) from items").await == 0).await;
 }
 
 #[tokio::test]
@@ -113,9 +113,9 @@ async fn an_erasure_takes_effect_at_once_and_a_long_journal_goes_in_steps() {
     ada.must("AdjustBalance", earn.clone()).await;
     heavy::lengthen_journal(&app.database, "ada", 9000).await;
     // While this is held, no purge can get past the first entry.
-    let holder = app.database.execute("begin; select from journal where sequence = 1 for update").await;
+    let holder = app.database.in_each_shard("begin; select from journal where sequence = 1 for update").await;
     app.must("EraseAccount", json!({"account_id": "ada"})).await;
-    assert_eq!(app.database.number("select count(*) from journal").await, 7001);
+    assert_eq!(app.database.total("select count(*) from journal").await, 7001);
     like!(app.export("ada").await, {"erased": true, "transactions": [{"results": [{"operation": "erase_account"}]}]});
     ada.fails(Code::NotFound, "GetTransaction", json!({"request_id": "first"})).await;
     ada.refused("ACCOUNT_ERASED", "AdjustBalance", earn).await;
@@ -130,7 +130,7 @@ async fn a_request_takes_its_turn_at_an_account_that_others_keep_busy() {
     let app = App::start().await;
     let ada = app.player("ada");
     ada.earn(1).await;
-    let holder = app.database.execute("begin; select from accounts where account_id = 'ada' for update").await;
+    let holder = app.database.in_each_shard("begin; select from accounts where account_id = 'ada' for update").await;
     let _others = heavy::keep_busy(&app.database, "ada");
     let call = tokio::spawn(async move { ada.earn(1).await });
     let waiting = "application_name = 'tallykeep' and query like '%skip locked%' and query like '%wanted%'";

@@ -29,7 +29,7 @@ ada,main,relic,1,bag,120,,,,,,,,,,"
     ]);
     let import = "import --items items.csv --balances balances.tsv --usages usages.txt --containers bags.csv --ignore-column updated --id-map ids.csv";
     says!(app.cli_in(folder.path(), &format!("{import} --dry-run")).await.ok(), "1 new", "dry run");
-    assert_eq!(app.database.number("select count(*) from accounts").await, 0);
+    assert_eq!(app.database.total("select count(*) from accounts").await, 0);
     assert!(!folder.path().join("ids.csv").exists());
     says!(app.cli_in(folder.path(), import).await.ok(), "52            52", "units that have expired  8");
 
@@ -135,7 +135,7 @@ async fn every_wrong_cell_is_reported_in_one_run_and_nothing_is_written() {
         "there are 27 error"
     );
     assert!(!report.contains('\u{1b}'));
-    assert_eq!(app.database.number("select count(*) from accounts").await, 0);
+    assert_eq!(app.database.total("select count(*) from accounts").await, 0);
 }
 
 #[tokio::test]

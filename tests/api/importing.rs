@@ -27,7 +27,7 @@ fn id_map(folder: &Path) -> BTreeMap<String, String> {
 }
 
 async fn stacks(app: &App) -> i64 {
-    app.database.number("select count(*) from items").await
+    app.database.total("select count(*) from items").await
 }
 
 #[tokio::test]
@@ -42,7 +42,7 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
     let mut import =
         replica.command_in(folder.path(), IMPORT).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
     until("the first parts are in", async || {
-        app.database.number("select count(*) from items where account_id = 'p1'").await == 800
+        app.database.total("select count(*) from items where account_id = 'p1'").await == 800
     })
     .await;
     import.kill().await.unwrap();
@@ -51,7 +51,7 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
 
     app.set_clock(T0 + 3 * DAY).await;
     until("the journal is pruned", async || {
-        app.database.number(&format!("select count(*) from journal where time_millis = {T0}")).await == 0
+        app.database.total(&format!("select count(*) from journal where time_millis = {T0}")).await == 0
     })
     .await;
     says!(app.cli_in(folder.path(), &format!("{IMPORT} --dry-run")).await.ok(), "Not whole: \"p1\" has 2 of 3 part(s)");
@@ -164,7 +164,7 @@ async fn totals_that_differ_from_the_files_fail_the_import() {
     let app = App::with(BIG_BANK, &[]).await;
     let folder = folder_with(&[("items.csv", &ore(2, 3))]);
     app.cli_in(folder.path(), IMPORT).await.ok();
-    app.database.execute("delete from items where account_id = 'p1' and slot = 3").await;
+    app.database.in_each_shard("delete from items where account_id = 'p1' and slot = 3").await;
     says!(app.cli_in(folder.path(), IMPORT).await.error(), "12            9", "do not hold what the files say: \"p1\"");
 }
 
@@ -213,5 +213,5 @@ async fn a_game_server_imports_at_login_once_and_watchers_and_history_see_it() {
     let wrong = ada.fails_for(Code::InvalidArgument, "INVALID_FIELD", "ImportAccount", import).await;
     assert_eq!(wrong.metadata["field"], "items[0].pieces.enhance.level");
     app.must("EraseAccount", json!({"account_id": "ada"})).await;
-    assert_eq!(app.database.number("select count(*) from tallies where account_id = 'ada'").await, 0);
+    assert_eq!(app.database.total("select count(*) from tallies where account_id = 'ada'").await, 0);
 }

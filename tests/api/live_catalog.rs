@@ -52,7 +52,7 @@ async fn an_edited_schedule_never_brings_a_reset_forward_but_a_publish_can_reset
         app.cli(&["catalog", "publish", app.folder.path().to_str().unwrap(), "--reset", "runs"]).await.ok(),
         "Version 3 is live"
     );
-    assert_eq!(app.database.number("select used_count from usages where action_tag = 'runs'").await, 1);
+    assert_eq!(app.database.total("select used_count from usages where action_tag = 'runs'").await, 1);
     like!(ada.consume("Runs", 1).await, {"allowed": true});
     app.publish("extra.toml", "1m", "2m").await;
     assert_eq!([ada.used("Runs").await, ada.used(RAID).await], [1, 1]);

@@ -64,7 +64,7 @@ async fn what_is_due_to_an_erased_sender_is_destroyed_on_the_record() {
     like!(bob.must("ClaimMail", sale).await, {"items": [{"count": 1}], "balances": [{"amount": 0, "owner": player("bob")}]});
     bob.must("ReturnMail", unwanted).await;
     app.set_clock(T0 + 30 * DAY).await;
-    until("it is swept", async || app.database.number("select count(*) from mail").await == 0).await;
+    until("it is swept", async || app.database.total("select count(*) from mail").await == 0).await;
     let history = bob.call("ListHistory", json!({"page_size": 2})).await;
     let movements =
         Value::from_iter(list(&history["transactions"]).iter().map(|it| it["results"][0]["mail_movements"].clone()));
@@ -88,13 +88,13 @@ async fn an_account_holds_a_thousand_letters_and_its_erasure_sends_them_all_back
     let erase = json!({"account_id": "star", "request_id": "erase"});
     app.must("EraseAccount", erase.clone()).await;
     like!(app.call("EraseAccount", erase).await, {"replayed": true});
-    assert_eq!(app.database.number("select count(*) from mail where kind = 'returned'").await, 1000);
-    assert_eq!(app.database.number("select count(*) from mail").await, 1000);
+    assert_eq!(app.database.total("select count(*) from mail where kind = 'returned'").await, 1000);
+    assert_eq!(app.database.total("select count(*) from mail").await, 1000);
     let left = app.export("star").await;
     like!(left, {"erased": true, "mail": [], "transactions": [{}]});
     assert_eq!(
         app.database
-            .number("select count(*) from journal where account_id = 'star' and position('a secret' in body) > 0")
+            .total("select count(*) from journal where account_id = 'star' and position('a secret' in body) > 0")
             .await,
         0
     );

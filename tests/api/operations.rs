@@ -52,7 +52,7 @@ async fn retention_on_two_replicas_removes_only_old_entries_and_keeps_the_sequen
     ada.must("Refund", json!({"original_request_id": old[0]["request_id"]})).await;
     app.set_clock(T0 + 2 * DAY).await;
     let recent = ada.consume(MARKET, 1).await;
-    let entries = async || app.database.number("select count(*) from journal").await;
+    let entries = async || app.database.total("select count(*) from journal").await;
     app.set_clock(T0 + 31 * DAY).await;
     until("the old entries have gone", async || entries().await == 1).await;
     like!(app.export("ada").await, {"transactions": [{"request_id": recent["request_id"]}]});

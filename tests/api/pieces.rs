@@ -186,7 +186,7 @@ async fn an_item_expires_across_a_restart_with_no_sweeper() {
     ada.refused("ITEM_NOT_HELD", "SellItem", json!({"item_id": apple, "count": 1, "vendor_id": "james"})).await;
     ada.refused("ITEM_NOT_HELD", "TransferItem", json!({"item_id": apple, "count": 1, "recipient": player("bob")}))
         .await;
-    assert_eq!(app.database.number("select count(*) from items").await, 1);
+    assert_eq!(app.database.total("select count(*) from items").await, 1);
     ada.must("MoveItem", json!({"item_id": ada.grant("arrow", 1).await, "slot": 7})).await;
 }
 
@@ -297,7 +297,7 @@ async fn a_claim_drops_temporary_pieces_and_fences_off_the_last_game_server() {
 async fn a_piece_that_this_build_does_not_know_is_carried_along() {
     let app = App::start().await;
     let sword = app.player("ada").grant("iron_sword", 1).await;
-    app.database.execute(r#"update items set pieces = pieces || '{"later": {"runes": [1, 2]}}'"#).await;
+    app.database.in_each_shard(r#"update items set pieces = pieces || '{"later": {"runes": [1, 2]}}'"#).await;
     app.player("ada").must("TransferItem", json!({"item_id": sword, "count": 1, "recipient": player("bob")})).await;
     let kept = r#"select count(*) from items where account_id = 'bob' and pieces->'later' = '{"runes": [1, 2]}'"#;
     assert_eq!(app.database.number(kept).await, 1);
@@ -308,7 +308,7 @@ async fn an_operation_on_one_item_reads_no_other() {
     let app = App::start().await;
     let ada = app.player("ada");
     let sword = ada.grant("iron_sword", 3).await;
-    app.database.execute(&format!("update items set pieces = '7' where item_id <> '{sword}'")).await;
+    app.database.in_each_shard(&format!("update items set pieces = '7' where item_id <> '{sword}'")).await;
     ada.fails(Code::Internal, "ListItems", json!({})).await;
     ada.must("WearItems", json!({"wear": [{"item_id": sword, "amount": 1}]})).await;
     ada.must("EquipItem", json!({"item_id": sword})).await;

@@ -96,7 +96,7 @@ async fn it_reaches_back_as_far_as_the_journal() {
     ada.earn(7).await;
     ada.must("DeleteCharacter", json!({"request_id": "oops"})).await;
     app.set_clock(T0 + 2 * DAY).await;
-    until("it is pruned", async || app.database.number("select count(*) from journal").await == 0).await;
+    until("it is pruned", async || app.database.total("select count(*) from journal").await == 0).await;
     ada.fails(Code::NotFound, "RestoreCharacter", restore()).await;
 }
 

@@ -18,7 +18,7 @@ async fn balances(app: &App) -> [i64; 2] {
 
 /// How many accounts have the gift in their journal.
 async fn gift_entries(app: &App) -> i64 {
-    app.database.number("select count(*) from journal where request_id = 'gift'").await
+    app.database.total("select count(*) from journal where request_id = 'gift'").await
 }
 
 #[tokio::test]
@@ -26,7 +26,7 @@ async fn a_write_on_an_account_that_stays_locked_is_account_busy_and_writes_noth
     let app = App::with("", &NO_TIMEOUTS).await;
     app.player("ada").earn(100).await;
     app.player("bob").earn(1).await;
-    let holder = app.database.execute("begin; select from accounts where account_id = 'bob' for update").await;
+    let holder = app.database.in_each_shard("begin; select from accounts where account_id = 'bob' for update").await;
 
     let sent = Instant::now();
     let error = app.fails_for(Code::Unavailable, "ACCOUNT_BUSY", "TransferCurrency", gift()).await;

@@ -26,7 +26,7 @@ async fn it_says_who_did_what_to_whom_and_why_once_and_outlives_the_journal() {
     app.key(ADMIN).player("ada").earn(-5).await;
 
     app.key(ADMIN).set_clock(T0 + 3 * DAY).await;
-    until("the journal is pruned", async || app.database.number("select count(*) from journal").await == 0).await;
+    until("the journal is pruned", async || app.database.total("select count(*) from journal").await == 0).await;
     let that_day = json!({"from_unix_millis": T0, "until_unix_millis": T0 + DAY});
     like!(actions(&analyst, that_day).await, [
         {"caller": "ops", "operations": ["adjust_balance"], "details": "-5 gold", "time_unix_millis": T0 + HOUR},

@@ -97,8 +97,8 @@ async fn two_sweepers_remove_each_expired_item_once() {
         app.player(&format!("a{account}")).grant("apple", 1).await;
     }
     app.set_clock(T0 + HOUR).await;
-    until("all are swept", async || app.database.number("select count(*) from items").await == 0).await;
-    assert_eq!(app.database.number("select count(*) from journal").await, 60);
+    until("all are swept", async || app.database.total("select count(*) from items").await == 0).await;
+    assert_eq!(app.database.total("select count(*) from journal").await, 60);
 }
 
 #[tokio::test]

@@ -93,7 +93,7 @@ async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
     app.database.counted().await;
 
     // As if a replica had died in the middle of its walks.
-    app.database.execute("update rankings set resting_until = 'infinity'").await;
+    app.database.in_each_shard("update rankings set resting_until = 'infinity'").await;
     app.set_clock(T0 + MINUTE).await;
     app.player("cy").earn(5).await;
     app.must("EraseAccount", json!({"account_id": "leaver"})).await;
@@ -102,7 +102,7 @@ async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
     like!(app.call("ListTopHolders", gold.clone()).await, {"holders": [{"account_id": "bob"}], "as_of_unix_millis": T0});
     like!(app.call("ListTopGainers", gold.clone()).await, {"gainers": [{"account_id": "bob"}], "as_of_unix_millis": T0});
 
-    app.database.execute("update rankings set resting_until = now()").await;
+    app.database.in_each_shard("update rankings set resting_until = now()").await;
     app.database.counted().await;
     like!(app.call("ListTopHolders", gold).await,
         {"holders": [{"account_id": "cy"}, {"account_id": "bob"}], "as_of_unix_millis": T0 + MINUTE});
@@ -112,19 +112,19 @@ async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
 async fn a_days_gains_are_kept_until_it_has_been_ranked_and_its_lists_outlive_them() {
     let app = App::with("", &[("retention_interval", "20ms")]).await;
     let rows_of = async |account| {
-        app.database.number(&format!("select count(*) from gains where account_id = '{account}'")).await
+        app.database.total(&format!("select count(*) from gains where account_id = '{account}'")).await
     };
     app.player("ada").earn(1).await;
     app.set_clock(T0 + DAY).await;
     app.player("bob").earn(2).await;
     app.database.counted().await;
-    app.database.execute("update rankings set resting_until = 'infinity' where granularity = 'day'").await;
+    app.database.in_each_shard("update rankings set resting_until = 'infinity' where granularity = 'day'").await;
     app.player("bob").earn(3).await;
 
     app.set_clock(T0 + 9 * DAY).await;
     until("the day that was ranked is pruned", async || rows_of("ada").await == 0).await;
     assert_eq!(rows_of("bob").await, 2);
-    app.database.execute("update rankings set resting_until = now()").await;
+    app.database.in_each_shard("update rankings set resting_until = now()").await;
     until("the other day is pruned", async || rows_of("bob").await == 0).await;
     for (at_unix_millis, net) in [(T0, 1), (T0 + DAY, 5)] {
         let request = json!({"currency_id": "gold", "at_unix_millis": at_unix_millis});

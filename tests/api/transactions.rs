@@ -37,7 +37,7 @@ async fn later_operations_see_earlier_ones_and_a_preview_changes_nothing() {
     let results =
         json!([{"balances": [{"amount": 8}]}, {"balances": [{"amount": 3}, {"amount": 5}]}, {"items": [{"count": 1}]}]);
     like!(app.must("Execute", json!({"operations": operations, "validate_only": true})).await, {"results": results, "sequences": []});
-    assert_eq!(app.database.number("select count(*) from journal").await, 0);
+    assert_eq!(app.database.total("select count(*) from journal").await, 0);
     like!(app.must("Execute", json!({"operations": operations})).await, {
         "results": results, "sequences": [{"account_id": "a", "sequence": 1}, {"account_id": "b", "sequence": 1}],
     });

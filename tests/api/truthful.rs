@@ -80,7 +80,7 @@ async fn inspect_cuts_nothing_silently_and_calls_an_expiry_that() {
         |it: usize| json!({"adjust_balance": {"player": player(&it.to_string()), "currency_id": "gold", "amount": 1}});
     app.must("Execute", json!({"operations": (0..78).map(earn).collect::<Value>()})).await;
     app.set_clock(T0 + DAY).await;
-    until("it is swept", async || app.database.number("select count(*) from items").await == 0).await;
+    until("it is swept", async || app.database.total("select count(*) from items").await == 0).await;
     says!(app.cli(&["inspect", "0", "--history", "2"]).await.ok(), "and 72 more", "expired", "older transactions");
 }
 

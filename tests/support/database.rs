@@ -33,10 +33,14 @@ fn succeed(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Signals the Postgres that runs in a data folder.
-pub fn kill_postgres(data: &Path, signal: Signal) {
+/// The Postgres that runs in a data folder.
+pub fn postmaster(data: &Path) -> Pid {
     let pid_file = fs::read_to_string(data.join("postmaster.pid")).unwrap();
-    kill(Pid::from_raw(pid_file.lines().next().unwrap().parse().unwrap()), signal).unwrap();
+    Pid::from_raw(pid_file.lines().next().unwrap().parse().unwrap())
+}
+
+pub fn kill_postgres(data: &Path, signal: Signal) {
+    kill(postmaster(data), signal).unwrap();
 }
 
 pub struct Cluster {
@@ -64,7 +68,17 @@ impl Cluster {
     }
 
     pub fn database(&self) -> Database {
-        Database { url: self.postgres.url("postgres") }
+        self.named("postgres")
+    }
+
+    pub fn named(&self, database: &str) -> Database {
+        Database { url: self.postgres.url(database) }
+    }
+
+    /// Changes a setting of the running server.
+    pub async fn set(&self, name: &str, value: &str) {
+        self.database().execute(&format!("alter system set {name} = '{value}'")).await;
+        self.database().execute("select pg_reload_conf()").await;
     }
 
     /// Hands a path to the user who runs this cluster.
@@ -92,14 +106,25 @@ impl Cluster {
     }
 }
 
-/// A static is never dropped, so a shell outlives the tests to remove the folder.
-static SHARED: LazyLock<(Cluster, Child)> = LazyLock::new(|| {
+pub static SHARED: LazyLock<(Cluster, Child)> = LazyLock::new(|| {
     let cluster = Cluster::start(&["max_connections=1000", "timezone=Asia/Tokyo"]);
+    let janitor = janitor_for(&cluster);
+    (cluster, janitor)
+});
+
+/// A static is never dropped, so a shell outlives the tests to remove its folder.
+pub fn janitor_for(cluster: &Cluster) -> Child {
     let script = r#"read -r _; while [ -e "$1/postgres/postmaster.pid" ]; do sleep 0.1; done; rm -rf "$1""#;
     let mut janitor = Command::new("sh");
     janitor.args(["-c", script, "sh"]).arg(cluster.folder.path());
-    (cluster, janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
-});
+    janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+/// For a database.
+pub fn new_name() -> String {
+    static CREATED: AtomicUsize = AtomicUsize::new(0);
+    format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed))
+}
 
 #[derive(Clone)]
 pub struct Database {
@@ -107,11 +132,11 @@ pub struct Database {
 }
 
 impl Database {
+    /// An empty one, on plain Postgres.
     pub async fn create() -> Self {
-        static CREATED: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed));
+        let name = new_name();
         SHARED.0.database().execute(&format!("create database {name}")).await;
-        Self { url: SHARED.0.postgres.url(&name) }
+        SHARED.0.named(&name)
     }
 
     pub fn socket(&self) -> PathBuf {

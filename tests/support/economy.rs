@@ -38,6 +38,6 @@ impl Database {
     /// Waits until all that was committed is in the feed, the totals and the top lists.
     pub async fn counted(&self) {
         let behind = "select (select count(*) from outbox) + count(*) from rankings where changes <> ranked_changes";
-        until("upkeep has caught up", async || self.number(behind).await == 0).await;
+        until("upkeep has caught up", async || self.total(behind).await == 0).await;
     }
 }

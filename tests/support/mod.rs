@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, unused_macros, reason = "each binary uses a part")]
 
 mod browser;
+pub mod citus;
 mod client;
 mod database;
 mod economy;
@@ -13,10 +14,12 @@ mod postgres;
 mod programs;
 mod proxy;
 mod replica;
+mod shards;
 
 use std::time::Duration;
 
 pub use browser::{Browser, CONSOLE, WebPage};
+pub use citus::Citus;
 pub use client::{Client, DESCRIPTORS, Frames, error_info, gold, method, operation, player, to_json, to_message};
 pub use database::{Cluster, Database, kill_postgres, open_folder};
 pub use http1::{Answer, JSON, send, send_on};
@@ -25,6 +28,7 @@ pub use programs::{Program, free_port};
 pub use proxy::{COMMIT_WITHOUT_LOCKS, Proxy, Sprung, Trap};
 pub use replica::{App, Output, Replica, Settings, command, folder_with, run, sample_catalog};
 pub use serde_json::{Value, json};
+pub use shards::{is_on_citus, shard_count, shard_of, within};
 pub use tonic::Code;
 
 /// How long a test waits for what must happen. It bounds a failure, and measures nothing.

@@ -208,7 +208,7 @@ impl App {
 
     /// With `extra` added to the catalog, as the file extra.toml.
     pub async fn with(extra: &str, settings: Settings<'_>) -> Self {
-        Self::on(Database::create().await, extra, settings).await
+        Self::on(Database::in_shards().await, extra, settings).await
     }
 
     pub async fn on(database: Database, extra: &str, settings: Settings<'_>) -> Self {

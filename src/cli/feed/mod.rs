@@ -151,13 +151,20 @@ fn joined(first_parts: Option<v1::FeedEntry>, part: v1::FeedEntry) -> v1::FeedEn
     v1::FeedEntry { more: part.more, ..entry }
 }
 
-fn warn_of(v1::FeedInterruption { restored, fell_behind, resumes_after_batch }: v1::FeedInterruption) {
+fn warn_of(
+    v1::FeedInterruption { restored, fell_behind, resumes_after_batch, shard, resharded }: v1::FeedInterruption,
+) {
     if restored {
         eprintln!(
-            "warning: the database was restored; discard the earlier lines with a batch above {resumes_after_batch}"
+            "warning: the database was restored; discard the earlier lines with a batch above {resumes_after_batch} in shard {shard}"
         );
     }
     if fell_behind {
-        eprintln!("warning: the reader fell behind retention; entries up to batch {resumes_after_batch} are missing");
+        eprintln!(
+            "warning: the reader fell behind retention; entries up to batch {resumes_after_batch} in shard {shard} are missing"
+        );
+    }
+    if resharded {
+        eprintln!("warning: the database was resharded; the feed starts again at its oldest entry");
     }
 }

@@ -8,6 +8,7 @@ use crate::v1;
 #[derive(Clone, Copy, Default, Serialize)]
 struct Row<'a> {
     timeline: i64,
+    shard: i32,
     batch: i64,
     account_id: &'a str,
     sequence: i64,
@@ -43,12 +44,16 @@ impl Lines {
     }
 
     pub fn add_interruption(&mut self, interruption: v1::FeedInterruption, timeline: i64) -> serde_json::Result<()> {
-        let row = Row { timeline, batch: interruption.resumes_after_batch, ..Row::default() };
+        let row =
+            Row { timeline, shard: interruption.shard, batch: interruption.resumes_after_batch, ..Row::default() };
         if interruption.restored {
             self.push(&Row { kind: "restored", ..row })?;
         }
         if interruption.fell_behind {
             self.push(&Row { kind: "fell_behind", ..row })?;
+        }
+        if interruption.resharded {
+            self.push(&Row { kind: "resharded", ..row })?;
         }
         Ok(())
     }
@@ -57,6 +62,7 @@ impl Lines {
         let time = format!("{:.3}", jiff::Timestamp::from_millisecond(entry.time_unix_millis).unwrap_or_default());
         let mut row = Row {
             timeline,
+            shard: entry.shard,
             batch: entry.batch,
             account_id: &entry.account_id,
             sequence: entry.sequence,

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use prost::Message;
 
 use crate::rules::Mistake;
+use crate::store::LayoutId;
 use crate::store::economy::feed::BatchId;
 
 /// A waymark is dropped once the gap that this leaves is at most so many times its distance from the reader.
@@ -14,6 +15,16 @@ const MAX_WAYMARKS: usize = 80;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cursor {
+    pub layout: LayoutId,
+    /// For each of that layout's shards.
+    pub places: Vec<Place>,
+    /// The real time, in milliseconds, at which the reader began or was last told of a restore or a reshard.
+    pub timeline: i64,
+}
+
+/// In one shard's feed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
     /// The batch that was read last.
     pub batch: BatchId,
     /// How many of its entries were read, if not all.
@@ -21,12 +32,10 @@ pub struct Cursor {
     /// Earlier batches, oldest first, further apart the older they are. After a restore the reader goes back to the
     /// newest that is still there, and so reads again only a few times what the restore lost.
     waymarks: Vec<BatchId>,
-    /// The real time, in milliseconds, at which the reader began or was last told of a restore.
-    pub timeline: i64,
 }
 
 #[derive(Message)]
-struct StoredCursor {
+struct StoredPlace {
     /// Of the waymarks, and then of the batch.
     #[prost(int64, repeated, tag = 1)]
     numbers: Vec<i64>,
@@ -34,10 +43,18 @@ struct StoredCursor {
     stamps: Vec<i64>,
     #[prost(uint32, optional, tag = 3)]
     entries_read: Option<u32>,
-    #[prost(int64, tag = 4)]
+}
+
+#[derive(Message)]
+struct StoredCursor {
+    #[prost(sfixed64, tag = 1)]
+    layout: i64,
+    #[prost(message, repeated, tag = 2)]
+    places: Vec<StoredPlace>,
+    #[prost(int64, tag = 3)]
     timeline: i64,
     /// Tells a whole cursor from one that was cut short or mistyped.
-    #[prost(bytes, tag = 5)]
+    #[prost(bytes, tag = 4)]
     checksum: Vec<u8>,
 }
 
@@ -48,9 +65,9 @@ impl StoredCursor {
     }
 }
 
-impl Cursor {
-    pub fn after(batch: BatchId, timeline: i64) -> Self {
-        Self { batch, entries_read: None, waymarks: Vec::new(), timeline }
+impl Place {
+    pub fn after(batch: BatchId) -> Self {
+        Self { batch, entries_read: None, waymarks: Vec::new() }
     }
 
     /// The number of the first batch that has anything left to read.
@@ -83,15 +100,30 @@ impl Cursor {
         (self.batch, self.entries_read) = (batch, None);
     }
 
-    pub fn encode(&self) -> String {
+    fn to_stored(&self) -> StoredPlace {
         let batches = self.waymarks.iter().chain([&self.batch]);
-        let mut stored = StoredCursor {
+        StoredPlace {
             numbers: batches.clone().map(|batch| batch.number).collect(),
             stamps: batches.map(|batch| batch.stamp).collect(),
             entries_read: self.entries_read.map(|count| u32::try_from(count).unwrap_or(0)),
-            timeline: self.timeline,
-            checksum: Vec::new(),
-        };
+        }
+    }
+
+    fn from_stored(stored: StoredPlace) -> Option<Self> {
+        let is_in_order = stored.numbers.is_sorted() && stored.numbers.first() >= Some(&0);
+        if !is_in_order || stored.numbers.len() > MAX_WAYMARKS {
+            return None;
+        }
+        let batches = stored.numbers.into_iter().zip(stored.stamps).map(|(number, stamp)| BatchId { number, stamp });
+        let mut waymarks = Vec::from_iter(batches);
+        Some(Self { batch: waymarks.pop()?, entries_read: stored.entries_read.map(|count| count as usize), waymarks })
+    }
+}
+
+impl Cursor {
+    pub fn encode(&self) -> String {
+        let places = self.places.iter().map(Place::to_stored).collect();
+        let mut stored = StoredCursor { layout: self.layout.0, places, timeline: self.timeline, checksum: Vec::new() };
         stored.checksum = stored.digest();
         BASE64_URL_SAFE_NO_PAD.encode(stored.encode_to_vec())
     }
@@ -100,19 +132,11 @@ impl Cursor {
         let foreign = || Mistake::invalid("cursor", "is not a cursor of the feed, or not all of one");
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).map_err(|_| foreign())?;
         let mut stored = StoredCursor::decode(bytes.as_slice()).map_err(|_| foreign())?;
-        let checksum = std::mem::take(&mut stored.checksum);
-        let is_in_order = stored.numbers.is_sorted() && stored.numbers.first() >= Some(&0);
-        if checksum != stored.digest() || !is_in_order || stored.numbers.len() > MAX_WAYMARKS {
+        if std::mem::take(&mut stored.checksum) != stored.digest() {
             return Err(foreign());
         }
-        let batches = stored.numbers.into_iter().zip(stored.stamps).map(|(number, stamp)| BatchId { number, stamp });
-        let mut waymarks = Vec::from_iter(batches);
-        Ok(Self {
-            batch: waymarks.pop().ok_or_else(foreign)?,
-            entries_read: stored.entries_read.map(|count| count as usize),
-            waymarks,
-            timeline: stored.timeline,
-        })
+        let places = stored.places.into_iter().map(Place::from_stored).collect::<Option<_>>().ok_or_else(foreign)?;
+        Ok(Self { layout: LayoutId(stored.layout), places, timeline: stored.timeline })
     }
 }
 
@@ -123,15 +147,16 @@ mod tests {
     #[test]
     fn waymarks_stay_few_and_one_is_always_near_what_a_restore_keeps() {
         const NEWEST: i64 = 200_000;
-        let mut cursor = Cursor::after(BatchId::default(), 7);
+        let mut place = Place::after(BatchId::default());
         for number in 1..=NEWEST {
-            cursor.advance(BatchId { number, stamp: number }, None);
-            assert!(cursor.waymarks.len() <= 22, "{cursor:?}");
+            place.advance(BatchId { number, stamp: number }, None);
+            assert!(place.waymarks.len() <= 22, "{place:?}");
         }
         for lost in [1, 2, 10, 999, 50_000, NEWEST] {
-            let kept = cursor.known_batches().find(|batch| batch.number <= NEWEST - lost).unwrap();
+            let kept = place.known_batches().find(|batch| batch.number <= NEWEST - lost).unwrap();
             assert!(NEWEST - kept.number <= (SPACING + 1) * lost, "{lost}: {kept:?}");
         }
+        let cursor = Cursor { layout: LayoutId(3), places: vec![place], timeline: 7 };
         assert_eq!(Cursor::decode(&cursor.encode()), Ok(cursor));
     }
 }

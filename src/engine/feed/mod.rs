@@ -1,33 +1,39 @@
 //! Reading the feed: every entry of every account, batch by batch in the order that upkeep has numbered them.
+//! Each shard has a feed of its own, and a reader goes round them.
 
 mod cursor;
+mod shard_reader;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Engine, Result, aside};
-use crate::rules::journal::Entry;
-use crate::store::economy::feed::{BatchId, FeedEnds};
-use crate::store::{self, Connection};
-use cursor::Cursor;
+pub use shard_reader::{FeedEntry, Gap};
 
-const ENTRIES_PER_READ: usize = 1000;
+use super::{Engine, Result, aside};
+use crate::store;
+use cursor::{Cursor, Place};
+use shard_reader::{Found, ShardReader};
+
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct FeedReader {
     engine: Arc<Engine>,
-    /// `None` until the first read, for a reader that starts at the oldest entry.
-    cursor: Option<Cursor>,
-    /// The database's real time at the first read.
-    opened_micros: Option<i64>,
+    cursor: Cursor,
+    shards: Vec<ShardReader>,
+    /// The shard to read next.
+    turn: usize,
+    /// Whether the reader has yet to be told that its cursor was of other shards.
+    was_resharded: bool,
+    has_answered: bool,
     was_caught_up: bool,
 }
 
 /// What one read found.
 #[derive(Default)]
 pub struct Run {
+    /// All of one shard.
     pub entries: Vec<FeedEntry>,
     /// Set instead of any entries.
     pub interruption: Option<Interruption>,
@@ -40,38 +46,31 @@ pub struct Run {
     pub timeline: i64,
 }
 
-pub struct FeedEntry {
-    pub batch_number: i64,
-    pub entry: Arc<Entry>,
-}
-
 /// Why the feed does not go on where the cursor was.
-pub struct Interruption {
-    /// The database no longer has the batches that the reader had after `resumes_after_batch`.
-    pub restored: bool,
-    /// Retention has removed, or may have, batches that the reader has not had.
-    pub fell_behind: bool,
-    pub resumes_after_batch: i64,
-}
-
-/// Where an entry is in the feed, and in the journal.
-struct Pointer<'a> {
-    batch: BatchId,
-    index: usize,
-    account: &'a str,
-    sequence: i64,
+pub enum Interruption {
+    Gap(Gap),
+    /// It starts again from the oldest entry.
+    Resharded,
 }
 
 impl FeedReader {
     pub async fn open(engine: Arc<Engine>, cursor: &str) -> Result<Self> {
-        let cursor = (!cursor.is_empty()).then(|| Cursor::decode(cursor)).transpose()?;
+        let given = (!cursor.is_empty()).then(|| Cursor::decode(cursor)).transpose()?;
         engine.read(|state, _| Ok(state.require_finished_upgrade("the feed")?)).await?;
-        Ok(Self { engine, cursor, opened_micros: None, was_caught_up: false })
+        let layout = engine.shared.layout();
+        let fits = |cursor: &Cursor| cursor.layout == layout.id && cursor.places.len() == layout.shards().len();
+        let was_resharded = given.as_ref().is_some_and(|cursor| !fits(cursor));
+        let cursor = match given {
+            Some(cursor) if !was_resharded => cursor,
+            earlier => at_oldest_entries(&engine, earlier.map_or(0, |cursor| cursor.timeline)).await?,
+        };
+        let shards = layout.shards().iter().map(ShardReader::new).collect();
+        Ok(Self { engine, cursor, shards, turn: 0, was_resharded, has_answered: false, was_caught_up: false })
     }
 
     /// The first answers at once. Later ones wait for news, or for a heartbeat to be due.
     pub async fn next(&mut self) -> Result<Run> {
-        let is_first = self.opened_micros.is_none();
+        let is_first = !std::mem::replace(&mut self.has_answered, true);
         let heartbeat_at = Instant::now() + self.engine.shared.options.heartbeat;
         loop {
             if self.was_caught_up {
@@ -82,7 +81,9 @@ impl FeedReader {
             let has_news = self.cursor != before || (run.is_caught_up && !self.was_caught_up);
             self.was_caught_up = run.is_caught_up;
             if is_first || has_news || Instant::now() >= heartbeat_at {
-                return Ok(run);
+                let cursor = self.cursor.encode();
+                let cursor_before = if run.entries.is_empty() { cursor.clone() } else { before.encode() };
+                return Ok(Run { cursor, cursor_before, timeline: self.cursor.timeline, ..run });
             }
             if !run.is_caught_up {
                 sleep(POLL_INTERVAL).await;
@@ -90,85 +91,51 @@ impl FeedReader {
         }
     }
 
-    /// In one snapshot, so that neither retention nor a restore can come between a batch and its entries.
+    /// Goes on with the round, until it has something to tell or comes to the end.
     async fn read(&mut self) -> store::Result<Run> {
+        let mut run = Run::default();
+        if std::mem::take(&mut self.was_resharded) {
+            return Ok(Run { interruption: Some(Interruption::Resharded), ..run });
+        }
         let mut connection = self.engine.economy_pool.get().await?;
-        let mut snapshot = connection.begin_snapshot().await?;
-        let run = self.read_in(&mut snapshot).await;
-        snapshot.end(run).await
-    }
-
-    async fn read_in(&mut self, snapshot: &mut Connection) -> store::Result<Run> {
-        let (ends, backlog) = (snapshot.feed_ends().await?, snapshot.backlog().await?);
-        let opened_micros = *self.opened_micros.get_or_insert(backlog.now_micros);
-        let real_millis = backlog.now_micros / 1000;
-        let cursor = self.cursor.get_or_insert_with(|| Cursor::after(ends.pruned, real_millis));
-
-        let mut run = Run { interruption: find_footing(snapshot, cursor, &ends).await?, ..Run::default() };
-        if run.interruption.as_ref().is_some_and(|it| it.restored) {
-            cursor.timeline = real_millis.max(cursor.timeline.saturating_add(1));
-        }
-        run.cursor_before = cursor.encode();
-        if run.interruption.is_none() {
-            if cursor.next_number() <= ends.newest_number {
-                run.entries = read_entries(snapshot, cursor).await?;
+        while self.turn < self.shards.len() && run.entries.is_empty() && run.interruption.is_none() {
+            let mut place = self.cursor.places[self.turn].clone();
+            match self.shards[self.turn].read(&mut connection, &mut place).await {
+                // The others go on meanwhile.
+                Err(store::Error::WorkerAway { .. }) => {}
+                found => {
+                    match found? {
+                        Found::Entries(entries) => run.entries = entries,
+                        Found::Gap { gap, real_millis } => {
+                            if gap.restored {
+                                self.cursor.timeline = next_timeline(self.cursor.timeline, real_millis);
+                            }
+                            run.interruption = Some(Interruption::Gap(gap));
+                        }
+                    }
+                    self.cursor.places[self.turn] = place;
+                }
             }
-            let awaits_numbering = backlog.oldest_written_micros.is_some_and(|written| written <= opened_micros);
-            run.is_caught_up = cursor.next_number() > ends.newest_number && !awaits_numbering;
+            self.turn += 1;
         }
-        Ok(Run { cursor: cursor.encode(), timeline: cursor.timeline, ..run })
+        if self.turn == self.shards.len() {
+            self.turn = 0;
+            run.is_caught_up = self.shards.iter().all(|shard| shard.is_caught_up);
+        }
+        Ok(run)
     }
 }
 
-/// Checks that the feed can go on from the cursor. If not, it moves the cursor to where it can.
-async fn find_footing(
-    snapshot: &mut Connection,
-    cursor: &mut Cursor,
-    ends: &FeedEnds,
-) -> store::Result<Option<Interruption>> {
-    if cursor.next_number() <= ends.pruned.number {
-        cursor.jump_to(ends.pruned);
-        return Ok(Some(Interruption { restored: false, fell_behind: true, resumes_after_batch: ends.pruned.number }));
-    }
-    let mut present = snapshot.batch_ids(cursor.known_batches().map(|batch| batch.number).collect()).await?;
-    present.push(ends.pruned);
-    let newest_present = cursor.known_batches().find(|batch| present.contains(batch));
-    if newest_present == Some(cursor.batch) {
-        return Ok(None);
-    }
-    let footing = newest_present.unwrap_or(ends.pruned);
-    cursor.jump_to(footing);
-    let fell_behind = newest_present.is_none() && ends.pruned != BatchId::default();
-    Ok(Some(Interruption { restored: true, fell_behind, resumes_after_batch: footing.number }))
+fn next_timeline(earlier: i64, real_millis: i64) -> i64 {
+    real_millis.max(earlier.saturating_add(1))
 }
 
-/// Reads a run of entries, and moves the cursor past them.
-async fn read_entries(snapshot: &mut Connection, cursor: &mut Cursor) -> store::Result<Vec<FeedEntry>> {
-    let already_read = cursor.entries_read.unwrap_or(0);
-    let batches = snapshot.feed_batches(cursor.next_number(), already_read + ENTRIES_PER_READ).await?;
-    let mut pointers = Vec::new();
-    for batch in &batches {
-        for (index, (account, &sequence)) in batch.account_ids.iter().zip(&batch.sequences).enumerate() {
-            pointers.push(Pointer { batch: batch.id, index, account, sequence });
-        }
+async fn at_oldest_entries(engine: &Engine, earlier_timeline: i64) -> store::Result<Cursor> {
+    let (layout, mut connection) = (engine.shared.layout(), engine.economy_pool.get().await?);
+    let mut places = Vec::new();
+    for shard in layout.shards() {
+        places.push(Place::after(connection.feed_ends(shard).await?.pruned));
     }
-    let unread = pointers.get(already_read..).unwrap_or_default();
-    let wanted = &unread[..unread.len().min(ENTRIES_PER_READ)];
-    let accounts = wanted.iter().map(|pointer| pointer.account).collect();
-    let sequences = wanted.iter().map(|pointer| pointer.sequence).collect();
-    let found = snapshot.entries_at(accounts, sequences).await?;
-
-    let first_left = unread.get(found.covered);
-    for batch in &batches {
-        if let Some(left) = first_left.filter(|left| left.batch == batch.id) {
-            cursor.advance(batch.id, Some(left.index));
-            break;
-        }
-        cursor.advance(batch.id, None);
-    }
-    let mut entries = Vec::new();
-    for (index, entry) in found.entries {
-        entries.push(FeedEntry { batch_number: wanted[index].batch.number, entry });
-    }
-    Ok(entries)
+    let real_millis = connection.backlog(layout.first_shard()).await?.now_micros / 1000;
+    Ok(Cursor { layout: layout.id, places, timeline: next_timeline(earlier_timeline, real_millis) })
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use crate::engine::Engine;
+use crate::store::citus::NodeAddress;
 
 /// The least time between two bulks of hints.
 const SEND_PAUSE: Duration = Duration::from_millis(15);
@@ -24,16 +25,25 @@ pub async fn send(engine: Arc<Engine>, replica: String) {
     }
 }
 
-pub async fn hear(engine: Arc<Engine>, replica: String) {
+/// Hears those who work through the same server as this replica, or through another node of Citus.
+pub async fn hear(engine: Arc<Engine>, replica: String, other_node: Option<NodeAddress>) {
+    let mut has_warned = false;
     loop {
-        match engine.shared.store.listen().await {
+        match engine.shared.store.listen(other_node.as_ref()).await {
             Ok(mut listener) => {
+                has_warned = false;
                 while let Ok(Ok(accounts)) = timeout(LISTENER_SILENCE, listener.next(&replica)).await {
                     engine.shared.memory.forget(&accounts);
                     engine.shared.hub.wake(&accounts);
                 }
             }
-            Err(_) => sleep(RECONNECT_PAUSE).await,
+            Err(error) => {
+                if let Some(NodeAddress { host, port }) = other_node.as_ref().filter(|_| !has_warned) {
+                    tracing::warn!(host, port, %error, "streams will be late with what is written through this node");
+                    has_warned = true;
+                }
+                sleep(RECONNECT_PAUSE).await;
+            }
         }
     }
 }

@@ -5,11 +5,13 @@ mod health;
 mod hints;
 mod monitor;
 mod numbering;
-mod opening;
+pub(super) mod opening;
 mod purger;
 mod ranker;
 mod retention;
 mod sweeper;
+mod turns;
+mod workers;
 
 use std::sync::Arc;
 
@@ -29,7 +31,10 @@ pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
     }
     let replica = format!("{:x}", rand::random::<u64>());
     tasks.spawn(hints::send(Arc::clone(engine), replica.clone()));
-    tasks.spawn(hints::hear(Arc::clone(engine), replica));
+    tasks.spawn(hints::hear(Arc::clone(engine), replica.clone(), None));
+    if engine.shared.layout().is_distributed() {
+        tasks.spawn(workers::run(Arc::clone(engine), replica));
+    }
     if let Some(interval) = engine.shared.options.sweep_interval {
         tasks.spawn(sweeper::run(Arc::clone(engine), interval));
         tasks.spawn(sweeper::close_broadcasts(Arc::clone(engine), interval));

@@ -37,7 +37,13 @@ pub async fn run(engine: Arc<Engine>) {
 /// Wakes the watches that have fallen behind.
 async fn check(engine: &Engine, connection: &mut Connection, watched: &[AccountId]) -> store::Result<()> {
     let mut state = State::default();
-    connection.load(&mut state, watched.iter().map(|account| Need::new(account, Part::Head)).collect()).await?;
+    let (store, layout) = (&engine.shared.store, engine.shared.layout());
+    let reachable = watched.iter().filter(|account| store.check_worker_of(layout.shard_of(account)).is_ok());
+    match connection.load(&mut state, reachable.map(|account| Need::new(account, Part::Head)).collect()).await {
+        // The time and the catalog need no worker.
+        Err(store::Error::WorkerAway { .. }) => connection.load(&mut state, Vec::new()).await?,
+        loaded => loaded?,
+    };
     let fetched = engine.shared.catalogs.live(state.catalog, connection).await;
     engine.shared.hub.wake_those_behind(&state);
     fetched.map(drop)

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{MissedTickBehavior, sleep};
 
+use super::turns::Turns;
 use crate::engine::{Engine, new_request_id};
 use crate::rules::decide::Verdict;
 use crate::rules::request::{Authority, Fingerprint, Operation, Purpose, Request};
 use crate::rules::verb::Verb;
 use crate::rules::{AccountId, Name, Player};
-use crate::store::{self, Connection};
+use crate::store::{self, Connection, Shard};
 
 /// How many of the items that are due, and of the letters, choose the accounts of one pass.
 const ITEMS_PER_PASS: i64 = 256;
@@ -26,31 +27,42 @@ pub async fn run(engine: Arc<Engine>, interval: Duration) {
     let mut connection = engine.shared.store.connection();
     let mut under_way = BTreeSet::new();
     let mut sweeps = JoinSet::new();
+    let mut turns = Turns::new(engine.shared.layout());
+    let mut ticks = tokio::time::interval(interval);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
-        match accounts_due(&mut connection, &under_way).await {
-            Ok(accounts) => {
-                for account in accounts {
-                    under_way.insert(account.clone());
-                    sweeps.spawn(sweep(Arc::clone(&engine), account));
-                }
-            }
-            Err(error) => tracing::debug!(%error, "the sweeper could not look"),
-        }
-        // A sweep that ends may have left more to do.
+        let mut shards = BTreeSet::new();
         let mut ended = tokio::select! {
             Some(ended) = sweeps.join_next() => Some(ended),
-            () = sleep(interval) => None,
+            _ = ticks.tick() => {
+                shards.extend(turns.next().iter().cloned());
+                None
+            }
         };
         while let Some(outcome) = ended {
             let Ok(account) = outcome else { return };
+            // A sweep that ends may have left more to do.
+            shards.insert(engine.shared.layout().shard_of(&account).clone());
             under_way.remove(&account);
             ended = sweeps.try_join_next();
+        }
+        for shard in shards {
+            match accounts_due(&mut connection, &shard, &under_way).await {
+                Ok(accounts) => {
+                    for account in accounts {
+                        under_way.insert(account.clone());
+                        sweeps.spawn(sweep(Arc::clone(&engine), account));
+                    }
+                }
+                Err(error) => tracing::debug!(%error, "the sweeper could not look"),
+            }
         }
     }
 }
 
 async fn accounts_due(
     connection: &mut Connection,
+    shard: &Shard,
     under_way: &BTreeSet<AccountId>,
 ) -> store::Result<BTreeSet<AccountId>> {
     if under_way.len() >= MAX_UNDER_WAY {
@@ -58,8 +70,8 @@ async fn accounts_due(
     }
     let now_millis = connection.now_millis().await?;
     let except = Vec::from_iter(under_way);
-    let mut accounts = BTreeSet::from_iter(connection.accounts_due(now_millis, &except, ITEMS_PER_PASS).await?);
-    accounts.extend(connection.mailboxes_due(now_millis, &except, ITEMS_PER_PASS).await?);
+    let mut accounts = BTreeSet::from_iter(connection.accounts_due(shard, now_millis, &except, ITEMS_PER_PASS).await?);
+    accounts.extend(connection.mailboxes_due(shard, now_millis, &except, ITEMS_PER_PASS).await?);
     Ok(accounts)
 }
 

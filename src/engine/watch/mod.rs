@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(super) use comparisons::Comparisons;
@@ -143,7 +144,9 @@ impl Watch {
                     }
                     sleep(RETRY_PAUSE).await;
                 }
-                Err(Error::Overloaded | Error::Store(store::Error::Away(_))) => sleep(RETRY_PAUSE).await,
+                Err(Error::Overloaded | Error::Store(store::Error::Away(_) | store::Error::WorkerAway { .. })) => {
+                    sleep(RETRY_PAUSE).await;
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -182,25 +185,42 @@ impl Watch {
             return Ok(Look::NotNeeded);
         }
         self.turn = accounts.last().cloned();
-        let find = |account| self.followers.binary_search_by(|follower| follower.account.cmp(account)).ok();
-        let indexes: Vec<_> = accounts.iter().filter_map(find).collect();
-        let needs = indexes.iter().flat_map(|index| self.followers[*index].needs()).collect();
-        let loaded = self.engine.watches.load(needs).await;
-        let loaded = loaded.inspect_err(|_| accounts.iter().for_each(|account| self.alarm.ring(account)))?;
+        // Each shard is read by itself, so that one that is away keeps no other's news back.
+        let groups = Vec::from_iter(self.engine.shared.layout().group(accounts, |account| account).into_values());
+        let loads = groups.iter().map(|accounts| {
+            let needs = self.indexes_of(accounts).into_iter().flat_map(|index| self.followers[index].needs());
+            self.engine.watches.load(needs.collect())
+        });
+        let mut outcome = Ok(Look::Taken);
+        for (loaded, accounts) in join_all(loads).await.into_iter().zip(&groups) {
+            match loaded {
+                Ok(loaded) => self.take_in(accounts, &loaded).await,
+                Err(error) => {
+                    accounts.iter().for_each(|account| self.alarm.ring(account));
+                    outcome = Err(error);
+                }
+            }
+        }
+        outcome
+    }
 
+    fn indexes_of(&self, accounts: &[AccountId]) -> Vec<usize> {
+        let find = |account| self.followers.binary_search_by(|follower| follower.account.cmp(account)).ok();
+        accounts.iter().filter_map(find).collect()
+    }
+
+    async fn take_in(&mut self, accounts: &[AccountId], loaded: &Loaded) {
+        let indexes = self.indexes_of(accounts);
         let mut changes = CatalogChanges::new();
-        for old in
-            indexes.iter().filter_map(|index| self.followers[*index].outdated_catalog(&loaded)).collect::<Vec<_>>()
-        {
+        for old in Vec::from_iter(indexes.iter().filter_map(|index| self.followers[*index].outdated_catalog(loaded))) {
             // After a restore from backup the old catalog may be gone. Without a change there is a snapshot.
-            if let Ok(change) = self.engine.catalog_change(old, &loaded).await {
+            if let Ok(change) = self.engine.catalog_change(old, loaded).await {
                 changes.insert(old, change);
             }
         }
-        let weight = self.engine.shared.large_accounts.weigh(&accounts, &loaded.state);
+        let weight = self.engine.shared.large_accounts.weigh(accounts, &loaded.state);
         self.weight += weight;
-        aside::compute(weight, || self.queue_updates(&indexes, &loaded, &changes)).await;
-        Ok(Look::Taken)
+        aside::compute(weight, || self.queue_updates(&indexes, loaded, &changes)).await;
     }
 
     /// Advances the followers at `indexes`.

@@ -63,6 +63,30 @@ impl Books {
         }
     }
 
+    /// Each shard's part of them. The sources and sinks all go to `home`. What the others' accounts gained and lost is
+    /// booked as having come from `home` or gone to it, so that each shard's books add up to what it holds.
+    pub fn by_shard(&self, home: usize, shard_of: impl Fn(&AccountId) -> usize) -> BTreeMap<usize, Self> {
+        let mut parts = BTreeMap::from([(home, Self { flows: self.flows.clone(), ..Self::default() })]);
+        let origin = Origin { operation: Name::trusted("between_shards"), offer: None, loot_table: None };
+        for (whose, &turnover) in &self.gains {
+            let shard = shard_of(&whose.account);
+            parts.entry(shard).or_default().gains.insert(whose.clone(), turnover);
+            if shard != home {
+                let flow = Flow { thing: whose.thing.clone(), origin: origin.clone() };
+                parts.entry(shard).or_default().flows.entry(flow.clone()).or_default().add(turnover);
+                parts.entry(home).or_default().flows.entry(flow).or_default().add(turnover.reversed());
+            }
+        }
+        for (account, character) in &self.characters {
+            parts.entry(shard_of(account)).or_default().characters.insert((account.clone(), character.clone()));
+        }
+        for action in &self.staff_actions {
+            let shard = action.player.as_ref().map_or(home, |player| shard_of(&player.account));
+            parts.entry(shard).or_default().staff_actions.push(action.clone());
+        }
+        parts
+    }
+
     fn add_operation(&mut self, steps_by_account: &[AccountStep]) {
         let steps = Vec::from_iter(steps_by_account.iter().map(|it| it.step));
         let whole = turnover::of_steps(&steps);

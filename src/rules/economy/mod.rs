@@ -24,7 +24,7 @@ use super::loot::Thing;
 use super::{DAY_MILLIS, HOUR_MILLIS, Name, TagKey};
 
 /// How much time one total covers. Hours and days are UTC's. The names are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Granularity {
     Hour,
@@ -33,7 +33,7 @@ pub enum Granularity {
 }
 
 /// One hour, one day, or all time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bucket {
     pub granularity: Granularity,
     pub start_millis: i64,

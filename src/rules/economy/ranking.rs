@@ -45,6 +45,7 @@ pub struct Rank {
 }
 
 /// In each list the larger amount comes first, and then the lower id.
+#[derive(Default)]
 pub struct TopLists(BTreeMap<ListKey, Vec<Rank>>);
 
 impl TopLists {

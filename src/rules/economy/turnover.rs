@@ -33,6 +33,11 @@ impl Turnover {
         self.went += more.went;
     }
 
+    /// As the other side sees it.
+    pub fn reversed(self) -> Self {
+        Self { came: self.went, went: self.came }
+    }
+
     pub fn net(self) -> i128 {
         self.came - self.went
     }

@@ -4,6 +4,7 @@ use crate::rules::AccountId;
 use crate::rules::economy::Books;
 use crate::store::connection::Connection;
 use crate::store::error::Result;
+use crate::store::layout::Shard;
 use crate::store::statement::Statement;
 use crate::store::table::Write;
 
@@ -12,7 +13,7 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
     write
         .query(
             "saved_characters",
-            "insert into characters (created_millis, account_id, character_id)
+            "insert into shard.characters (created_millis, account_id, character_id)
              select ?, * from unnest(?::text[], ?::text[]) where exists (table may_write)
              on conflict (account_id, character_id) do nothing",
         )
@@ -22,7 +23,7 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
 }
 
 pub(super) fn erase(account: &AccountId, write: &mut Write) {
-    write.query("erased_characters", "delete from characters where account_id = ?").bind(account.as_str());
+    write.query("erased_characters", "delete from shard.characters where account_id = ?").bind(account.as_str());
 }
 
 /// An account, found by its own id or by a character's.
@@ -36,6 +37,12 @@ pub struct FoundAccount {
     pub sequence: i64,
     pub created_millis: i64,
     pub is_frozen: bool,
+}
+
+impl FoundAccount {
+    fn place(&self) -> [&str; 2] {
+        [&self.matched_id, &self.characters_account_id]
+    }
 }
 
 pub struct AccountSearch<'a> {
@@ -54,25 +61,35 @@ pub struct Character {
 }
 
 impl Connection {
+    pub async fn find_accounts(&mut self, search: &AccountSearch<'_>) -> Result<Vec<FoundAccount>> {
+        let mut found = Vec::new();
+        for shard in self.layout().shards() {
+            found.extend(self.find_accounts_in(shard, search).await?);
+            found.sort_by(|a, b| a.place().cmp(&b.place()));
+            found.truncate(search.limit);
+        }
+        Ok(found)
+    }
+
     /// Ids sort as bytes, so those with a prefix lie together from the prefix on. A refused request leaves a row with no
     /// sequence, and staff's accounts sort before a space.
-    pub async fn find_accounts(&mut self, search: AccountSearch<'_>) -> Result<Vec<FoundAccount>> {
-        let mut statement = Statement::new(
+    async fn find_accounts_in(&mut self, shard: &Shard, search: &AccountSearch<'_>) -> Result<Vec<FoundAccount>> {
+        let mut statement = Statement::on(shard,
             "select matched_id, characters_account_id, account_id, sequence, created_millis, exists (
-                 select from tallies
+                 select from shard.tallies
                  where account_id = found.account_id and character_id = '' and kind = 'frozen' and name = '' and value = 1
              ) as is_frozen
              from (
                  (select account_id as matched_id, '' as characters_account_id, account_id, sequence, created_millis
-                  from accounts
+                  from shard.accounts
                   where account_id >= $1 and account_id >= ' ' and account_id > $2 and sequence > 0 and not erased
                   order by account_id limit $4)
                  union all
                  select character_id, account_id, account_id, sequence, created_millis from (
-                     select character_id, account_id from characters
+                     select character_id, account_id from shard.characters
                      where $1 <> '' and (character_id, account_id) > (greatest($1 collate \"C\", $2), $3)
                      order by character_id, account_id limit $4
-                 ) matched, lateral (select sequence, created_millis from accounts where account_id = matched.account_id offset 0) own
+                 ) matched, lateral (select sequence, created_millis from shard.accounts where account_id = matched.account_id offset 0) own
              ) found
              where starts_with(matched_id, $1) order by matched_id, characters_account_id limit $4",
         );
@@ -82,15 +99,16 @@ impl Connection {
 
     /// A claim outlives its character, and a deletion leaves rows of zeros, so neither is state.
     pub async fn characters(&mut self, account: &AccountId, after: &str, limit: usize) -> Result<Vec<Character>> {
-        Statement::new(
+        Statement::on(
+            self.layout().shard_of(account),
             "select character_id, created_millis,
-                 exists (select from items where account_id = $1 and character_id = own.character_id)
-                 or exists (select from tallies
+                 exists (select from shard.items where account_id = $1 and character_id = own.character_id)
+                 or exists (select from shard.tallies
                             where account_id = $1 and character_id = own.character_id and kind <> 'claim' and value > 0)
-                 or exists (select from usages where account_id = $1 and character_id = own.character_id
+                 or exists (select from shard.usages where account_id = $1 and character_id = own.character_id
                             and (used_count > 0 or override_max_uses is not null or extras is not null))
-                 or exists (select from mail where account_id = $1 and character_id = own.character_id) as has_state
-             from characters own where account_id = $1 and character_id > $2 order by character_id limit $3",
+                 or exists (select from shard.mail where account_id = $1 and character_id = own.character_id) as has_state
+             from shard.characters own where account_id = $1 and character_id > $2 order by character_id limit $3",
         )
         .bind(account.as_str())
         .bind(after)
@@ -101,13 +119,14 @@ impl Connection {
 
     /// Adds the characters that have state from before the feed began. The accounts must be locked, or an erasure could
     /// pass it by.
-    pub async fn add_older_characters(&mut self, accounts: &[AccountId]) -> Result<()> {
-        Statement::new(
-            "insert into characters (account_id, character_id, created_millis)
+    pub async fn add_older_characters(&mut self, shard: &Shard, accounts: &[AccountId]) -> Result<()> {
+        Statement::on(
+            shard,
+            "insert into shard.characters (account_id, character_id, created_millis)
              select account_id, character_id, 0 from (
-                 select account_id, character_id from usages where account_id = any($1)
-                 union select account_id, character_id from tallies where account_id = any($1)
-                 union select account_id, character_id from items where account_id = any($1)
+                 select account_id, character_id from shard.usages where account_id = any($1)
+                 union select account_id, character_id from shard.tallies where account_id = any($1)
+                 union select account_id, character_id from shard.items where account_id = any($1)
              ) found
              where character_id <> '' on conflict (account_id, character_id) do nothing",
         )

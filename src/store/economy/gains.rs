@@ -8,6 +8,7 @@ use crate::rules::AccountId;
 use crate::rules::economy::{AccountThing, Books, Bucket, Granularity, Turnover};
 use crate::store::connection::Connection;
 use crate::store::error::Result;
+use crate::store::layout::Shard;
 use crate::store::statement::Statement;
 use crate::store::table::Write;
 
@@ -20,7 +21,7 @@ pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
     write
         .query(
             "saved_gains",
-            "insert into gains (hour_millis, account_id, kind, thing, gained, lost)
+            "insert into shard.gains (hour_millis, account_id, kind, thing, gained, lost)
              select ?, * from unnest(?::text[], ?::text[], ?::text[], ?::text[]::numeric[], ?::text[]::numeric[])
              where exists (table may_write)",
         )
@@ -37,11 +38,11 @@ pub(super) fn erase(account: &AccountId, write: &mut Write) {
     write
         .query(
             "erased_gains",
-            "delete from gains where account_id = ? and hour_millis = any(array(
+            "delete from shard.gains where account_id = ? and hour_millis = any(array(
                  with recursive hours (hour) as (
-                     select min(hour_millis) from gains
+                     select min(hour_millis) from shard.gains
                      union all
-                     select (select min(hour_millis) from gains where hour_millis > hour) from hours where hour is not null
+                     select (select min(hour_millis) from shard.gains where hour_millis > hour) from hours where hour is not null
                  )
                  table hours
              ))",
@@ -54,14 +55,15 @@ impl Connection {
     /// If no hour has that many left, it takes all the rest.
     pub async fn gainers_after(
         &mut self,
+        shard: &Shard,
         bucket: Bucket,
         after: Option<&AccountId>,
     ) -> Result<Option<RangeInclusive<AccountId>>> {
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(shard,
             "select min(first), coalesce(min(last) filter (where is_full), max(last))
              from generate_series($1::bigint, $2::bigint - 1, 3600000) hour, lateral (
                  select min(account_id) as first, max(account_id) as last, count(*) = $4 as is_full from (
-                     select account_id from gains where hour_millis = hour and account_id > $3 order by account_id limit $4
+                     select account_id from shard.gains where hour_millis = hour and account_id > $3 order by account_id limit $4
                  ) step
              ) ends
              having count(first) > 0",
@@ -75,13 +77,15 @@ impl Connection {
     /// All that a range of accounts gained and lost in an hour or a day.
     pub async fn gains(
         &mut self,
+        shard: &Shard,
         bucket: Bucket,
         accounts: &RangeInclusive<AccountId>,
     ) -> Result<Vec<(AccountThing, Turnover)>> {
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(
+            shard,
             "select account_id, kind, thing, sum(gained)::text as gained, sum(lost)::text as lost
              from generate_series(?::bigint, ?::bigint - 1, 3600000) hour, lateral (
-                 select * from gains where hour_millis = hour and account_id between ? and ? offset 0
+                 select * from shard.gains where hour_millis = hour and account_id between ? and ? offset 0
              ) found
              group by account_id, kind, thing",
         );
@@ -91,19 +95,19 @@ impl Connection {
     }
 
     /// Removes a step of the days before `cutoff_millis`, but none that is still to be ranked. Returns whether it found any.
-    pub async fn prune_gains(&mut self, cutoff_millis: i64) -> Result<bool> {
+    pub async fn prune_gains(&mut self, shard: &Shard, cutoff_millis: i64) -> Result<bool> {
         self.check_commits_finish().await?;
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(shard,
             "with needed (millis) as (
-                 select least(?, (select min(time_millis) from outbox), (
-                     select min(start_millis) from rankings where granularity <> 'all_time' and changes <> ranked_changes
+                 select least(?, (select min(time_millis) from shard.outbox), (
+                     select min(start_millis) from shard.rankings where granularity <> 'all_time' and changes <> ranked_changes
                  ))
              ),
              old as materialized (
-                 select ctid from gains where hour_millis < (select millis - millis % 86400000 from needed)
+                 select ctid from shard.gains where hour_millis < (select millis - millis % 86400000 from needed)
                  order by hour_millis limit ? for update skip locked
              ),
-             removed as (delete from gains where ctid = any(array(table old)))
+             removed as (delete from shard.gains where ctid = any(array(table old)))
              select from old limit 1",
         );
         Ok(!statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).rows(self).await?.is_empty())

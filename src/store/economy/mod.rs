@@ -8,11 +8,14 @@ pub mod holdings;
 pub mod outbox;
 pub mod rankings;
 pub mod staff_actions;
-mod things;
+pub(super) mod things;
 pub mod totals;
 
 use std::sync::Arc;
 
+use super::connection::Connection;
+use super::error::Result;
+use super::layout::Shard;
 use super::table::Write;
 use crate::rules::economy::Books;
 use crate::rules::journal::Entry;
@@ -33,9 +36,15 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, books: &Books, write: &mut
     }
 }
 
-pub(super) fn erase(erasure: &Entry, turn: i64, write: &mut Write) {
-    outbox::save_sinks_of(erasure, turn, write);
-    gains::erase(&erasure.account, write);
-    characters::erase(&erasure.account, write);
-    staff_actions::erase(erasure, write);
+impl Connection {
+    /// Must come before the account's state is deleted.
+    pub(super) async fn erase_from_economy(&mut self, shard: &Shard, erasure: &Entry, turn: i64) -> Result<()> {
+        self.save_sinks_of(shard, erasure, turn).await?;
+        self.erase_reasons_shared_with(shard, &erasure.account).await?;
+        let mut write = Write::unconditional(shard);
+        gains::erase(&erasure.account, &mut write);
+        characters::erase(&erasure.account, &mut write);
+        staff_actions::erase(&erasure.account, &mut write);
+        write.run(self).await.map(drop)
+    }
 }

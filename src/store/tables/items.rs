@@ -15,6 +15,7 @@ use crate::rules::{AccountId, CharacterId, Holder, ItemId, Name, Owner};
 use crate::store::codes::{case_of, code_of};
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
+use crate::store::layout::Shard;
 use crate::store::statement::Statement;
 use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
 use crate::store::{accounts, json};
@@ -24,31 +25,31 @@ const AT_VENDOR: &str = "";
 
 const LOAD_BY_ID: &str = "
     select found.items from unnest(?::text[], ?::uuid[]) wanted (account_id, item_id), lateral (
-        select items from items
+        select items from shard.items
         where account_id = wanted.account_id and item_id = wanted.item_id order by item_id limit 1
     ) found";
 
 const LOAD_ALL: &str = "
     select found.items from unnest(?::text[], ?::text[]) wanted (account_id, viewer), lateral (
-        select items from items
+        select items from shard.items
         where account_id = wanted.account_id and (viewer is null or character_id in ('', viewer)) offset 0
     ) found";
 
 const LOAD_BY_DEFINITION: &str = "
     select found.items from unnest(?::text[], ?::text[]) wanted (account_id, definition_id), lateral (
-        select items from items where account_id = wanted.account_id and definition_id = wanted.definition_id offset 0
+        select items from shard.items where account_id = wanted.account_id and definition_id = wanted.definition_id offset 0
     ) found";
 
 const LOAD_DUE: &str = "
     select found.items from unnest(?::text[]) wanted (account_id), lateral (
-        select items from items where account_id = wanted.account_id and due_millis <= now_millis offset 0
+        select items from shard.items where account_id = wanted.account_id and due_millis <= now_millis offset 0
     ) found";
 
 /// This is no table's row, so it travels as JSON.
 const LOAD_NEXT_DUE: &str = "
     select json_build_object('account_id', account_id, 'due_millis', due_millis)
     from unnest(?::text[]) wanted (account_id), lateral (
-        select due_millis from items where account_id = wanted.account_id and due_millis > now_millis
+        select due_millis from shard.items where account_id = wanted.account_id and due_millis > now_millis
         order by account_id, due_millis limit 1
     ) next";
 
@@ -58,7 +59,7 @@ const LOAD_PAGE: &str = "
     from unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::uuid[], ?::bigint[])
         wanted (account_id, viewer, container_id, definition_id, after, size),
     lateral (
-        select items from items
+        select items from shard.items
         where account_id = wanted.account_id and item_id > after and (viewer is null or character_id in ('', viewer))
           and coalesce(container_id = wanted.container_id, container_id <> '')
           and coalesce(definition_id = wanted.definition_id, true)
@@ -71,18 +72,18 @@ const LOAD_SLOTS: &str = "
     select json_build_object('account_id', account_id, 'character_id', character_id, 'container_id', container_id,
                              'slots', slots, 'item_ids', item_ids)
     from unnest(?::text[], ?::text[], ?::text[]) wanted (account_id, character_id, container_id), lateral (
-        select array_agg(slot) as slots, array_agg(item_id) as item_ids from items
+        select array_agg(slot) as slots, array_agg(item_id) as item_ids from shard.items
         where account_id = wanted.account_id and character_id = wanted.character_id
           and container_id = wanted.container_id
     ) taken
     where slots is not null";
 
 const REMOVE: &str = "
-    delete from items using unnest(?::text[], ?::uuid[]) gone (account_id, item_id)
+    delete from shard.items using unnest(?::text[], ?::uuid[]) gone (account_id, item_id)
     where items.account_id = gone.account_id and items.item_id = gone.item_id and exists (table may_write)";
 
 const SAVE: &str = "
-    insert into items (account_id, item_id, character_id, container_id, slot, definition_id,
+    insert into shard.items (account_id, item_id, character_id, container_id, slot, definition_id,
                        count, version, due_millis, pieces)
     select * from unnest(?::text[], ?::uuid[], ?::text[], ?::text[], ?::integer[], ?::text[],
                          ?::bigint[], ?::bigint[], ?::bigint[], ?::text[]::jsonb[])
@@ -155,7 +156,7 @@ impl Table for Items {
     }
 
     fn erase(&self, account: &AccountId, write: &mut Write) {
-        write.query("erased_items", "delete from items where account_id = ?").bind(account.as_str());
+        write.query("erased_items", "delete from shard.items where account_id = ?").bind(account.as_str());
     }
 }
 
@@ -243,45 +244,22 @@ impl LoadedRow for Json<NextDue> {
     }
 }
 
-#[derive(sqlx::FromRow)]
-pub struct SharedItem {
-    pub item_id: Uuid,
-    pub accounts: Vec<String>,
-}
-
 impl Connection {
     /// The owners of the `limit` items whose deadlines passed longest ago, among those of other accounts than `except`.
-    pub async fn accounts_due(&mut self, now_millis: i64, except: &[&AccountId], limit: i64) -> Result<Vec<AccountId>> {
-        let mut statement = Statement::new(
+    pub async fn accounts_due(
+        &mut self,
+        shard: &Shard,
+        now_millis: i64,
+        except: &[&AccountId],
+        limit: i64,
+    ) -> Result<Vec<AccountId>> {
+        let mut statement = Statement::on(shard,
             "select distinct account_id from (
-                 select account_id from items where due_millis <= ? and account_id <> all(?) order by due_millis limit ?
+                 select account_id from shard.items where due_millis <= ? and account_id <> all(?) order by due_millis limit ?
              ) due",
         );
         statement.bind(now_millis).column(except, |account| account.as_str()).bind(limit);
         Ok(accounts::ids(statement.fetch(self).await?))
-    }
-
-    /// The items that are in more than one place, loose, in a socket or in a letter, with the account of each.
-    /// It reads the whole tables of these kinds.
-    pub async fn items_held_twice(&mut self, kinds: &[Kind]) -> Result<Vec<SharedItem>> {
-        let mut statement =
-            Statement::new("with stacks as not materialized (select item_id, account_id, pieces from items");
-        if kinds.contains(&Kind::Mail) {
-            statement.sql(
-                " union all
-                 select (item ->> 'id')::uuid, account_id, item -> 'pieces'
-                 from mail, jsonb_array_elements(letter -> 'items') item where kind <> 'sent'",
-            );
-        }
-        statement.sql(
-            ") select item_id, array_agg(account_id) as accounts from (
-                 select item_id, account_id from stacks
-                 union all
-                 select (gem.value ->> 'id')::uuid, account_id from stacks, jsonb_each(pieces -> 'sockets') gem
-             ) everywhere
-             group by item_id having count(*) > 1",
-        );
-        statement.fetch(self).await
     }
 }
 

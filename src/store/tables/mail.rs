@@ -15,25 +15,26 @@ use crate::rules::state::State;
 use crate::store::codes::{case_of, code_of};
 use crate::store::connection::Connection;
 use crate::store::error::Result;
+use crate::store::layout::Shard;
 use crate::store::statement::Statement;
 use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
 use crate::store::{accounts, broadcasts, json};
 
 const LOAD_BY_ID: &str = "
     select found.mail from unnest(?::text[], ?::uuid[]) wanted (account_id, mail_id), lateral (
-        select mail from mail where account_id = wanted.account_id and mail_id = wanted.mail_id offset 0
+        select mail from shard.mail where account_id = wanted.account_id and mail_id = wanted.mail_id offset 0
     ) found";
 
 const LOAD_ALL: &str = "
     select found.mail from unnest(?::text[], ?::text[]) wanted (account_id, viewer), lateral (
-        select mail from mail
+        select mail from shard.mail
         where account_id = wanted.account_id and (viewer is null or character_id in ('', viewer)) offset 0
     ) found";
 
 /// The inner query keeps the planner on the account's rows, and off the index of everybody's deadlines.
 const LOAD_DUE: &str = "
     select found.mail from unnest(?::text[]) wanted (account_id), lateral (
-        select mail, due_millis from mail where account_id = wanted.account_id offset 0
+        select mail, due_millis from shard.mail where account_id = wanted.account_id offset 0
     ) found
     where due_millis <= now_millis";
 
@@ -43,17 +44,17 @@ const LOAD_OUTLINES: &str = "
     from unnest(?::text[]) wanted (account_id), lateral (
         select json_agg(json_build_object('id', mail_id, 'kind', kind, 'holder', character_id, 'due_millis', due_millis))
                as outlines
-        from mail where account_id = wanted.account_id
+        from shard.mail where account_id = wanted.account_id
     ) found
     where outlines is not null";
 
 const REMOVE: &str = "
-    delete from mail using unnest(?::text[], ?::uuid[], ?::boolean[]) gone (account_id, mail_id, is_senders)
+    delete from shard.mail using unnest(?::text[], ?::uuid[], ?::boolean[]) gone (account_id, mail_id, is_senders)
     where mail.account_id = gone.account_id and mail.mail_id = gone.mail_id and mail.is_senders = gone.is_senders
       and exists (table may_write)";
 
 const SAVE: &str = "
-    insert into mail (account_id, mail_id, is_senders, character_id, kind, due_millis, letter)
+    insert into shard.mail (account_id, mail_id, is_senders, character_id, kind, due_millis, letter)
     select * from unnest(?::text[], ?::uuid[], ?::boolean[], ?::text[], ?::text[], ?::bigint[], ?::text[]::jsonb[])
     where exists (table may_write)
     on conflict (account_id, mail_id, is_senders) do update
@@ -108,7 +109,7 @@ impl Table for Mail {
     }
 
     fn erase(&self, account: &AccountId, write: &mut Write) {
-        write.query("erased_mail", "delete from mail where account_id = ?").bind(account.as_str());
+        write.query("erased_mail", "delete from shard.mail where account_id = ?").bind(account.as_str());
     }
 }
 
@@ -146,47 +147,22 @@ impl LoadedRow for Json<AccountOutlines> {
     }
 }
 
-#[derive(sqlx::FromRow)]
-pub struct StrandedLetter {
-    pub account_id: String,
-    pub mail_id: Uuid,
-}
-
 impl Connection {
     /// The holders of the `limit` letters whose deadlines passed longest ago, among other accounts than `except`.
     pub async fn mailboxes_due(
         &mut self,
+        shard: &Shard,
         now_millis: i64,
         except: &[&AccountId],
         limit: i64,
     ) -> Result<Vec<AccountId>> {
-        let mut statement = Statement::new(
+        let mut statement = Statement::on(shard,
             "select distinct account_id from (
-                 select account_id from mail where due_millis <= ? and account_id <> all(?) order by due_millis limit ?
+                 select account_id from shard.mail where due_millis <= ? and account_id <> all(?) order by due_millis limit ?
              ) due",
         );
         statement.bind(now_millis).column(except, |account| account.as_str()).bind(limit);
         Ok(accounts::ids(statement.fetch(self).await?))
-    }
-
-    /// The letters on their way whose two ends do not have the same attachments. It reads the whole table.
-    pub async fn letters_with_one_end(&mut self) -> Result<Vec<StrandedLetter>> {
-        Statement::new(
-            "select account_id, mail_id from mail own
-             where kind in ('sent', 'from_player') and (letter -> 'items' <> '[]' or letter -> 'currencies' <> '{}')
-               and not exists (
-                   select from mail other
-                   where other.account_id = own.letter -> 'other' ->> 'account' and other.mail_id = own.mail_id
-                     and other.is_senders <> own.is_senders and other.kind in ('sent', 'from_player')
-                     and other.letter -> 'items' = own.letter -> 'items'
-                     and other.letter -> 'currencies' = own.letter -> 'currencies'
-               )
-               and (is_senders or not exists (
-                   select from accounts where accounts.account_id = own.letter -> 'other' ->> 'account' and erased
-               ))",
-        )
-        .fetch(self)
-        .await
     }
 }
 

@@ -15,7 +15,7 @@ use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
 const LOAD_BY_KEY: &str = "
     select found.tallies
     from unnest(?::text[], ?::text[], ?::text[], ?::text[]) wanted (account_id, character_id, kind, name), lateral (
-        select tallies from tallies
+        select tallies from shard.tallies
         where account_id = wanted.account_id and character_id = wanted.character_id
           and kind = wanted.kind and name = wanted.name
         offset 0
@@ -23,12 +23,12 @@ const LOAD_BY_KEY: &str = "
 
 const LOAD_ALL: &str = "
     select found.tallies from unnest(?::text[], ?::text[]) wanted (account_id, viewer), lateral (
-        select tallies from tallies
+        select tallies from shard.tallies
         where account_id = wanted.account_id and (viewer is null or character_id in ('', viewer)) offset 0
     ) found";
 
 const SAVE: &str = "
-    insert into tallies (account_id, character_id, kind, name, value)
+    insert into shard.tallies (account_id, character_id, kind, name, value)
     select * from unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::bigint[]) where exists (table may_write)
     on conflict (account_id, character_id, kind, name) do update set value = excluded.value";
 
@@ -64,7 +64,7 @@ impl Table for Tallies {
     }
 
     fn erase(&self, account: &AccountId, write: &mut Write) {
-        write.query("erased_tallies", "delete from tallies where account_id = ?").bind(account.as_str());
+        write.query("erased_tallies", "delete from shard.tallies where account_id = ?").bind(account.as_str());
     }
 }
 

@@ -21,19 +21,19 @@ use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write, has_colu
 const LOAD_BY_KEY: &str = "
     select found.usages from unnest(?::text[], ?::text[], ?::text[]) wanted (account_id, character_id, action_tag),
     lateral (
-        select usages from usages
+        select usages from shard.usages
         where account_id = wanted.account_id and character_id = wanted.character_id and action_tag = wanted.action_tag
         offset 0
     ) found";
 
 const LOAD_ALL: &str = "
     select found.usages from unnest(?::text[], ?::text[]) wanted (account_id, viewer), lateral (
-        select usages from usages
+        select usages from shard.usages
         where account_id = wanted.account_id and (viewer is null or character_id in ('', viewer)) offset 0
     ) found";
 
 const SAVE: &str = "
-    insert into usages (account_id, character_id, action_tag, used_count, reset_key, window_end_millis,
+    insert into shard.usages (account_id, character_id, action_tag, used_count, reset_key, window_end_millis,
                         last_used_millis, epoch, count_id, override_max_uses, override_until_millis, extras)
     select * from unnest(?::text[], ?::text[], ?::text[], ?::bigint[], ?::bigint[], ?::bigint[],
                          ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::text[]::jsonb[])
@@ -82,7 +82,7 @@ impl Table for Usages {
     }
 
     fn erase(&self, account: &AccountId, write: &mut Write) {
-        write.query("erased_usages", "delete from usages where account_id = ?").bind(account.as_str());
+        write.query("erased_usages", "delete from shard.usages where account_id = ?").bind(account.as_str());
     }
 }
 

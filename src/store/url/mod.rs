@@ -48,6 +48,7 @@ pub struct DatabaseUrl {
     pub wanted: Wanted,
     /// Where psql would do otherwise, though no harm comes of it.
     pub notices: Vec<String>,
+    parameters: Parameters,
 }
 
 /// `target_session_attrs`
@@ -70,7 +71,15 @@ impl DatabaseUrl {
             notices.extend(check_trust(first.get_ssl_mode(), &parameters)?);
         }
         let wanted = wanted(&parameters, &mut notices)?;
-        Ok(Self { hosts, connect_timeout: connect_timeout(&parameters)?, wanted, notices })
+        Ok(Self { hosts, connect_timeout: connect_timeout(&parameters)?, wanted, notices, parameters })
+    }
+
+    /// The same user and database on a server that the URL does not name.
+    pub fn on_other_host(&self, host: &str, port: u16) -> Result<PgConnectOptions, String> {
+        let mut parameters = self.parameters.clone();
+        parameters.remove("hostaddr");
+        parameters.extend([("host".to_owned(), host.to_owned()), ("port".to_owned(), port.to_string())]);
+        hosts(&parameters)?.pop().ok_or_else(|| format!("{host:?} is no host"))
     }
 }
 

@@ -104,7 +104,7 @@ impl World {
         let mut written_before = None;
         until("nothing more is written", async || {
             sleep(Duration::from_millis(300)).await;
-            let written = database.number("select sum(sequence)::bigint from accounts").await;
+            let written = database.total("select sum(sequence)::bigint from accounts").await;
             written_before.replace(written) == Some(written) && database.number(busy).await == 0
         })
         .await;
