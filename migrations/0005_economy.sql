@@ -8,7 +8,7 @@ create table outbox (
     outbox_id uuid not null,
     -- The game's time.
     time_millis bigint not null,
-    written_at timestamptz not null default statement_timestamp(),
+    written_at timestamptz not null default clock_timestamp(),
     -- Its journal entries.
     account_ids text[] not null,
     sequences bigint[] not null,

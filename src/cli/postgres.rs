@@ -34,7 +34,7 @@ pub struct Postgres {
     /// Who runs it when we are root, whom Postgres refuses.
     user: Option<User>,
     watchdog: Option<Child>,
-    _claim: File,
+    claim: File,
 }
 
 impl Postgres {
@@ -61,7 +61,7 @@ impl Postgres {
             settings: settings.iter().map(|setting| format!("--{setting}")).collect(),
             user: user.transpose()?,
             watchdog: None,
-            _claim: claim,
+            claim,
         };
         if !postgres.cluster().exists() {
             postgres.make_cluster()?;
@@ -169,6 +169,8 @@ impl Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         self.stop();
+        // Closing it is not enough while a process that is just being started has a copy.
+        let _ends_with_the_file = self.claim.unlock();
     }
 }
 

@@ -60,6 +60,8 @@ pub enum Reason {
     UpgradeBlocked,
     /// The database is unreachable, or takes no writes.
     DatabaseAway,
+    /// The database worker that has a shard which the call needs is down.
+    ShardAway,
     /// The replica is stopping.
     Stopping,
     /// The call took the replica too long.
@@ -127,8 +129,8 @@ impl Error {
 
     /// Whether a write that failed so may have taken effect, or may yet.
     pub(super) fn leaves_doubt(&self) -> bool {
-        use Reason::{DatabaseAway, Internal, NoAnswer, Other, Stopping, Timeout};
-        matches!(self.reason, DatabaseAway | Internal | NoAnswer | Other | Stopping | Timeout)
+        use Reason::{DatabaseAway, Internal, NoAnswer, Other, ShardAway, Stopping, Timeout};
+        matches!(self.reason, DatabaseAway | Internal | NoAnswer | Other | ShardAway | Stopping | Timeout)
     }
 }
 

@@ -58,11 +58,11 @@ pub struct Outcome {
 pub async fn run(store: &Store, request: Request, mut report: impl FnMut(Event)) -> Result<Outcome, Error> {
     let situation = wait_for_quiet(store, &request).await?;
     let is_on_citus = situation.would_distribute(request.shards);
-    if !situation.is_half_moved() {
-        finish_upgrade(store).await?;
-    }
     if situation.is_already(request.shards) {
         return Ok(Outcome { accounts_moved: None, is_on_citus });
+    }
+    if !situation.is_half_moved() {
+        finish_upgrade(store).await?;
     }
     let mut resharding = situation.begin(request.shards).await?;
     close_books(&resharding.former).await?;
@@ -91,7 +91,8 @@ async fn wait_for_quiet(store: &Store, request: &Request) -> Result<Situation, E
             situation => {
                 let mut situation = situation?;
                 // The replicas of a database that is half moved have been locked out already.
-                if request.ignores_replicas || situation.is_half_moved() || !situation.has_replicas().await? {
+                let harms_none = situation.is_half_moved() || situation.is_already(request.shards);
+                if request.ignores_replicas || harms_none || !situation.has_replicas().await? {
                     return Ok(situation);
                 }
                 Error::ReplicasRunning

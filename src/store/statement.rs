@@ -3,9 +3,10 @@
 //! Parameters are written `?`, not `$1`, so that whole queries can be joined into one statement.
 //! A shard's tables are written like `shard.accounts`, and a statement is about one shard at most.
 //!
-//! Citus runs each query of a statement that inserts by itself, in order. It sends an `insert … select` to the shard's worker
-//! only if that selects from the shard and calls no volatile function. Otherwise it involves every worker, and commits in two
-//! phases. So such an insert has the condition `exists (select from shard.feed_ends)`, which is always true.
+//! Citus runs each query of a statement that inserts by itself, in order. It sends an `insert … select` whole to the shard's
+//! worker only if that selects from the shard. Otherwise it commits in two phases, and may involve every worker. So a frequent
+//! insert has the condition `exists (select from shard.feed_ends)`, which is always true. Such an insert must call only
+//! immutable functions, or Citus 13 sends SQL that is not valid.
 
 use std::fmt::Write;
 

@@ -186,6 +186,16 @@ impl Write {
         self.statement.sql(sql).sql(")")
     }
 
+    /// Adds the insert of one row. Citus can evaluate a column's default only for a row that has no condition.
+    pub fn insert_row(&mut self, name: &'static str, insert: &'static str, values: &'static str) -> &mut Statement {
+        let statement = self.statement.sql(", ").sql(name).sql(" as (").sql(insert);
+        if self.is_guarded {
+            statement.sql(" select ").sql(values).sql(" where ").sql(MAY_WRITE).sql(")")
+        } else {
+            statement.sql(" values (").sql(values).sql("))")
+        }
+    }
+
     /// Returns whether it happened.
     pub async fn run(mut self, connection: &mut Connection) -> Result<bool> {
         if let Some(name) = self.unguarded_query {

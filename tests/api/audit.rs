@@ -15,10 +15,16 @@ async fn audit_passes_a_sound_database_and_finds_each_kind_of_damage() {
         update usages set used_count = 0 where account_id = 'b';
         delete from journal where account_id = 'c' and sequence = 2;
         update accounts set sequence = 4 where account_id = 'f';
-        delete from items where account_id = 'd';
-        insert into items select 'a', item_id, character_id, 'bag', 9, definition_id, count, version, due_millis, pieces
-        from items where account_id = 'e'";
-    app.database.execute(damage).await;
+        delete from items where account_id = 'd'";
+    app.database.in_each_shard(damage).await;
+    let copy = format!(
+        "insert into items select 'a', item_id, character_id, 'bag', 9, definition_id, count, version, due_millis, pieces
+         from {}.items where account_id = 'e'",
+        app.database.schema_of("e").await
+    );
+    app.database.in_shard_of("a", &copy).await;
+    let shard = |account: &str| shard_of(account, shard_count());
+    let beside_a = 10 * ["a", "b", "c", "d", "e", "f"].into_iter().filter(|it| shard(it) == shard("a")).count();
     let findings = app.audit().await.error();
     says!(
         findings,
@@ -28,7 +34,10 @@ async fn audit_passes_a_sound_database_and_finds_each_kind_of_damage() {
         "account \"d\"",
         "the journal ends at",
         "held by each of the accounts",
-        "currency \"gold\": the supply is 61, and the hourly sources less sinks come to 60"
+        format!(
+            "currency \"gold\": the supply is {}, and the hourly sources less sinks come to {beside_a}",
+            beside_a + 1
+        )
     );
     assert!(!findings.contains("account \"e\""));
 }

@@ -56,8 +56,7 @@ async fn a_locked_account_holds_up_none_of_the_other_requests() {
     let others = (1..1000).map(|number| earning(&format!("p{number}"), "pay", 1));
     let requests = Value::from_iter(std::iter::once(earning("stuck", "pay", 1)).chain(others));
     let (reply, ()) = tokio::join!(app.call("Batch", json!({"requests": requests, "brief": true})), async {
-        until("all the others are in", async || app.database.total("select count(*) from journal").await == 1000)
-            .await;
+        until("all the others are in", async || app.database.total("select count(*) from journal").await == 1000).await;
         drop(lock);
     });
     for result in &list(&reply["results"])[1..] {

@@ -37,6 +37,6 @@ async fn refusals_are_counted_apart_and_a_count_that_was_lost_is_noticed() {
     assert!(int(&report["allowed"]) <= 8 && int(&report["refused"]) > 0, "{report}");
     let forget = "create function forget() returns trigger language plpgsql as 'begin return old; end';
                   create trigger forget before update on usages for each row execute function forget()";
-    app.database.execute(forget).await;
+    app.database.in_each_shard(forget).await;
     says!(bench(&app, "consume", &[]).await.error(), "do not match the replies");
 }

@@ -52,7 +52,7 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
             assert!(call.await.unwrap().is_err());
         }
         let stored_at_the_kill = if moment == Kill::AfterCommit { 101 } else { 100 };
-        assert_eq!(app.database.number(&count_swords).await, stored_at_the_kill, "{moment:?}");
+        assert_eq!(app.database.total(&count_swords).await, stored_at_the_kill, "{moment:?}");
         if moment == Kill::WithCommitOnItsWay {
             drop(held);
         } else {
@@ -61,7 +61,7 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
         let of_the_dead = "application_name = 'doomed'";
         until("its sessions have ended", async || app.database.sessions(of_the_dead).await == 0).await;
         let committed = moment != Kill::BeforeCommit;
-        assert_eq!(app.database.number(&count_swords).await, if committed { 101 } else { 100 }, "{moment:?}");
+        assert_eq!(app.database.total(&count_swords).await, if committed { 101 } else { 100 }, "{moment:?}");
 
         replica.restart().await;
         for (number, mut first_reply) in (0..).zip(acknowledged) {
@@ -72,7 +72,7 @@ async fn after_kill_nine_every_acknowledged_write_is_there_and_every_retry_takes
         for number in 101..200 {
             like!(replica.must("CreateItem", create_sword(moment, number)).await, {"replayed": false});
         }
-        assert_eq!(app.database.number(&count_swords).await, 200, "{moment:?}");
+        assert_eq!(app.database.total(&count_swords).await, 200, "{moment:?}");
     }
 }
 

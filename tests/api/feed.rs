@@ -91,6 +91,7 @@ async fn an_accounts_order_holds_across_replicas_and_clocks_that_step_back() {
 
 #[tokio::test]
 async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
+    let [lost, new] = ["lost", "new"].map(|name| beside("ada", name));
     let app = App::start().await;
     for _ in 0..30 {
         app.player("ada").earn(1).await;
@@ -101,14 +102,14 @@ async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
     let restored = Database::create().await;
     restored.execute(&app.database.dump()).await;
     drop(numbering_waits);
-    app.player("lost").earn(1).await;
+    app.player(&lost).earn(1).await;
     let after_backup = app.feed(&before_backup.cursor).await;
-    assert_eq!(after_backup.places(), ["ada#31", "lost#1"]);
+    assert_eq!(after_backup.places(), ["ada#31", &format!("{lost}#1")]);
 
     // The restored database hands out the same numbers again, and more.
     let replica = Replica::serve(&restored.url, &[]).await;
     for _ in 0..3 {
-        replica.player("new").earn(1).await;
+        replica.player(&new).earn(1).await;
     }
     let untouched = replica.feed(&before_backup.cursor).await;
     assert_eq!((untouched.places().len(), untouched.interruptions.len()), (4, 0));
@@ -118,40 +119,41 @@ async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
     let kept = int(&fed.interruptions[0]["resumes_after_batch"]);
     assert!((24..=30).contains(&kept), "{kept}");
     let again = (kept + 1..=31).map(|sequence| format!("ada#{sequence}"));
-    assert_eq!(fed.places(), Vec::from_iter(again.chain(["new#1", "new#2", "new#3"].map(String::from))));
+    assert_eq!(fed.places(), Vec::from_iter(again.chain([1, 2, 3].map(|sequence| format!("{new}#{sequence}")))));
     like!(replica.call("WatchFeed", json!({"cursor": fed.cursor})).await, {"interruption": null, "caught_up": true});
     like!(replica.call("ListSupply", json!({})).await, {"supplies": [{"amount": 34}]});
 }
 
 #[tokio::test]
 async fn retention_waits_for_numbering_tells_a_reader_that_fell_behind_and_leaves_the_totals() {
+    let [zed, bob] = ["zed", "bob"].map(|name| beside("ada", name));
     let app = App::with("", &[("journal_retention", "1d"), ("retention_interval", "20ms")]).await;
     let entries_of = async |account: &str| {
         app.database.total(&format!("select count(*) from journal where account_id = '{account}'")).await
     };
-    app.player("zed").earn(1).await;
+    app.player(&zed).earn(1).await;
     let first = app.feed("").await;
-    app.player("zed").earn(1).await;
+    app.player(&zed).earn(1).await;
     let second = app.feed(&first.cursor).await;
 
     // Ada's row cannot be numbered, and is as old as the retention. A pass reaches her before Zed.
     let refuse = "create function refuse() returns trigger language plpgsql as 'begin raise exception ''no''; end';
                   create trigger refuse before insert on feed for each row execute function refuse()";
-    app.database.execute(refuse).await;
+    app.database.in_each_shard(refuse).await;
     app.set_clock(T0 + HOUR).await;
     app.player("ada").earn(1).await;
     app.set_clock(T0 + 3 * DAY).await;
-    until("Zed's entries are pruned", async || entries_of("zed").await == 0).await;
+    until("Zed's entries are pruned", async || entries_of(&zed).await == 0).await;
     assert_eq!(entries_of("ada").await, 1);
     like!(app.call("WatchFeed", json!({"cursor": second.cursor})).await, {"interruption": null, "caught_up": false});
 
     app.database.in_each_shard("drop trigger refuse on feed").await;
-    app.player("bob").earn(1).await;
+    app.player(&bob).earn(1).await;
     until("Ada's entry is pruned", async || entries_of("ada").await == 0).await;
     let behind = app.feed(&first.cursor).await;
     like!(Value::from(behind.interruptions.clone()), [{"fell_behind": true, "restored": false, "resumes_after_batch": 3}]);
     let newcomer = app.feed("").await;
-    assert_eq!([behind.places(), newcomer.places()], [["bob#1"], ["bob#1"]]);
+    assert_eq!([behind.places(), newcomer.places()], [[format!("{bob}#1")], [format!("{bob}#1")]]);
     assert!(newcomer.interruptions.is_empty());
 
     like!(app.call("ListFlows", json!({})).await, {"flows": [{"sources": 3}, {"sources": 1}]});
@@ -159,17 +161,18 @@ async fn retention_waits_for_numbering_tells_a_reader_that_fell_behind_and_leave
         "select (select count(*) from gains where hour_millis < {T0} + {DAY})
               + count(*) from top_lists where start_millis between 1 and {T0} + {DAY}"
     );
-    until("old gains are pruned", async || app.database.number(&named).await == 0).await;
+    until("old gains are pruned", async || app.database.total(&named).await == 0).await;
     app.audit().await.ok();
 }
 
 #[tokio::test]
 async fn an_erased_account_leaves_only_its_erasure_even_before_its_journal_is_purged() {
+    let bob = beside("leaver", "bob");
     let app = App::start().await;
     let leaver = app.player("leaver");
     leaver.earn(5).await;
     heavy::lengthen_journal(&app.database, "leaver", 5000).await;
-    leaver.must("TransferCurrency", json!({"currency_id": "gold", "amount": 1, "recipient": player("bob")})).await;
+    leaver.must("TransferCurrency", json!({"currency_id": "gold", "amount": 1, "recipient": player(&bob)})).await;
     let _purge_waits = app
         .database
         .in_each_shard("begin; select from journal where account_id = 'leaver' and sequence = 1 for update")
@@ -177,7 +180,7 @@ async fn an_erased_account_leaves_only_its_erasure_even_before_its_journal_is_pu
     app.must("EraseAccount", json!({"account_id": "leaver"})).await;
 
     let fed = app.feed("").await;
-    assert_eq!(fed.places(), ["bob#1", "leaver#5002"]);
+    assert_eq!(fed.places(), [&format!("{bob}#1"), "leaver#5002"]);
     like!(fed.entries[1], {"results": [{"operation": "erase_account", "movements": []}]});
 }
 
@@ -214,6 +217,11 @@ async fn large_batches_and_large_entries_come_whole_and_any_frames_cursor_leaves
     for (count, cursor) in cursors {
         let mut rest = app.feed(&cursor).await.places();
         rest.dedup();
-        assert!(seen.ends_with(&rest) && count + rest.len() >= seen.len(), "after {count}");
+        for shard in 0..shard_count() {
+            let is_in_shard = |place: &&String| shard_of(place.split('#').next().unwrap(), shard_count()) == shard;
+            let [all, before, rest] =
+                [&seen[..], &seen[..count], &rest].map(|it| Vec::from_iter(it.iter().filter(is_in_shard)));
+            assert!(all.ends_with(&rest) && before.len() + rest.len() >= all.len(), "after {count}");
+        }
     }
 }

@@ -20,7 +20,8 @@ async fn each_movement_is_a_flat_line_with_the_fields_of_the_manual() {
     let ada = app.player("ada");
     ada.earn(20).await;
     ada.must("RedeemOffer", json!({"offer_id": "james_apple", "quantity": 2, "reason": "\"é\u{202e}"})).await;
-    ada.send("bob", json!({"currencies": gold(3)})).await;
+    let bob = beside("ada", "bob");
+    ada.send(&bob, json!({"currencies": gold(3)})).await;
     ada.must("ClaimCharacter", json!({})).await;
     ada.call("SettleRequest", json!({"request_id": "never"})).await;
 
@@ -31,8 +32,8 @@ async fn each_movement_is_a_flat_line_with_the_fields_of_the_manual() {
         {"sequence": 2, "line": 0, "kind": "uses", "id": APPLE, "delta": 2, "offer_id": "james_apple", "reason": "\"é\u{202e}"},
         {"sequence": 2, "line": 1, "kind": "currency", "delta": -10},
         {"sequence": 2, "line": 2, "kind": "item", "id": "apple", "delta": 2, "cause": "created"},
-        {"account_id": "ada", "other_account_id": "bob", "delta": -3, "mail_id": ""},
-        {"account_id": "bob", "other_account_id": "ada", "delta": 3, "cause": "sent"},
+        {"account_id": "ada", "other_account_id": bob, "delta": -3, "mail_id": ""},
+        {"account_id": bob, "other_account_id": "ada", "delta": 3, "cause": "sent"},
         {"sequence": 4, "kind": "none", "operation": "claim_character"},
         {"sequence": 5, "kind": "none", "request_id": "never"}
     ]);

@@ -149,7 +149,7 @@ async fn an_erasure_sinks_all_that_the_account_held_and_the_totals_name_nobody()
         {"supplies": [{"definition_id": "ember_ruby", "amount": 0, "sinks": 2}, {"amount": 0, "sinks": 1}]});
     let naming = |table| format!("(select count(*) from {table} where {table}::text like '%leaver%')");
     let tables = ["totals", "gains", "characters"].map(naming).join(" + ");
-    assert_eq!(app.database.number(&format!("select {tables}")).await, 0);
+    assert_eq!(app.database.total(&format!("select {tables}")).await, 0);
 }
 
 #[tokio::test]

@@ -24,7 +24,8 @@ async fn a_heavy_request_shares_no_batch_with_other_players() {
     heavy::fill_bag(&app.player("ada"), "ore", 6000).await;
     // Ada's writes wait for this lock, as long as it takes.
     app.database
-        .execute(
+        .in_shard_of(
+            "ada",
             "create function hold() returns trigger language plpgsql set lock_timeout = 0 as
                  'begin perform pg_advisory_xact_lock_shared(7); return new; end';
              create trigger hold before insert on journal for each row when (new.account_id = 'ada') execute function hold()",
@@ -122,7 +123,7 @@ async fn an_erasure_takes_effect_at_once_and_a_long_journal_goes_in_steps() {
     app.audit().await.ok();
     drop(holder);
     let left = "select (select count(*) from journal) + (select count(*) from purges)";
-    until("only the erasure's own entry is left", async || app.database.number(left).await == 1).await;
+    until("only the erasure's own entry is left", async || app.database.total(left).await == 1).await;
 }
 
 #[tokio::test]

@@ -130,7 +130,7 @@ async fn an_export_has_everything_and_an_erasure_leaves_only_a_tombstone() {
     like!(watch.next().await, {"snapshot": true, "items": []});
     like!(app.export("ada").await, {"erased": true, "items": [], "transactions": [{"request_id": "erase"}]});
     let rows = "select (select count(*) from usages) + (select count(*) from tallies) + (select count(*) from items)";
-    assert_eq!(app.database.number(rows).await, 0);
+    assert_eq!(app.database.total(rows).await, 0);
     let late = json!({"definition_id": "arrow", "count": 1, "container_id": "bank", "request_id": "old"});
     ada.refused("ACCOUNT_ERASED", "CreateItem", late).await;
     app.audit().await.ok();

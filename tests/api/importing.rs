@@ -37,7 +37,7 @@ async fn a_killed_import_goes_on_with_nothing_doubled_even_after_the_journal_is_
     // The last part of one account waits for this slot, and the kill comes meanwhile.
     let blocker =
         "begin; insert into items values ('p1', gen_random_uuid(), 'main', 'vault', 895, 'iron_ore', 1, 1, null, '{}')";
-    let blocker = app.database.execute(blocker).await;
+    let blocker = app.database.in_shard_of("p1", blocker).await;
     let mut replica = app.replica(&[]).await;
     let mut import =
         replica.command_in(folder.path(), IMPORT).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();

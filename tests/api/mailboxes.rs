@@ -125,11 +125,10 @@ async fn audit_finds_a_letter_that_lost_an_end_and_an_attachment_in_two_places()
     let ring = ada.grant("copper_ring", 1).await;
     ada.send("bob", json!({"item_ids": [ring], "subject": "\u{202e}"})).await;
     says!(app.cli(&["inspect", "bob"]).await.ok(), "from player", "1 copper_ring");
-    let damage = format!(
-        "delete from mail where account_id = 'ada';
-         insert into items values ('eve', '{ring}', 'main', 'bag', 1, 'copper_ring', 1, 1, null, '{{}}')"
-    );
-    app.database.execute(&damage).await;
+    app.database.in_shard_of("ada", "delete from mail where account_id = 'ada'").await;
+    let copy =
+        format!("insert into items values ('eve', '{ring}', 'main', 'bag', 1, 'copper_ring', 1, 1, null, '{{}}')");
+    app.database.in_shard_of("eve", &copy).await;
     says!(
         app.audit().await.error(),
         "account \"ada\": LetterKey",

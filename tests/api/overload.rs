@@ -71,7 +71,7 @@ async fn a_stuck_account_holds_up_only_its_own_callers() {
     ] {
         let stuck = app.player(name);
         let used_before = stuck.used(MARKET).await;
-        let holder = app.database.execute(lock).await;
+        let holder = app.database.in_shard_of(name, lock).await;
         let mut waiting = Vec::new();
         for round in 0..10 {
             waiting.push(serve_others_past(&app, &stuck, round).await);

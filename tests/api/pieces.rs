@@ -300,7 +300,7 @@ async fn a_piece_that_this_build_does_not_know_is_carried_along() {
     app.database.in_each_shard(r#"update items set pieces = pieces || '{"later": {"runes": [1, 2]}}'"#).await;
     app.player("ada").must("TransferItem", json!({"item_id": sword, "count": 1, "recipient": player("bob")})).await;
     let kept = r#"select count(*) from items where account_id = 'bob' and pieces->'later' = '{"runes": [1, 2]}'"#;
-    assert_eq!(app.database.number(kept).await, 1);
+    assert_eq!(app.database.total(kept).await, 1);
 }
 
 #[tokio::test]

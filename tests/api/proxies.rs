@@ -82,7 +82,7 @@ async fn an_idle_http_1_connection_is_closed_after_its_setting() {
 #[tokio::test]
 async fn a_call_that_passes_its_own_timeout_gets_an_error_and_is_counted() {
     let app = App::with("", &[("metrics_listen", "127.0.0.1:0")]).await;
-    let _holder = app.database.in_each_shard("begin; insert into accounts (account_id) values ('ada')").await;
+    let _holder = app.database.in_shard_of("ada", "begin; insert into accounts (account_id) values ('ada')").await;
     let mut answer = send(&app.address, "POST", CONSUME, &[JSON, ("grpc-timeout", "100m")], consume(1)).await;
     assert_eq!(answer.status, 504);
     like!(answer.line().await, {"error": {"reason": "TIMEOUT"}});

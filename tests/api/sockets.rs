@@ -209,7 +209,7 @@ async fn a_socket_stops_no_clock_whether_or_not_the_sweeper_runs() {
         ada.refused("ITEM_NOT_HELD", "UnsocketGem", pair(&crown, &ice)).await;
         if sweep_interval != "0s" {
             let due = "select count(*) from items where due_millis is not null";
-            until("all is swept", async || app.database.number(due).await == 0).await;
+            until("all is swept", async || app.database.total(due).await == 0).await;
         }
         ada.must("TransferItem", json!({"item_id": crown, "count": 1, "recipient": player("bob")})).await;
         assert_eq!(trail(&ada, &ice).await, ["ada CREATED 1", "ada SOCKETED 0", "ada UNSOCKETED 0", "ada EXPIRED -1"]);
@@ -309,7 +309,10 @@ async fn the_audit_finds_a_gem_that_is_in_two_places() {
     let app = App::with(JEWELS, &[]).await;
     let (_, gem) = crown_with(&app.player("ada"), "sapphire").await;
     app.player("bob").grant("crown", 1).await;
-    let copy = "update items set pieces = (select pieces from items where account_id = 'ada') where account_id = 'bob'";
-    app.database.execute(copy).await;
+    let adas = app.database.schema_of("ada").await;
+    let copy = format!(
+        "update items set pieces = (select pieces from {adas}.items where account_id = 'ada') where account_id = 'bob'"
+    );
+    app.database.in_shard_of("bob", &copy).await;
     says!(app.audit().await.error(), format!("item {gem} is held by each"), "and the journal has it as");
 }

@@ -209,7 +209,7 @@ pub async fn play_every_write(app: &App) -> Vec<Value> {
     play.stacks().await;
     app.set_clock(T0 + HOUR).await;
     let due = "select count(*) from items where due_millis is not null";
-    until("all is swept", async || app.database.number(due).await == 0).await;
+    until("all is swept", async || app.database.total(due).await == 0).await;
     play.pieces().await;
     play.imports().await;
     play.loops().await;

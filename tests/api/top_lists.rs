@@ -95,7 +95,8 @@ async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
     // As if a replica had died in the middle of its walks.
     app.database.in_each_shard("update rankings set resting_until = 'infinity'").await;
     app.set_clock(T0 + MINUTE).await;
-    app.player("cy").earn(5).await;
+    let cy = beside("bob", "cy");
+    app.player(&cy).earn(5).await;
     app.must("EraseAccount", json!({"account_id": "leaver"})).await;
     app.feed("").await;
     let gold = json!({"currency_id": "gold"});
@@ -105,15 +106,14 @@ async fn a_stale_list_says_how_old_it_is_and_loses_an_erased_account_at_once() {
     app.database.in_each_shard("update rankings set resting_until = now()").await;
     app.database.counted().await;
     like!(app.call("ListTopHolders", gold).await,
-        {"holders": [{"account_id": "cy"}, {"account_id": "bob"}], "as_of_unix_millis": T0 + MINUTE});
+        {"holders": [{"account_id": cy}, {"account_id": "bob"}], "as_of_unix_millis": T0 + MINUTE});
 }
 
 #[tokio::test]
 async fn a_days_gains_are_kept_until_it_has_been_ranked_and_its_lists_outlive_them() {
     let app = App::with("", &[("retention_interval", "20ms")]).await;
-    let rows_of = async |account| {
-        app.database.total(&format!("select count(*) from gains where account_id = '{account}'")).await
-    };
+    let rows_of =
+        async |account| app.database.total(&format!("select count(*) from gains where account_id = '{account}'")).await;
     app.player("ada").earn(1).await;
     app.set_clock(T0 + DAY).await;
     app.player("bob").earn(2).await;

@@ -6,14 +6,14 @@ use crate::support::*;
 /// The files with which the first release made `format-1.sql`.
 const FIRST_FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.catalog");
 
-async fn used_by_the_first_release() -> Database {
+pub async fn used_by_the_first_release() -> Database {
     let database = Database::create().await;
     database.execute(&page("tests/fixtures/format-1.sql")).await;
     database
 }
 
 /// What the first release does at a start, and what it reads in every load.
-async fn first_release_can(database: &Database) -> [bool; 2] {
+pub async fn first_release_can(database: &Database) -> [bool; 2] {
     let mut migrator = sqlx::migrate!();
     migrator.migrations = migrator.migrations[..1].to_vec().into();
     let mut connection = database.connect().await;

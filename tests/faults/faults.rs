@@ -8,6 +8,7 @@ use rand::prelude::*;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
+use crate::citus::{self, Decision, Node};
 use crate::game::Catalog;
 use crate::shared::REMEMBERER;
 use crate::support::*;
@@ -29,27 +30,34 @@ pub enum Fault {
     SilenceConnections,
     CancelCalls,
     LoseHints,
-    StepClock { millis: i64 },
+    StepClock {
+        millis: i64,
+    },
     ChangeCatalog,
     StallReaders,
+    /// Of Citus, while a commit is between its two phases.
+    CrashNode {
+        victim: Node,
+        decision: Decision,
+    },
+    MoveShard,
 }
 
-pub const FAULTS: [Fault; 22] = [
-    Fault::KillReplica,
-    Fault::KillReplica,
+/// The faults of one round.
+pub fn of_a_round() -> Vec<Fault> {
+    let particular: &[Fault] = if is_on_citus() { &OF_CITUS } else { &OF_PLAIN_POSTGRES };
+    [&COMMON, particular].concat()
+}
+
+const COMMON: [Fault; 15] = [
     Fault::FreezeReplicaWithLocks,
-    Fault::CrashPostgres,
-    Fault::PromoteStandby,
-    Fault::StopStandby,
-    Fault::LeadToStandby,
+    Fault::KillReplica,
+    Fault::KillReplica,
     Fault::AtCommit(Trap::CutBefore),
     Fault::AtCommit(Trap::CutDuring),
     Fault::AtCommit(Trap::CutAfter),
     Fault::AtCommit(Trap::HoldBefore),
     Fault::AtCommit(Trap::HoldAfter),
-    Fault::AtCommitWithoutLocks(Trap::CutDuring),
-    Fault::AtCommitWithoutLocks(Trap::CutAfter),
-    Fault::AtCommitWithoutLocks(Trap::HoldBefore),
     Fault::SilenceConnections,
     Fault::CancelCalls,
     Fault::LoseHints,
@@ -57,6 +65,25 @@ pub const FAULTS: [Fault; 22] = [
     Fault::StepClock { millis: -5000 },
     Fault::ChangeCatalog,
     Fault::StallReaders,
+];
+
+const OF_PLAIN_POSTGRES: [Fault; 7] = [
+    Fault::CrashPostgres,
+    Fault::PromoteStandby,
+    Fault::StopStandby,
+    Fault::LeadToStandby,
+    Fault::AtCommitWithoutLocks(Trap::CutDuring),
+    Fault::AtCommitWithoutLocks(Trap::CutAfter),
+    Fault::AtCommitWithoutLocks(Trap::HoldBefore),
+];
+
+const OF_CITUS: [Fault; 6] = [
+    Fault::CrashNode { victim: Node::Coordinator, decision: Decision::Taken },
+    Fault::CrashNode { victim: Node::Coordinator, decision: Decision::Open },
+    Fault::CrashNode { victim: Node::Worker, decision: Decision::Taken },
+    Fault::CrashNode { victim: Node::Worker, decision: Decision::Open },
+    Fault::MoveShard,
+    Fault::MoveShard,
 ];
 
 async fn for_a_while(flag: &AtomicBool) {
@@ -99,13 +126,14 @@ impl Fault {
                 world.announce_replicas();
             }
             Self::FreezeReplicaWithLocks => {
-                let (database, holding) =
-                    (world.primary.database(), "state = 'idle in transaction' and backend_xid is not null");
+                // On Citus they are those of a session on a worker, which may be the node that the replica works through.
+                let holder = world.workers.first().unwrap_or(&world.primary).database();
+                let holding = "state = 'idle in transaction' and backend_xid is not null";
                 until("a frozen replica holds locks", async || {
                     replica.signal(SIGSTOP);
                     sleep(Duration::from_millis(300)).await;
                     let caught =
-                        database.sessions(&format!("{holding} and state_change < now() - interval '200ms'")).await > 0;
+                        holder.sessions(&format!("{holding} and state_change < now() - interval '200ms'")).await > 0;
                     if !caught {
                         replica.signal(SIGCONT);
                         sleep(Duration::from_millis(50)).await;
@@ -122,22 +150,22 @@ impl Fault {
             }),
             Self::PromoteStandby => {
                 block_in_place(|| world.primary.crash(SIGQUIT));
-                assert_eq!(world.standby.database().number("select count(*) where pg_promote()").await, 1);
-                let next_standby = standby_of(&world.standby);
-                let promoted = std::mem::replace(&mut world.standby, next_standby);
+                let promoted = world.standby.take().unwrap();
+                assert_eq!(promoted.database().number("select count(*) where pg_promote()").await, 1);
+                world.standby = Some(standby_of(&promoted));
                 world.switch_to(promoted);
             }
             Self::StopStandby => {
-                let database = world.primary.database();
-                block_in_place(|| world.standby.postgres.stop());
+                let (database, standby) = (world.primary.database(), world.standby.as_mut().unwrap());
+                block_in_place(|| standby.postgres.stop());
                 until("a commit waits for the standby", async || database.sessions("wait_event = 'SyncRep'").await > 0)
                     .await;
                 sleep(OUTAGE * 2).await;
-                block_in_place(|| world.standby.postgres.restart().unwrap());
+                block_in_place(|| standby.postgres.restart().unwrap());
             }
             Self::LeadToStandby => {
                 // It goes on receiving, so commits go on. But whoever reads from it sees the past.
-                let standby = world.standby.database();
+                let standby = world.standby.as_ref().unwrap().database();
                 standby.execute("select pg_wal_replay_pause()").await;
                 proxy.point_at(&standby);
                 world.primary.database().end_replicas_sessions().await;
@@ -166,6 +194,8 @@ impl Fault {
                 world.roll_back_to_first_catalog().await;
             }
             Self::StallReaders => for_a_while(&world.shared.stalling).await,
+            Self::CrashNode { victim, decision } => citus::crash_between_phases(world, victim, decision, dice).await,
+            Self::MoveShard => citus::move_shard(world, dice).await,
         }
     }
 }

@@ -18,6 +18,7 @@ const SILENCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct FedEntry {
     pub account: String,
+    pub shard: i64,
     pub batch: i64,
     pub entry: Entry,
 }
@@ -26,7 +27,8 @@ impl FedEntry {
     pub fn new(fed: &Value) -> Self {
         let mut transaction = fed.clone();
         transaction["sequences"] = json!([{"account_id": fed["account_id"], "sequence": fed["sequence"]}]);
-        Self { account: text(&fed["account_id"]), batch: int(&fed["batch"]), entry: Entry::new(&transaction) }
+        let (shard, batch) = (int(&fed["shard"]), int(&fed["batch"]));
+        Self { account: text(&fed["account_id"]), shard, batch, entry: Entry::new(&transaction) }
     }
 }
 
@@ -36,19 +38,20 @@ pub struct Warehouse {
     pub entries: Vec<FedEntry>,
     /// Those that a restore had it discard.
     discarded: Vec<FedEntry>,
-    pub restores: usize,
+    /// The shard of each restore that was announced.
+    pub restores: Vec<i64>,
 }
 
 impl Warehouse {
     fn fold(&mut self, frame: &Value) {
         if let Some(interruption) = frame.get("interruption") {
-            let resumes_after = int(&interruption["resumes_after_batch"]);
+            let (shard, resumes_after) = (int(&interruption["shard"]), int(&interruption["resumes_after_batch"]));
             if interruption["restored"] == true {
-                self.restores += 1;
-                self.discarded = self.entries.extract_if(.., |it| it.batch > resumes_after).collect();
+                self.restores.push(shard);
+                self.discarded.extend(self.entries.extract_if(.., |it| it.shard == shard && it.batch > resumes_after));
             } else {
                 // A restore may send it back to batches that retention is just removing. It had those.
-                self.entries.extend(self.discarded.extract_if(.., |it| it.batch <= resumes_after));
+                self.entries.extend(self.discarded.extract_if(.., |it| it.shard == shard && it.batch <= resumes_after));
             }
         }
         self.entries.extend(list(&frame["entries"]).iter().map(FedEntry::new));

@@ -10,6 +10,7 @@ mod support;
 
 mod callers;
 mod checker;
+mod citus;
 mod faults;
 mod feed;
 mod game;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 use rand::prelude::*;
 
 use checker::{Judged, check};
-use faults::{FAULTS, Fault};
+use faults::Fault;
 use history::History;
 use world::World;
 
@@ -60,12 +61,13 @@ fn assert_sound(seed: u64, history: &History) -> Judged {
 /// A round's two histories, both found sound.
 struct Round {
     before_restore: Arc<History>,
-    after_restore: History,
+    /// `None` on Citus, where the run takes no backup.
+    after_restore: Option<History>,
 }
 
 /// Judges what has happened, restores a backup, writes on, and judges that too.
 async fn end_round(seed: u64, mut world: World) -> Round {
-    let backup = world.back_up().await;
+    let backup = if support::is_on_citus() { None } else { Some(world.back_up().await) };
     let before_restore = Arc::new(world.settle().await);
     let judged = assert_sound(seed, &before_restore);
     println!("seed {seed}: {judged:?}");
@@ -78,10 +80,11 @@ async fn end_round(seed: u64, mut world: World) -> Round {
     assert!(judged.feed_entries > 0 && judged.erasures_in_the_feed > 0, "{judged:?}");
     assert!(judged.retries_on_the_next_day > 0 && judged.resumes_from_a_pruned_cursor > 0, "{judged:?}");
 
+    let Some(backup) = backup else { return Round { before_restore, after_restore: None } };
     let after_restore = world.restore(backup, Arc::clone(&before_restore)).await;
     let judged = assert_sound(seed, &after_restore);
     assert!(judged.entries_lost_in_the_restore > 0, "{judged:?}");
-    Round { before_restore, after_restore }
+    Round { before_restore, after_restore: Some(after_restore) }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -91,9 +94,10 @@ async fn nothing_is_duplicated_or_lost_under_faults() {
     let writes_between_faults = (least_operations / least_faults / 3).max(100);
     let (mut seed, mut operations, mut committed, mut doubts, mut injected) = (setting("FAULT_SEED", 1), 0, 0, 0, 0);
     while operations < least_operations || injected < least_faults {
-        let (mut world, mut dice, mut faults) = (World::start(seed).await, StdRng::seed_from_u64(seed), FAULTS);
+        let (mut world, mut dice, mut faults) =
+            (World::start(seed).await, StdRng::seed_from_u64(seed), faults::of_a_round());
         faults.shuffle(&mut dice);
-        for (number, fault) in faults.into_iter().enumerate() {
+        for (number, fault) in faults.iter().enumerate() {
             if number > 0 && number % FAULTS_PER_DAY == 0 {
                 world.progress(50, "at the end of a day").await;
                 world.leap_to_next_day().await;
@@ -112,7 +116,7 @@ async fn nothing_is_duplicated_or_lost_under_faults() {
                 doubts += 1;
             }
         }
-        injected += faults.len() as u64 + 1;
+        injected += faults.len() as u64 + u64::from(round.after_restore.is_some());
         println!(
             "through seed {seed}: {operations} operations, {committed} committed, {doubts} calls in doubt, {injected} faults, no violation"
         );
@@ -140,9 +144,11 @@ async fn random_operations_conserve_everything_and_the_checker_would_notice_if_n
     spoiled::groups_and_conditions(&round.before_restore);
     spoiled::loot_and_gems(&round.before_restore);
     spoiled::mail_and_support(&round.before_restore);
-    spoiled::feed(&round.before_restore, &round.after_restore);
     spoiled::reads(&round.before_restore);
     spoiled::refusals(&round.before_restore);
     spoiled::retention(&round.before_restore);
-    spoiled::restore(&round.after_restore);
+    if let Some(after_restore) = &round.after_restore {
+        spoiled::feed(&round.before_restore, after_restore);
+        spoiled::restore(after_restore);
+    }
 }

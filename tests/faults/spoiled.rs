@@ -86,7 +86,7 @@ pub fn feed(sound: &History, restored: &History) {
     });
     caught(sound, "gold from redeem_offer", |it| it.economy.gold_by_operation.values_mut().for_each(|gold| *gold *= 2));
     caught(sound, "uses of", |it| it.economy.uses.values_mut().for_each(|uses| *uses += 1));
-    caught(restored, "announced 0 restores", |it| it.economy.warehouse.restores = 0);
+    caught(restored, "announced 0 restores", |it| it.economy.warehouse.restores.clear());
 }
 
 pub fn groups_and_conditions(sound: &History) {

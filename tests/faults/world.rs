@@ -38,15 +38,26 @@ pub struct World {
     collected: BTreeMap<&'static str, Vec<Entry>>,
     /// Each replica reaches Postgres through a proxy of its own.
     pub replicas: Vec<(Replica, Proxy)>,
-    pub standby: Cluster,
+    /// On Citus, the coordinator.
     pub primary: Cluster,
+    /// Citus has none here.
+    pub standby: Option<Cluster>,
+    /// Those of Citus.
+    pub workers: Vec<Cluster>,
     next_seed: u64,
 }
 
 impl World {
     pub async fn start(seed: u64) -> Self {
-        let primary = block_in_place(|| Cluster::start(&REPLICATION));
-        let standby = standby_of(&primary);
+        let (primary, standby, workers) = if is_on_citus() {
+            let Citus { coordinator, workers } = Citus::start().await;
+            (coordinator, None, workers)
+        } else {
+            let primary = block_in_place(|| Cluster::start(&REPLICATION));
+            let standby = standby_of(&primary);
+            (primary, Some(standby), Vec::new())
+        };
+        primary.database().reshard(shard_count()).await;
         let retention = format!("{RETENTION_MILLIS}ms");
         let settings = [
             ("database_timeout", "1s"),
@@ -58,7 +69,9 @@ impl World {
         ];
         let mut replicas = Vec::new();
         for number in 0..3 {
-            let proxy = Proxy::start(&primary.database()).await;
+            // On Citus, each works through a node of its own.
+            let node = usize::checked_sub(number, 1).and_then(|worker| workers.get(worker)).unwrap_or(&primary);
+            let proxy = Proxy::start(&node.database()).await;
             proxy.lose_hints(number == REMEMBERER);
             // Two lanes would conflict with each other, on so few accounts.
             let lanes = [("lanes", if number == REMEMBERER { "1" } else { "2" })];
@@ -75,6 +88,7 @@ impl World {
             replicas,
             standby,
             primary,
+            workers,
             next_seed: seed * 1000,
         };
         world.announce_replicas();
@@ -156,7 +170,11 @@ impl World {
     }
 
     /// Waits until the rememberer writes without locks, so that the next fault meets what it remembers.
+    /// On Citus none does.
     pub async fn begin_calm(&self) {
+        if is_on_citus() {
+            return;
+        }
         self.shared.calm.store(true, Relaxed);
         let rememberer = &self.replicas[REMEMBERER].0;
         let without_locks = async || rememberer.batches_by("memory").await + rememberer.batches_by("loading").await;

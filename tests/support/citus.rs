@@ -4,10 +4,9 @@ use nix::sys::signal::Signal;
 
 use super::{Cluster, Database};
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 5] = [
     "shared_preload_libraries=citus",
     "citus.node_conninfo=sslmode=disable",
-    "citus.recover_2pc_interval=1s",
     // Some tests make a shard fail with a trigger.
     "citus.enable_unsafe_triggers=on",
     "wal_level=logical",
@@ -27,6 +26,7 @@ fn host_of(node: &Cluster) -> String {
 pub async fn start_node(more_settings: &[&str]) -> Cluster {
     let node = Cluster::start(&[&SETTINGS, more_settings].concat());
     node.set("citus.local_hostname", &host_of(&node)).await;
+    node.set("citus.recover_2pc_interval", "1s").await;
     node
 }
 
@@ -96,7 +96,9 @@ impl Cluster {
     pub fn signal_all(&self, signal: Signal) {
         let server = super::database::postmaster(&self.postgres.cluster());
         nix::sys::signal::kill(server, signal).unwrap();
-        for child in std::fs::read_to_string(format!("/proc/{server}/task/{server}/children")).unwrap().split_whitespace() {
+        for child in
+            std::fs::read_to_string(format!("/proc/{server}/task/{server}/children")).unwrap().split_whitespace()
+        {
             let _may_have_ended = nix::sys::signal::kill(nix::unistd::Pid::from_raw(child.parse().unwrap()), signal);
         }
     }

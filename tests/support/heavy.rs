@@ -121,7 +121,7 @@ pub async fn lengthen_journal(database: &Database, account: &str, entries: usize
          from journal, generate_series(2, {entries}) number where account_id = '{account}' and sequence = 1;
          update accounts set sequence = {entries} where account_id = '{account}'"
     );
-    database.execute(&sql).await;
+    database.in_shard_of(account, &sql).await;
 }
 
 /// Plays other replicas that hand the account's lock from one to the next, until the set is dropped.
@@ -130,9 +130,9 @@ pub fn keep_busy(database: &Database, account: &str) -> JoinSet<()> {
         format!("begin; select from accounts where account_id = '{account}' for update; select pg_sleep(0.03); commit");
     let mut holders = JoinSet::new();
     for _ in 0..3 {
-        let (database, sql) = (database.clone(), sql.clone());
+        let (database, account, sql) = (database.clone(), account.to_owned(), sql.clone());
         holders.spawn(async move {
-            let mut connection = database.connect().await;
+            let mut connection = database.in_shard_of(&account, "").await;
             loop {
                 sqlx::Executor::execute(&mut connection, sqlx::raw_sql(sqlx::AssertSqlSafe(sql.clone())))
                     .await

@@ -23,10 +23,22 @@ pub fn shard_of(account: &str, shards: usize) -> usize {
     u32::from_be_bytes(*blake3::hash(account.as_bytes()).as_bytes().first_chunk().unwrap()) as usize % shards
 }
 
+/// The id of an account that is in this shard.
+pub fn account_in(shard: usize, shards: usize) -> String {
+    (0..).map(|number| format!("player-{number}")).find(|id| shard_of(id, shards) == shard).unwrap()
+}
+
+/// An id like `name` in the same shard as `account`, for a test of what holds only within a shard.
+pub fn beside(account: &str, name: &str) -> String {
+    let shard = |id: &str| shard_of(id, shard_count());
+    (0..).map(|dashes| name.to_owned() + &"-".repeat(dashes)).find(|id| shard(id) == shard(account)).unwrap()
+}
+
 async fn shared_citus() -> &'static Citus {
     static CITUS: OnceCell<(Citus, Vec<Child>)> = OnceCell::const_new();
     // Each database would have a process of its own for these, long after its test.
-    let quiet = ["citus.recover_2pc_interval=-1", "citus.distributed_deadlock_detection_factor=-1", "timezone=Asia/Tokyo"];
+    let quiet =
+        ["citus.recover_2pc_interval=-1", "citus.distributed_deadlock_detection_factor=-1", "timezone=Asia/Tokyo"];
     let start = async || {
         let citus = Citus::nodes(&quiet).await;
         let janitors = citus.all().map(janitor_for).collect();
@@ -96,8 +108,8 @@ impl Database {
     pub async fn total(&self, sql: &str) -> i64 {
         let (mut connection, mut total) = (self.connect().await, 0);
         for schema in shard_schemas(&mut connection).await {
-            let row = sqlx::raw_sql(AssertSqlSafe(within(&schema, sql))).fetch_one(&mut connection).await.unwrap();
-            total += row.get::<Option<i64>, _>(0).unwrap_or(0);
+            let rows = sqlx::raw_sql(AssertSqlSafe(within(&schema, sql))).fetch_all(&mut connection).await.unwrap();
+            total += rows.iter().filter_map(|row| row.get::<Option<i64>, _>(0)).sum::<i64>();
         }
         total
     }
@@ -108,7 +120,8 @@ pub fn within(schema: &str, sql: &str) -> String {
 }
 
 async fn shard_schemas(connection: &mut PgConnection) -> Vec<String> {
-    let sql = "select nspname::text from pg_namespace where nspname ~ '^public_shard_' order by length(nspname), nspname";
+    let sql =
+        "select nspname::text from pg_namespace where nspname ~ '^public_shard_' order by length(nspname), nspname";
     let schemas = sqlx::query_scalar(sql).fetch_all(connection).await.unwrap();
     if schemas.is_empty() { vec!["public".to_owned()] } else { schemas }
 }

@@ -39,6 +39,7 @@ constexpr std::array kReasons = {
     NamedReason{Reason::kEconomyOpening, "ECONOMY_OPENING"},
     NamedReason{Reason::kUpgradeBlocked, "UPGRADE_BLOCKED"},
     NamedReason{Reason::kDatabaseAway, "DATABASE_AWAY"},
+    NamedReason{Reason::kShardAway, "SHARD_AWAY"},
     NamedReason{Reason::kStopping, "STOPPING"},
     NamedReason{Reason::kTimeout, "TIMEOUT"},
     NamedReason{Reason::kInternal, "INTERNAL"},
@@ -95,6 +96,7 @@ Error NoToken(const std::string& cause) {
 bool LeavesDoubt(const Error& error) {
   switch (error.reason) {
     case Reason::kDatabaseAway:
+    case Reason::kShardAway:
     case Reason::kInternal:
     case Reason::kNoAnswer:
     case Reason::kOther:

@@ -75,11 +75,11 @@ pub(super) fn save(entries: &[Arc<Entry>], turn: i64, time_millis: i64, books: &
     let entries = Vec::from_iter(entries.iter().filter(|entry| !entry.account.is_of_staff()));
     let flows = Vec::from_iter(&books.flows);
     write
-        .query(
+        .insert_row(
             "saved_outbox",
             "insert into shard.outbox (turn, outbox_id, time_millis, account_ids, sequences, moves_goods,
-                                 kinds, things, operations, offers, loot_tables, sources, sinks)
-             select ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?::text[]::numeric[], ?::text[]::numeric[] where exists (table may_write)",
+                                       kinds, things, operations, offers, loot_tables, sources, sinks)",
+            "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?::text[]::numeric[], ?::text[]::numeric[]",
         )
         .bind(turn)
         .bind(Uuid::now_v7())

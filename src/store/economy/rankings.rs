@@ -146,7 +146,6 @@ impl Connection {
             "insert into shard.top_lists (granularity, start_millis, kind, thing, measure, account_ids, gained, lost)
                    select $1, $2, * from jsonb_to_recordset($3)
                        list (kind text, thing text, measure text, account_ids text[], gained numeric[], lost numeric[])
-                   where exists (select from shard.feed_ends)
                    on conflict (granularity, start_millis, kind, thing, measure) do update
                    set account_ids = excluded.account_ids, gained = excluded.gained, lost = excluded.lost
                    where (top_lists.account_ids, top_lists.gained, top_lists.lost)

@@ -15,10 +15,18 @@ pub fn judge(history: &History, findings: &mut Findings) {
     for account in &history.accounts {
         judge_account(history, account, findings);
     }
-    let (announced, happened) = (history.economy.warehouse.restores, usize::from(history.restore.is_some()));
-    require!(findings, announced == happened, "the feed announced {announced} restores, and there were {happened}");
+    judge_restores(history, findings);
     judge_erased(history, findings);
     judge_totals(history, findings);
+}
+
+/// A restore is announced at most once for each shard. One that lost nothing need not announce it, and the others' folds
+/// would be wrong if they did not.
+fn judge_restores(history: &History, findings: &mut Findings) {
+    let announced = &history.economy.warehouse.restores;
+    let happened = usize::from(history.restore.is_some());
+    let most = announced.iter().map(|shard| announced.iter().filter(|it| *it == shard).count()).max().unwrap_or(0);
+    require!(findings, most == happened, "the feed announced {most} restores, and there were {happened}");
 }
 
 fn is_same(fed: &Entry, journalled: &Entry) -> bool {

@@ -70,7 +70,11 @@ pub async fn journal_extents(database: &Database) -> Vec<JournalExtent> {
                         coalesce(min(journal.sequence), accounts.sequence + 1) as oldest
                  from accounts left join journal using (account_id)
                  where account_id = any($1) group by account_id, accounts.sequence";
-    let rows = sqlx::query(query).bind(&ACCOUNTS[..]).fetch_all(&mut database.connect().await).await.unwrap();
+    let mut rows = Vec::new();
+    for schema in database.shard_schemas().await {
+        let mut connection = database.execute(&within(&schema, "")).await;
+        rows.extend(sqlx::query(query).bind(&ACCOUNTS[..]).fetch_all(&mut connection).await.unwrap());
+    }
     let seen_by = Moment::now();
     let mut extents = Vec::new();
     for row in rows {

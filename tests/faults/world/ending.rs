@@ -95,17 +95,16 @@ impl World {
                  select distinct on (account_id) time_millis from journal order by account_id, sequence
              ) oldest where time_millis < clock_frozen_millis - {RETENTION_MILLIS}"
         );
-        until("no journal begins with an entry past the retention", async || database.number(&overdue).await == 0)
-            .await;
+        until("no journal begins with an entry past the retention", async || database.total(&overdue).await == 0).await;
 
-        let busy = "select (select count(*) from items, service where due_millis <= clock_frozen_millis)
-                         + (select count(*) from mail, service where due_millis <= clock_frozen_millis) + count(*)
-                    from pg_stat_activity where xact_start is not null and backend_xid is not null";
+        let due = "select (select count(*) from items, service where due_millis <= clock_frozen_millis)
+                        + (select count(*) from mail, service where due_millis <= clock_frozen_millis)";
         let mut written_before = None;
         until("nothing more is written", async || {
             sleep(Duration::from_millis(300)).await;
             let written = database.total("select sum(sequence)::bigint from accounts").await;
-            written_before.replace(written) == Some(written) && database.number(busy).await == 0
+            let is_writing = database.sessions("xact_start is not null and backend_xid is not null").await > 0;
+            written_before.replace(written) == Some(written) && database.total(due).await == 0 && !is_writing
         })
         .await;
     }

@@ -81,6 +81,8 @@ enum class Reason {
   kUpgradeBlocked,
   // The database is unreachable, or takes no writes.
   kDatabaseAway,
+  // The database worker that has a shard which the call needs is down.
+  kShardAway,
   // The replica is stopping.
   kStopping,
   // The call took the replica too long.
