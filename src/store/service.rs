@@ -86,15 +86,16 @@ impl Connection {
             TestClock::RunningFrom { unix_millis } => (None, Some(unix_millis)),
             TestClock::FrozenAt { unix_millis } => (Some(unix_millis), Some(unix_millis)),
         };
+        let mut statement = Statement::new("update service set clock_frozen_millis = ?, clock_offset_millis = ");
+        statement.bind(frozen_millis);
+        // Citus allows no look at the time within `coalesce` or `case`.
+        match now_millis {
+            None => statement.sql("0"),
+            Some(now_millis) => {
+                statement.sql("? - floor(date_part('epoch', statement_timestamp()) * 1000)::bigint").bind(now_millis)
+            }
+        };
         self.check_commits_finish().await?;
-        Statement::new(
-            "update service
-             set clock_frozen_millis = ?,
-                 clock_offset_millis = coalesce(? - floor(date_part('epoch', statement_timestamp()) * 1000)::bigint, 0)",
-        )
-        .bind(frozen_millis)
-        .bind(now_millis)
-        .execute(self)
-        .await
+        statement.execute(self).await
     }
 }

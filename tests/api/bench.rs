@@ -35,8 +35,10 @@ async fn refusals_are_counted_apart_and_a_count_that_was_lost_is_noticed() {
     let app = App::with("limits.Two = { max_uses = 2 }", &[]).await;
     let report: Value = serde_json::from_str(&bench(&app, "consume", &["--tag", "Two"]).await.ok()).unwrap();
     assert!(int(&report["allowed"]) <= 8 && int(&report["refused"]) > 0, "{report}");
-    let forget = "create function forget() returns trigger language plpgsql as 'begin return old; end';
-                  create trigger forget before update on usages for each row execute function forget()";
-    app.database.in_each_shard(forget).await;
+    let forget = "create function forget() returns trigger language plpgsql as 'begin return old; end'";
+    app.database.execute(forget).await;
+    app.database
+        .in_each_shard("create trigger forget before update on usages for each row execute function forget()")
+        .await;
     says!(bench(&app, "consume", &[]).await.error(), "do not match the replies");
 }

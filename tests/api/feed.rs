@@ -44,7 +44,9 @@ async fn both_sides_of_a_sale_by_mail_have_the_callers_request_id() {
     let cursor = app.feed("").await.cursor;
     claim["request_id"] = "derived-1".into();
     bob.must("ClaimMail", claim).await;
-    like!(Value::from(app.feed(&cursor).await.entries),
+    let mut entries = app.feed(&cursor).await.entries;
+    entries.sort_by_key(|entry| text(&entry["account_id"]));
+    like!(Value::from(entries),
         [{"account_id": "ada", "request_id": "derived-1"}, {"account_id": "bob", "request_id": "derived-1"}]);
 }
 
@@ -92,7 +94,7 @@ async fn an_accounts_order_holds_across_replicas_and_clocks_that_step_back() {
 #[tokio::test]
 async fn a_restore_is_announced_and_the_feed_goes_on_from_before_it() {
     let [lost, new] = ["lost", "new"].map(|name| beside("ada", name));
-    let app = App::start().await;
+    let app = App::without_citus("", &[]).await;
     for _ in 0..30 {
         app.player("ada").earn(1).await;
     }
@@ -137,9 +139,11 @@ async fn retention_waits_for_numbering_tells_a_reader_that_fell_behind_and_leave
     let second = app.feed(&first.cursor).await;
 
     // Ada's row cannot be numbered, and is as old as the retention. A pass reaches her before Zed.
-    let refuse = "create function refuse() returns trigger language plpgsql as 'begin raise exception ''no''; end';
-                  create trigger refuse before insert on feed for each row execute function refuse()";
-    app.database.in_each_shard(refuse).await;
+    let refuse = "create function refuse() returns trigger language plpgsql as 'begin raise exception ''no''; end'";
+    app.database.execute(refuse).await;
+    app.database
+        .in_each_shard("create trigger refuse before insert on feed for each row execute function refuse()")
+        .await;
     app.set_clock(T0 + HOUR).await;
     app.player("ada").earn(1).await;
     app.set_clock(T0 + 3 * DAY).await;

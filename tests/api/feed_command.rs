@@ -46,7 +46,7 @@ async fn each_movement_is_a_flat_line_with_the_fields_of_the_manual() {
 
 #[tokio::test]
 async fn the_cursor_file_resumes_however_it_was_saved_and_a_restore_has_a_line() {
-    let (app, folder) = (App::start().await, open_folder());
+    let (app, folder) = (App::without_citus("", &[]).await, open_folder());
     let (line, file) = ("feed --once --cursor-file place", folder.path().join("place"));
     app.player("ada").earn(1).await;
     let first = app.cli_in(folder.path(), line).await.ok();

@@ -19,7 +19,7 @@ async fn five_hundred_redemptions_on_a_full_bag_commit() {
 #[tokio::test]
 async fn a_heavy_request_shares_no_batch_with_other_players() {
     let catalog = heavy::scrolls() + heavy::SMELTING;
-    let app = App::with(&catalog, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
+    let app = App::without_citus(&catalog, &[&NO_TIMEOUTS[..], &[("lanes", "1")]].concat()).await;
     let scroll = heavy::inscribed_scroll(&app.player("ada"), 1).await;
     heavy::fill_bag(&app.player("ada"), "ore", 6000).await;
     // Ada's writes wait for this lock, as long as it takes.

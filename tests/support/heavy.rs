@@ -117,7 +117,7 @@ pub fn nearly_whole_message(length: u32) -> Bytes {
 /// Makes the account's journal this long, with copies of its only entry.
 pub async fn lengthen_journal(database: &Database, account: &str, entries: usize) {
     let sql = format!(
-        "insert into journal select number, time_millis, stamp, account_id, 'copy-' || number, body
+        "insert into journal select number, time_millis, stamp, account_id, 'copy-' || number::text, body
          from journal, generate_series(2, {entries}) number where account_id = '{account}' and sequence = 1;
          update accounts set sequence = {entries} where account_id = '{account}'"
     );

@@ -211,6 +211,11 @@ impl App {
         Self::on(Database::in_shards().await, extra, settings).await
     }
 
+    /// See [`Database::in_plain_shards`].
+    pub async fn without_citus(extra: &str, settings: Settings<'_>) -> Self {
+        Self::on(Database::in_plain_shards().await, extra, settings).await
+    }
+
     pub async fn on(database: Database, extra: &str, settings: Settings<'_>) -> Self {
         let folder = open_folder();
         for file in sample_catalog().read_dir().unwrap().map(Result::unwrap) {

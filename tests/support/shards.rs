@@ -2,7 +2,7 @@
 
 use std::process::Child;
 
-use sqlx::{AssertSqlSafe, PgConnection, Row};
+use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
 use tokio::sync::OnceCell;
 
 use super::database::{SHARED, janitor_for, new_name};
@@ -76,6 +76,16 @@ impl Database {
         servers[0].named(&name)
     }
 
+    /// The same, but never on Citus: for a test of what Citus lacks, or that looks into the one server.
+    pub async fn in_plain_shards() -> Self {
+        if !is_on_citus() {
+            return Self::in_shards().await;
+        }
+        let database = Self::create().await;
+        database.reshard(shard_count()).await;
+        database
+    }
+
     /// Returns what the command printed.
     pub async fn reshard(&self, shards: usize) -> String {
         run(&["reshard", "--database-url", &self.url, "--shards", &shards.to_string()], &[]).await.ok()
@@ -94,14 +104,16 @@ impl Database {
     pub async fn in_each_shard(&self, sql: &str) -> PgConnection {
         let mut connection = self.connect().await;
         for schema in shard_schemas(&mut connection).await {
-            sqlx::raw_sql(AssertSqlSafe(within(&schema, sql))).execute(&mut connection).await.unwrap();
+            run_within(&mut connection, &schema, sql).await;
         }
         connection
     }
 
     /// The same, in the account's shard alone.
     pub async fn in_shard_of(&self, account: &str, sql: &str) -> PgConnection {
-        self.execute(&within(&self.schema_of(account).await, sql)).await
+        let mut connection = self.connect().await;
+        run_within(&mut connection, &self.schema_of(account).await, sql).await;
+        connection
     }
 
     /// The sum of what a query gives in each shard.
@@ -117,6 +129,13 @@ impl Database {
 
 pub fn within(schema: &str, sql: &str) -> String {
     format!("set search_path = {schema}, public; {sql}")
+}
+
+/// In two messages, since Citus passes on a change to a table only if it comes alone.
+async fn run_within(connection: &mut PgConnection, schema: &str, sql: &str) {
+    for text in [&within(schema, ""), sql] {
+        connection.execute(sqlx::raw_sql(AssertSqlSafe(text))).await.unwrap();
+    }
 }
 
 async fn shard_schemas(connection: &mut PgConnection) -> Vec<String> {
