@@ -51,7 +51,7 @@ insert into feed_ends default values;
 
 -- Sources and sinks. They name no player, and are never removed.
 create table totals (
-    -- hour, day or all_time, which starts at 0. Rows with between_shards are only for the audit.
+    -- hour, day or all_time. The last starts at 0.
     granularity text collate "C" not null,
     start_millis bigint not null,
     -- currency, item or uses.

@@ -81,9 +81,10 @@ impl Committer {
             return Ok(());
         }
         let mut batch = Batch::new(jobs, &self.shared, State::default(), self.slow_lane.is_none());
+        let accounts = accounts_of(jobs);
         let mut transaction = self.connection.begin(Some(lock_timeout)).await?;
         let written = async {
-            transaction.lock(&accounts_of(jobs)).await?;
+            transaction.lock(&accounts).await?;
             batch.open(&mut transaction).await?;
             batch.decide_all(&mut transaction).await?;
             let decided = batch.finish();
@@ -92,7 +93,7 @@ impl Committer {
         };
         let written = written.await;
         let decided = transaction.end(written).await?;
-        self.connection.confirm(&decided.commit).await?;
+        self.connection.confirm(&decided.commit, self.shared.layout().reach(accounts)).await?;
 
         metrics::counter!("tallykeep_batches_total", "by" => "locking").increment(1);
         self.answer(jobs, decided.progress);

@@ -56,7 +56,8 @@ pub struct Outcome {
 
 /// `store` must have been migrated.
 pub async fn run(store: &Store, request: Request, mut report: impl FnMut(Event)) -> Result<Outcome, Error> {
-    let situation = wait_for_quiet(store, &request).await?;
+    let mut situation = wait_for_quiet(store, &request).await?;
+    situation.drop_leftovers().await?;
     let is_on_citus = situation.would_distribute(request.shards);
     if situation.is_already(request.shards) {
         return Ok(Outcome { accounts_moved: None, is_on_citus });

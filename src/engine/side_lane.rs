@@ -5,6 +5,7 @@
 //! here. Any other failed batch is split in two and each half tried again, until the request that
 //! fails is alone and only it gets the error.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashSet;
@@ -14,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::Error;
 use super::committer::{Committer, LOCK_TIMEOUT};
 use super::job::{BusyAccounts, Job, accounts_of, fail_those_on_worker, give_up_on_overdue};
-use crate::store::{self, Connection};
+use crate::store::{self, Connection, Reach};
 
 pub const MAX_PARKED: usize = 2048;
 /// For accounts that were free a moment ago.
@@ -71,7 +72,12 @@ pub async fn next_arrival(arrivals: &mut mpsc::Receiver<Job>, connection: &mut C
 /// Commits all that can be committed, and returns the jobs that wait for a lock.
 pub async fn isolate(committer: &mut Committer, mut jobs: Vec<Job>, lock_timeout: Duration) -> Vec<Job> {
     jobs.sort_by(|a, b| a.accounts.cmp(&b.accounts));
-    let (mut batches, mut waiting) = (vec![jobs], Vec::new());
+    // Jobs of different shards share no transaction, so that one of Citus's workers cannot fail those of another.
+    let mut by_reach = BTreeMap::<Reach, Vec<Job>>::new();
+    for job in jobs {
+        by_reach.entry(job.reach).or_default().push(job);
+    }
+    let (mut batches, mut waiting) = (Vec::from_iter(by_reach.into_values()), Vec::new());
     while let Some(mut jobs) = batches.pop() {
         let Err(error) = committer.run_with_locks(&mut jobs, lock_timeout).await else {
             if !jobs.is_empty() {

@@ -176,6 +176,7 @@ impl Connection {
     pub async fn begin(&mut self, lock_timeout: Option<Duration>) -> Result<Transaction<'_>> {
         let mut sql = format!("begin; set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
         if self.store.layout().is_distributed() {
+            // Only what is set within the transaction reaches the workers.
             sql += "; set local synchronous_commit = on";
         }
         // A connection that sat idle may have died unnoticed, and nothing is at stake yet.

@@ -19,7 +19,7 @@ const MAY_WRITE: &str = "
     , may_write as materialized (
         select from clock
         where now_millis between ? and ? and clock_frozen_millis is not distinct from ? and clock_offset_millis = ?
-          and catalog_id = ? and finished_release = ?
+          and catalog_id = ? and finished_release = ? and layout_id = ?
           and not exists (
               select from unnest(?::text[], ?::text[]) unused (account_id, request_id), lateral (
                   select from shard.journal where account_id = unused.account_id and request_id = unused.request_id offset 0
@@ -82,6 +82,7 @@ impl Premises {
             .bind(circumstances.clock_offset_millis)
             .bind(circumstances.catalog.0)
             .bind(circumstances.finished_release)
+            .bind(connection.store.layout().id.0)
             .column(unused_requests, |it| it.account.as_str())
             .column(unused_requests, |it| it.request_id.as_str())
             .bind(accounts.len() as i64)

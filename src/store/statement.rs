@@ -14,7 +14,7 @@ use sqlx::postgres::{PgArguments, PgHasArrayType, PgRow};
 use sqlx::{Arguments, AssertSqlSafe, Encode, FromRow, Postgres, Type};
 
 use super::connection::Connection;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::layout::Shard;
 
 #[derive(Default)]
@@ -81,6 +81,10 @@ impl Statement {
         }
         let query = sqlx::query_with(AssertSqlSafe(sql), arguments);
         let rows = connection.run(async |connection| query.fetch_all(connection).await).await;
+        if let (Some(shard), Err(Error::Away(_) | Error::Cancelled)) = (&shard, &rows) {
+            // Its worker may have been found silent while the statement waited.
+            connection.store.check_worker_of(shard)?;
+        }
         rows.map_err(|error| error.in_shard(shard.map(|shard| shard.number)))
     }
 

@@ -102,27 +102,26 @@ impl Connection {
         write.run(self).await.map(drop)
     }
 
-    /// After the transaction. Citus reports a commit in two phases as done even if a worker has missed the second, and until
-    /// that is made up for, reads there do not see it. So it must not be acknowledged before every shard shows it.
-    pub async fn confirm(&mut self, commit: &Commit) -> Result<()> {
+    /// After the transaction, which had locked accounts in `locked`. Citus reports a commit in two phases as done even if a
+    /// worker has missed the second, and until that is made up for, reads there do not see it. So it must not be
+    /// acknowledged before every shard shows it.
+    pub async fn confirm(&mut self, commit: &Commit, locked: Reach) -> Result<()> {
         let layout = self.layout();
-        if !layout.is_distributed() || commit.reach(&layout) != Reach::Several {
+        // An erasure also clears reasons in other shards.
+        let may_have_two_phases = || locked == Reach::Several || commit.erasures().next().is_some();
+        if !layout.is_distributed() || commit.entries.is_empty() || !may_have_two_phases() {
             return Ok(());
         }
         let groups = layout.group(Vec::from_iter(&commit.entries), |entry| &entry.account);
         let witnesses = Vec::from_iter(groups.values().filter_map(|entries| entries.first()));
+        let in_doubt = |why| Error::WorkerAway { shard: None, why };
         let mut state = State::default();
         let heads = witnesses.iter().map(|entry| Need::new(&entry.account, Part::Head));
-        let why = match self.load_more(&mut state, heads.collect()).await {
-            Ok(_)
-                if witnesses.iter().all(|it| state.account_mut(&it.account).head.sequence >= it.position.sequence) =>
-            {
-                return Ok(());
-            }
-            Ok(_) => "a worker has yet to finish the commit".to_owned(),
-            Err(error) => error.to_string(),
-        };
-        Err(Error::WorkerAway { shard: None, why })
+        self.load_more(&mut state, heads.collect()).await.map_err(|error| in_doubt(error.to_string()))?;
+        if witnesses.iter().any(|entry| state.account_mut(&entry.account).head.sequence < entry.position.sequence) {
+            return Err(in_doubt("a worker has yet to finish the commit".to_owned()));
+        }
+        Ok(())
     }
 }
 

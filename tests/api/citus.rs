@@ -85,7 +85,7 @@ async fn replicas_work_through_any_node_and_hear_each_others_hints() {
         writer.player(&accounts[0]).must("TransferCurrency", gift(&accounts[1], &number.to_string())).await;
         like!(watch.next().await, {"balances": [{"amount": 1000 + number}]});
     }
-    // The coordinator is needed only to change the cluster.
+    // Players' calls do not need the coordinator.
     drop(citus.coordinator.stop());
     let reply = insist(&replicas[1].player(&accounts[0]), "TransferCurrency", gift(&accounts[1], "last")).await;
     like!(reply, {"allowed": true});
@@ -106,6 +106,7 @@ async fn a_worker_that_is_down_or_silent_fails_only_the_calls_that_need_it() {
             true => citus.workers[0].signal_all(SIGSTOP),
             false => citus.workers[0].crash(SIGKILL),
         }
+        unlucky.fails_for(Code::Unavailable, "SHARD_AWAY", "ListBalances", json!({})).await;
         until("it is noticed", async || app.metric("tallykeep_shards_away").await == 2.0).await;
         let shard = shard_of(&accounts[0], SHARDS).to_string();
         for (client, rpc, request) in [
@@ -131,6 +132,20 @@ async fn a_worker_that_is_down_or_silent_fails_only_the_calls_that_need_it() {
         assert_eq!(unlucky.gold().await, 1000);
     }
     app.audit().await.ok();
+}
+
+#[tokio::test]
+#[ignore = "needs Citus"]
+async fn a_watch_keeps_its_heartbeat_while_it_cannot_read_one_of_its_accounts() {
+    let Game { app, mut citus, accounts } = start(&[("heartbeat", "1s")]).await;
+    let mut watch = app.watch("WatchPlayers", json!({"players": [player(&accounts[0]), player(&accounts[1])]})).await;
+    citus.workers[0].crash(SIGKILL);
+    until("it is noticed", async || app.metric("tallykeep_shards_away").await == 2.0).await;
+    // A hint makes it look at the account.
+    app.database.execute(&format!("select pg_notify('tallykeep', 'another replica\n{}')", accounts[0])).await;
+    for _ in 0..5 {
+        until("a heartbeat comes", async || watch.next().await["cause"] == "FRAME_CAUSE_HEARTBEAT").await;
+    }
 }
 
 #[tokio::test]

@@ -59,7 +59,7 @@ async fn every_question_prints_as_a_table_csv_and_json() {
 
 #[tokio::test]
 async fn a_long_answer_is_fetched_page_by_page() {
-    let app = App::start().await;
+    let app = App::with("", PROMPT_RANKING).await;
     let accounts = Vec::from_iter((0..1100).map(|number| format!("p{number:04}")));
     app.earn_each(accounts.iter().map(|account| (account.clone(), 1))).await;
     app.database.counted().await;

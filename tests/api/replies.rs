@@ -124,7 +124,7 @@ async fn a_caller_can_leave_static_data_out_and_cache_it_by_version() {
 
 #[tokio::test]
 async fn an_item_and_a_request_cannot_grow_past_what_can_be_sent_and_stored() {
-    let app = App::with(&heavy::scrolls(), &[]).await;
+    let app = App::with(&heavy::scrolls(), &NO_TIMEOUTS).await;
     let ada = app.player("ada");
     let scroll = heavy::inscribed_scroll(&ada, 32).await;
     says!(ada.fails(Code::InvalidArgument, "SetPiece", heavy::inscription(&scroll, 32)).await, "the limit is 262144");

@@ -123,22 +123,27 @@ async fn it_can_be_killed_at_any_step_and_nothing_serves_until_it_has_finished()
     for (shards, obstacle) in [
         // Before it has changed anything, and then with the former shard set aside and one new one made.
         ("3", "begin; select from journal"),
-        ("3", "begin; create schema public_shard_1_of_3"),
+        ("3", "begin; create schema public_new_1_of_3"),
         // Before the first account is copied, and then with one shard's accounts copied.
         ("3", "begin; lock table public_former_0.journal"),
-        ("3", "begin; lock table public_shard_1_of_3.journal in share mode"),
+        ("3", "begin; lock table public_new_1_of_3.journal in share mode"),
         // In the feed.
-        ("3", "begin; select from public_shard_1_of_3.feed_ends for update"),
-        // While it drops those shards for another number, and then at its last step.
-        ("2", "begin; select from public_shard_2_of_3.items"),
-        ("2", "begin; select from public_former_0.totals"),
+        ("3", "begin; select from public_new_1_of_3.feed_ends for update"),
+        // As it puts the new shards in service, and then while it drops them for another number.
+        ("3", "begin; select from service for update"),
+        ("2", "begin; select from public_new_2_of_3.items"),
     ] {
         let _holder = app.database.execute(obstacle).await;
         kill_when_held_up(&app.database, shards).await;
     }
     says!(refusal(&app.database.url, &[]).await, "being resharded", "run it again");
     says!(app.audit().await.error(), "being resharded");
-    app.database.reshard(2).await;
+
+    // With the new shards in service, and the former not yet dropped.
+    let holder = app.database.execute("begin; select from public_former_0.totals").await;
+    kill_when_held_up(&app.database, "2").await;
+    drop(holder);
+    says!(app.database.reshard(2).await, "already has 2");
     app.first.restart().await;
     assert_eq!(portrait(&app).await, before);
     app.audit().await.ok();
@@ -191,6 +196,45 @@ async fn a_running_replica_stops_it_unless_that_is_ignored_and_then_serves_no_mo
     for count in ["0", "129", "many"] {
         says!(run(&["reshard", "--database-url", &database.url, "--shards", count], &[]).await.error(), "--shards");
     }
+}
+
+#[tokio::test]
+async fn a_replica_that_was_left_running_writes_nothing_even_if_its_number_of_shards_comes_back() {
+    let database = Database::create().await;
+    database.reshard(2).await;
+    let app = App::on(database, "", &[]).await;
+    let (ada, earn) = (app.player("ada"), json!({"currency_id": "gold", "amount": 1}));
+    for _ in 0..5 {
+        ada.earn(1).await;
+    }
+    for shards in ["3", "2"] {
+        run(&["reshard", "--database-url", &app.database.url, "--shards", shards, "--ignore-replicas"], &[]).await.ok();
+    }
+    ada.fails_for(Code::Unavailable, "DATABASE_AWAY", "AdjustBalance", earn).await;
+    assert_eq!(app.replica(&[]).await.player("ada").gold().await, 5);
+}
+
+#[tokio::test]
+async fn a_commit_that_is_still_on_its_way_is_waited_for_and_moved() {
+    let database = Database::create().await;
+    database.reshard(2).await;
+    let mut app = App::on(database, "", &[]).await;
+    let proxy = Proxy::start(&app.database).await;
+    let mut slow = Replica::serve(&proxy.url, &NO_TIMEOUTS).await;
+    app.first.stop().await;
+    let (held, ada) = (proxy.trap("commit", Trap::HoldBefore), slow.player("ada"));
+    let call =
+        tokio::spawn(async move { ada.attempt("AdjustBalance", json!({"currency_id": "gold", "amount": 5})).await });
+    let held = held.await;
+    slow.kill().await;
+    assert!(call.await.unwrap().is_err());
+
+    tokio::join!(app.database.reshard(3), async {
+        until("it waits", async || app.database.sessions("wait_event_type = 'Lock'").await > 0).await;
+        drop(held);
+    });
+    app.first.restart().await;
+    assert_eq!(app.player("ada").gold().await, 5);
 }
 
 #[tokio::test]

@@ -309,10 +309,10 @@ async fn the_audit_finds_a_gem_that_is_in_two_places() {
     let app = App::with(JEWELS, &[]).await;
     let (_, gem) = crown_with(&app.player("ada"), "sapphire").await;
     app.player("bob").grant("crown", 1).await;
-    let adas = app.database.schema_of("ada").await;
-    let copy = format!(
-        "update items set pieces = (select pieces from {adas}.items where account_id = 'ada') where account_id = 'bob'"
-    );
+    let adas = "select pieces::text from items where account_id = 'ada'";
+    let mut in_adas_shard = app.database.in_shard_of("ada", "").await;
+    let pieces: String = sqlx::query_scalar(adas).fetch_one(&mut in_adas_shard).await.unwrap();
+    let copy = format!("update items set pieces = '{pieces}' where account_id = 'bob'");
     app.database.in_shard_of("bob", &copy).await;
     says!(app.audit().await.error(), format!("item {gem} is held by each"), "and the journal has it as");
 }

@@ -27,7 +27,7 @@ async fn holders_are_ranked_over_characters_sockets_and_mailboxes() {
 
 #[tokio::test]
 async fn the_top_hundred_are_found_among_more_accounts_than_one_step_reads() {
-    let app = App::start().await;
+    let app = App::with("", PROMPT_RANKING).await;
     let earn = async |amounts: &[(usize, i64)]| {
         app.earn_each(amounts.iter().map(|(number, gold)| (format!("p{number}"), *gold))).await;
     };

@@ -37,6 +37,9 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Settings with which a replica outwaits any test, so that a slow machine cannot make it give up on a call.
 pub const NO_TIMEOUTS: [(&str, &str); 2] = [("database_timeout", "10m"), ("request_timeout", "10m")];
 
+/// Ranking rests in proportion to its work, which for many accounts on a slow machine would outlast a test's patience.
+pub const PROMPT_RANKING: Settings = &[("ranking_interval", "1s")];
+
 /// Where every app's clock starts, frozen: Monday 2026-03-02, 12:00 UTC.
 pub const T0: i64 = 1_772_452_800_000;
 pub const SECOND: i64 = 1000;

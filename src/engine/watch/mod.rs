@@ -144,9 +144,17 @@ impl Watch {
                     }
                     sleep(RETRY_PAUSE).await;
                 }
-                Err(Error::Overloaded | Error::Store(store::Error::Away(_) | store::Error::WorkerAway { .. })) => {
+                // The other shards' news goes on, and so do heartbeats, except one that would say that all has been sent.
+                Err(Error::Store(store::Error::WorkerAway { .. })) => {
+                    if !self.ready.is_empty() {
+                        continue;
+                    }
+                    if !self.is_heartbeat_hastened && Instant::now() >= heartbeat_at {
+                        return Ok(self.heartbeat());
+                    }
                     sleep(RETRY_PAUSE).await;
                 }
+                Err(Error::Overloaded | Error::Store(store::Error::Away(_))) => sleep(RETRY_PAUSE).await,
                 Err(error) => return Err(error),
             }
         }

@@ -6,7 +6,7 @@ use crate::store::layout::{Layout, Shard};
 use crate::store::session::Store;
 use crate::store::statement::Statement;
 
-/// No replica can serve until it is finished. The former shards lose nothing before then, so it can always begin again.
+/// No replica can serve until the new shards are in service. The former lose nothing before then, so it can always begin again.
 pub struct Resharding {
     /// It holds the lock that keeps a second `reshard` out.
     pub(super) connection: Connection,

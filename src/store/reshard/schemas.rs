@@ -4,7 +4,7 @@ use super::resharding::Resharding;
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
 use crate::store::hints::LISTENER_NAME;
-use crate::store::layout::{Layout, LayoutId, SHARD_TABLES, SHARED_TABLES, quoted, shard_schemas};
+use crate::store::layout::{Layout, LayoutId, MAX_SHARDS, SHARD_TABLES, SHARED_TABLES, quoted, shard_schemas};
 use crate::store::schema::is_citus_worker;
 use crate::store::session::Store;
 use crate::store::statement::Statement;
@@ -25,6 +25,11 @@ pub struct Situation {
 
 fn former_schemas(base: &str, shards: usize) -> Vec<String> {
     (0..shards).map(|number| format!("{base}_former_{number}")).collect()
+}
+
+/// Where shards are until they go into service. No replica knows these names, not even one that had as many shards.
+fn new_schemas(base: &str, shards: usize) -> Vec<String> {
+    (0..shards).map(|number| format!("{base}_new_{number}_of_{shards}")).collect()
 }
 
 impl Situation {
@@ -67,13 +72,22 @@ impl Situation {
         Ok(!Statement::new(sql).bind(LISTENER_NAME).rows(&mut self.connection).await?.is_empty())
     }
 
+    /// Drops the former shards that an earlier run has replaced, and then failed to drop.
+    pub async fn drop_leftovers(&mut self) -> Result<()> {
+        if self.is_half_moved() {
+            return Ok(());
+        }
+        self.connection.drop_shards(&former_schemas(&self.stored.base_schema, MAX_SHARDS)).await
+    }
+
     /// Locks every replica out, and makes the new shards, unless an earlier run has.
     pub async fn begin(self, shards: usize) -> Result<Resharding> {
         let distributes = self.would_distribute(shards);
         let Self { connection, stored, .. } = self;
         let base = stored.base_schema;
-        let (former, new) = (former_schemas(&base, stored.shards), shard_schemas(&base, shards));
-        if let Some(name) = former.iter().chain(&new).find(|name| name.len() > MAX_NAME_BYTES) {
+        let (former, new) = (former_schemas(&base, stored.shards), new_schemas(&base, shards));
+        let in_service = shard_schemas(&base, shards);
+        if let Some(name) = former.iter().chain(&in_service).find(|name| name.len() > MAX_NAME_BYTES) {
             return Err(Error::Denied(format!("the schema {name:?} would have too long a name for Postgres")));
         }
         let mut resharding = Resharding {
@@ -88,6 +102,7 @@ impl Situation {
             Some(earlier) if earlier as usize != shards => resharding.abandon(earlier as usize).await?,
             Some(_) => {}
         }
+        resharding.wait_for_writers().await?;
         for schema in &new {
             resharding.make_shard(schema).await?;
         }
@@ -118,32 +133,30 @@ impl Resharding {
             sql += &format!("create schema {};", quoted(only));
             sql += &move_tables(&base, &quoted(only));
         } else {
-            for (in_service, aside) in shard_schemas(&self.base_schema, former.len()).iter().zip(former) {
-                sql += &format!("alter schema {} rename to {};", quoted(in_service), quoted(aside));
-            }
+            sql += &rename_schemas(&shard_schemas(&self.base_schema, former.len()), former);
         }
         self.run(sql).await
     }
 
-    /// Drops what an earlier run has made of another number of shards.
-    async fn abandon(&mut self, earlier: usize) -> Result<()> {
-        for schema in shard_schemas(&self.base_schema, earlier) {
-            if self.has_schema(&schema).await? {
-                self.run(drop_shard(&schema)).await?;
-            }
+    /// A commit may still be on its way, such as one that Citus has yet to recover. Renaming a schema does not wait for it.
+    async fn wait_for_writers(&mut self) -> Result<()> {
+        for shard in self.former.layout().shards().to_vec() {
+            // This changes nothing. Unlike `lock table`, it waits at the rows' own table on one of Citus's workers too.
+            self.run(shard.qualify("alter table shard.accounts alter column account_id set not null")).await?;
         }
-        self.run(format!("update service set resharding_to = {}", self.new.shards().len())).await
+        Ok(())
     }
 
-    async fn has_schema(&mut self, schema: &str) -> Result<bool> {
-        let mut statement = Statement::new("select from pg_namespace where nspname::text = ?");
-        Ok(!statement.bind(schema).rows(&mut self.connection).await?.is_empty())
+    /// Drops what an earlier run has made of another number of shards.
+    async fn abandon(&mut self, earlier: usize) -> Result<()> {
+        self.connection.drop_shards(&new_schemas(&self.base_schema, earlier)).await?;
+        self.run(format!("update service set resharding_to = {}", self.new.shards().len())).await
     }
 
     /// Its tables come from the same migrations as those of a database with one shard, and so are just the same.
     async fn make_shard(&mut self, schema: &str) -> Result<()> {
         let name = quoted(schema);
-        if !self.has_schema(schema).await? {
+        if self.connection.existing_schemas(&[schema.to_owned()]).await?.is_empty() {
             let mut sql = format!("create schema {name}; set local search_path = {name};");
             for migration in sqlx::migrate!().iter() {
                 sql += migration.sql.as_str();
@@ -159,21 +172,22 @@ impl Resharding {
         Ok(())
     }
 
-    /// Puts the new shards in service, and drops the former in the same transaction.
+    /// Puts the new shards in service, and then drops the former.
     pub async fn finish(mut self) -> Result<()> {
         if self.has_citus {
             self.place_shared_tables().await?;
         }
-        let shards = self.new.shards().len();
+        let (base, shards) = (self.base_schema.clone(), self.new.shards().len());
+        let new = new_schemas(&base, shards);
         let mut sql = format!("update service set shards = {shards}, resharding_to = null;");
-        for schema in former_schemas(&self.base_schema, self.former.layout().shards().len()) {
-            sql += &drop_shard(&schema);
-        }
-        if let [only] = &shard_schemas(&self.base_schema, shards)[..] {
-            sql += &move_tables(&quoted(only), &quoted(&self.base_schema));
+        if let [only] = &new[..] {
+            sql += &move_tables(&quoted(only), &quoted(&base));
             sql += &format!("drop schema {};", quoted(only));
+        } else {
+            sql += &rename_schemas(&new, &shard_schemas(&base, shards));
         }
-        self.run(sql).await
+        self.run(sql).await?;
+        self.connection.drop_shards(&former_schemas(&base, self.former.layout().shards().len())).await
     }
 
     /// Every node has a copy of them if Citus has the shards. Otherwise they are ordinary tables.
@@ -197,9 +211,25 @@ fn move_tables(from: &str, to: &str) -> String {
     SHARD_TABLES.concat().iter().map(|table| format!("alter table {from}.{table} set schema {to};")).collect()
 }
 
-/// It fails if somebody has put a table there, or made a view of one of ours, rather than drop that too.
-fn drop_shard(schema: &str) -> String {
-    let name = quoted(schema);
-    let tables = Vec::from_iter(SHARD_TABLES.concat().iter().map(|table| format!("{name}.{table}")));
-    format!("drop table {}; drop schema {name};", tables.join(", "))
+fn rename_schemas(from: &[String], to: &[String]) -> String {
+    from.iter().zip(to).map(|(from, to)| format!("alter schema {} rename to {};", quoted(from), quoted(to))).collect()
+}
+
+impl Connection {
+    async fn existing_schemas(&mut self, names: &[String]) -> Result<Vec<String>> {
+        let mut statement =
+            Statement::new("select nspname::text from pg_namespace where nspname::text = any(?) order by 1");
+        Ok(statement.bind(names).fetch(self).await?.into_iter().map(|(name,)| name).collect())
+    }
+
+    /// Those that exist, each in a transaction of its own: Postgres has too few locks to drop many at once.
+    /// It fails if somebody has put a table there, or made a view of one of ours, rather than drop that too.
+    async fn drop_shards(&mut self, schemas: &[String]) -> Result<()> {
+        for schema in self.existing_schemas(schemas).await? {
+            let name = quoted(&schema);
+            let tables = Vec::from_iter(SHARD_TABLES.concat().iter().map(|table| format!("{name}.{table}")));
+            self.command(sqlx::AssertSqlSafe(format!("drop table {}; drop schema {name}", tables.join(", ")))).await?;
+        }
+        Ok(())
+    }
 }

@@ -99,7 +99,9 @@ impl Resharding {
                 }
                 let mut statement = Statement::on(shard, SAVE_RANKING);
                 statement.bind(<&str>::from(bucket.granularity)).bind(bucket.start_millis);
-                statement.bind(i64::from(!is_stale)).bind(as_of_millis).execute(&mut self.connection).await?;
+                // It starts with one change, which is left unranked if the lists are stale.
+                let ranked_changes = i64::from(!is_stale);
+                statement.bind(ranked_changes).bind(as_of_millis).execute(&mut self.connection).await?;
             }
         }
         Ok(())
