@@ -31,12 +31,11 @@ pub enum Decision {
 /// Catches a write that the coordinator leads between its two phases, and kills a node just then.
 pub async fn crash_between_phases(world: &mut World, victim: Node, decision: Decision, dice: &mut StdRng) {
     let worker = dice.random_range(0..world.workers.len());
-    let led_by_coordinator = "select count(*) from pg_prepared_xacts where gid like 'citus\\_0\\_%'";
-    until("a write is held between its phases", async || {
+    until(&format!("a write is held between its phases, with its decision {decision:?}"), async || {
         let (witness, held) = (&world.workers[worker], held_node(world, worker, decision));
         held.hold_commits().await;
         sleep(HOLD).await;
-        let caught = witness.has_prepared_write().await && witness.database().number(led_by_coordinator).await > 0;
+        let caught = witness.has_prepared_write().await;
         if !caught {
             held.release_commits().await;
             sleep(HOLD).await;

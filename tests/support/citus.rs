@@ -74,10 +74,13 @@ impl Cluster {
         self.set("synchronous_standby_names", "").await;
     }
 
-    /// Whether a write of journal entries is between the two phases of its commit here.
+    /// Whether a write of journal entries that the coordinator leads is between the two phases of its commit here.
     pub async fn has_prepared_write(&self) -> bool {
-        let sql = "select count(*) from pg_locks where pid is null and mode = 'RowExclusiveLock'
-                   and relation::regclass::text ~ '\\.journal_\\d+$'";
+        let sql = "select count(*) from pg_prepared_xacts
+                   join pg_locks own on own.transactionid = transaction and own.mode = 'ExclusiveLock'
+                   join pg_locks held using (virtualtransaction)
+                   where gid like 'citus\\_0\\_%'
+                     and held.mode = 'RowExclusiveLock' and held.relation::regclass::text ~ '\\.journal_\\d+$'";
         self.database().number(sql).await > 0
     }
 
