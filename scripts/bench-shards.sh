@@ -43,6 +43,9 @@ start_node() {
     until url=$(node_url "$1" postgres) sql --command "" 2>/dev/null; do kill -0 $! && sleep 0.1; done
 }
 
+# After SIGTERM they would wait for each other's connections to end.
+stop_nodes() { kill -INT "${postmasters[@]}" 2>/dev/null && wait "${postmasters[@]}" || true; }
+
 # make_cluster DATABASE SHARDS
 make_cluster() {
     local node
@@ -99,6 +102,7 @@ start_through() {
 
 if [[ $parts == *" citus "* ]]; then
     declare -A postmasters addresses_of pids_of
+    trap 'stop_nodes; clean_up' EXIT
     for node in $nodes; do start_node "$node"; done
     start_on_new_database plain
     plain=$address plain_pid=$pid
@@ -135,5 +139,6 @@ if [[ $parts == *" citus "* ]]; then
         row "Reply through one worker, delta through another" "p50 $(median "watch_$shards.p50_millis") ms, p99 $(median "watch_$shards.p99_millis") ms"
         stop "${pids_of[through_worker1]}" "${pids_of[through_worker2]}"
     done
-    stop $plain_pid "${postmasters[@]}"
+    stop $plain_pid
+    stop_nodes
 fi

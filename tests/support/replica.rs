@@ -183,8 +183,14 @@ impl Drop for Replica {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
-            eprintln!("the log of {} ends:\n{}", self.address, lines[lines.len().saturating_sub(20)..].join("\n"));
+            let lines = Vec::from_iter(log.lines());
+            let (earlier, last) = lines.split_at(lines.len().saturating_sub(20));
+            let errors = Vec::from_iter(earlier.iter().copied().filter(|line| line.contains(" ERROR ")));
+            eprintln!(
+                "the errors and last lines in the log of {}:\n{}",
+                self.address,
+                [&errors, last].concat().join("\n")
+            );
         }
     }
 }
