@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Engine, Result, aside};
+use super::committer::LOCK_TIMEOUT;
+use super::{Engine, Error, Result, aside};
 use crate::rules::journal::Entry;
 use crate::rules::kinds::{Effect, Part};
 use crate::rules::{AccountId, Mistake, Name, Player, RequestId, Stop, TagKey};
+use crate::store;
 use crate::store::journal::Search;
 
 /// The most entries that one statement looks through.
@@ -51,6 +53,13 @@ pub struct HistoryPage {
     pub next_before: Option<i64>,
 }
 
+/// What a read finds of one request.
+struct Parts {
+    entries: Vec<Arc<Entry>>,
+    /// The accounts whose entries it does not find.
+    missing: Vec<AccountId>,
+}
+
 impl Engine {
     /// The sequences that the account's journal holds.
     pub(super) async fn kept(&self, account: &AccountId) -> Result<Range<i64>> {
@@ -68,15 +77,39 @@ impl Engine {
 
     /// Every account's part of a request, found through one of them.
     pub async fn transaction(&self, account: &AccountId, request: &RequestId) -> Result<Vec<Arc<Entry>>> {
+        let mut parts = self.visible_parts(account, request).await?;
+        // On Citus a part that does not show need not be gone. Its worker may have yet to finish the commit.
+        if !parts.missing.is_empty() && self.shared.layout().is_distributed() {
+            self.wait_for_commits(&parts.missing).await?;
+            parts = self.visible_parts(account, request).await?;
+        }
+        Ok(parts.entries)
+    }
+
+    async fn visible_parts(&self, account: &AccountId, request: &RequestId) -> Result<Parts> {
         self.read(|state, _| {
             let own = state.get(account, Part::Entry(request.clone()))?.entry(request);
             let own = own.ok_or_else(|| Mistake::unknown("request", request))?;
             let mut entries = state.linked_entries(own, &own.others).map_err(Stop::Needs)?;
+            let mut missing = Vec::from_iter(own.others.iter().map(|link| link.account.clone()));
+            missing.retain(|account| entries.iter().all(|entry| entry.account != *account));
             entries.push(Arc::clone(own));
             entries.sort_by(|a, b| a.account.cmp(&b.account));
-            Ok(entries)
+            Ok(Parts { entries, missing })
         })
         .await
+    }
+
+    /// A commit holds its accounts' locks until it shows.
+    async fn wait_for_commits(&self, accounts: &[AccountId]) -> Result<()> {
+        let mut connection = self.pool.get().await?;
+        let mut transaction = connection.begin(Some(LOCK_TIMEOUT)).await?;
+        let locked = transaction.lock(&Vec::from_iter(accounts)).await;
+        transaction.roll_back().await;
+        match locked {
+            Err(store::Error::Locked) => Err(Error::AccountBusy),
+            locked => Ok(locked?),
+        }
     }
 
     /// Up to `limit` entries before the sequence `before`.

@@ -20,6 +20,8 @@ pub const SCAN_TIMEOUT: Duration = Duration::from_secs(3600);
 /// The codes of errors that leave a session as good as it was: locks, cancellations, bad values, constraints, triggers.
 const HARMLESS: [&str; 6] = ["55P03", "40", "57014", "22", "23", "P0"];
 const DISK_FULL: &str = "53100";
+/// Citus gives some failures of a node no code of their own, and so they have this one.
+const UNCLASSIFIED: &str = "XX000";
 
 impl Store {
     /// A connection of one task's own, opened on first use and again after it is lost.
@@ -87,6 +89,10 @@ impl Connection {
         let may_be_a_workers = self.store.layout().is_distributed() && leaves_session_alive(&error);
         if may_be_a_workers || has_code(&error, &HARMLESS) {
             self.session = Some(session);
+        }
+        if may_be_a_workers && has_code(&error, &[UNCLASSIFIED]) {
+            tracing::warn!(%error, "Citus failed a statement");
+            return Err(Error::WorkerAway { shard: None, why: error.to_string() });
         }
         Err(match error.into() {
             Error::Away(why) if may_be_a_workers => Error::WorkerAway { shard: None, why },
@@ -190,7 +196,8 @@ impl Connection {
 
     async fn begin_with(&mut self, sql: &str) -> Result<()> {
         self.check_commits_finish().await?;
-        self.command(AssertSqlSafe(sql)).await
+        // A failure may leave a transaction open, which nobody would end.
+        self.command(AssertSqlSafe(sql)).await.inspect_err(|_| self.session = None)
     }
 
     /// Begins a transaction in which every read sees the same instant.

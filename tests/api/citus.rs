@@ -166,8 +166,11 @@ async fn a_trade_is_not_acknowledged_while_a_worker_has_missed_its_commit() {
     };
     tokio::join!(giver.fails_for(Code::Unavailable, "SHARD_AWAY", "TransferCurrency", request.clone()), crash);
     assert_eq!([giver.gold().await, app.player(&accounts[1]).gold().await], [999, 1000]);
+    let settle = json!({"request_id": "gift"});
+    giver.fails_for(Code::Unavailable, "ACCOUNT_BUSY", "SettleRequest", settle.clone()).await;
 
     app.database.execute("select recover_prepared_transactions()").await;
+    like!(giver.call("SettleRequest", settle).await, {"committed": true, "transaction": {"entries": [{}, {}]}});
     like!(giver.must("TransferCurrency", request).await, {"replayed": true});
     assert_eq!(app.player(&accounts[1]).gold().await, 1001);
     app.audit().await.ok();
