@@ -170,7 +170,7 @@ async fn a_trade_is_not_acknowledged_while_a_worker_has_missed_its_commit() {
     giver.fails_for(Code::Unavailable, "ACCOUNT_BUSY", "SettleRequest", settle.clone()).await;
 
     app.database.execute("select recover_prepared_transactions()").await;
-    like!(giver.call("SettleRequest", settle).await, {"committed": true, "transaction": {"entries": [{}, {}]}});
+    like!(giver.call("SettleRequest", settle).await, {"committed": true, "transaction": {"sequences": [{}, {}]}});
     like!(giver.must("TransferCurrency", request).await, {"replayed": true});
     assert_eq!(app.player(&accounts[1]).gold().await, 1001);
     app.audit().await.ok();
