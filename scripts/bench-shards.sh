@@ -12,11 +12,14 @@ if [[ $parts == *" reshard "* ]]; then
     row "Resharding 100,000 accounts" "$((SECONDS - began)) s for $size"
     start resharded serve --database-url "$new_url"
     for _ in $(seq "$runs"); do
+        baseline
         measure unsharded consume --endpoint "$unsharded"
+        quotient unsharded.ratio unsharded.per_second baseline
         measure resharded consume --endpoint "$address"
         quotient resharded.ratio resharded.per_second unsharded.per_second
     done
     stop "${pids[@]}" $pid
+    rate "Consumes on one shard" unsharded "the baseline"
     rate "Consumes on 4 shards of plain Postgres" resharded "one shard"
 fi
 
@@ -106,7 +109,7 @@ if [[ $parts == *" citus "* ]]; then
     for node in $nodes; do start_node "$node"; done
     start_on_new_database plain
     plain=$address plain_pid=$pid
-    for shards in ${CITUS_SHARDS:-4 16}; do
+    for shards in ${CITUS_SHARDS:-2 4}; do
         make_cluster "shards_$shards" "$shards"
         start_through coordinator "shards_$shards"
         for scenario in consume trade; do seconds=1 measure warming $scenario --endpoint "$address"; done
