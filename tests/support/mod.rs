@@ -28,7 +28,7 @@ pub use programs::{Program, free_port};
 pub use proxy::{COMMIT_WITHOUT_LOCKS, Proxy, Sprung, Trap};
 pub use replica::{App, Output, Replica, Settings, command, folder_with, run, sample_catalog};
 pub use serde_json::{Value, json};
-pub use shards::{account_in, beside, is_on_citus, shard_count, shard_of, within};
+pub use shards::{account_in, beside, enter, is_on_citus, shard_count, shard_of};
 pub use tonic::Code;
 
 /// How long a test waits for what must happen. It bounds a failure, and measures nothing.

@@ -104,7 +104,8 @@ impl Database {
     pub async fn in_each_shard(&self, sql: &str) -> PgConnection {
         let mut connection = self.connect().await;
         for schema in shard_schemas(&mut connection).await {
-            run_within(&mut connection, &schema, sql).await;
+            enter(&mut connection, &schema).await;
+            connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.unwrap();
         }
         connection
     }
@@ -112,7 +113,8 @@ impl Database {
     /// The same, in the account's shard alone.
     pub async fn in_shard_of(&self, account: &str, sql: &str) -> PgConnection {
         let mut connection = self.connect().await;
-        run_within(&mut connection, &self.schema_of(account).await, sql).await;
+        enter(&mut connection, &self.schema_of(account).await).await;
+        connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.unwrap();
         connection
     }
 
@@ -120,22 +122,19 @@ impl Database {
     pub async fn total(&self, sql: &str) -> i64 {
         let (mut connection, mut total) = (self.connect().await, 0);
         for schema in shard_schemas(&mut connection).await {
-            let rows = sqlx::raw_sql(AssertSqlSafe(within(&schema, sql))).fetch_all(&mut connection).await.unwrap();
+            enter(&mut connection, &schema).await;
+            let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
             total += rows.iter().filter_map(|row| row.get::<Option<i64>, _>(0)).sum::<i64>();
         }
         total
     }
 }
 
-pub fn within(schema: &str, sql: &str) -> String {
-    format!("set search_path = {schema}, public; {sql}")
-}
-
-/// In two messages, since Citus passes on a change to a table only if it comes alone.
-async fn run_within(connection: &mut PgConnection, schema: &str, sql: &str) {
-    for text in [&within(schema, ""), sql] {
-        connection.execute(sqlx::raw_sql(AssertSqlSafe(text))).await.unwrap();
-    }
+/// From then on, a table's bare name means this shard's. Citus passes on a change to a table only if that comes in a message
+/// of its own, so this is not sent along with other statements.
+pub async fn enter(connection: &mut PgConnection, schema: &str) {
+    let sql = format!("set search_path = {schema}, public");
+    connection.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.unwrap();
 }
 
 async fn shard_schemas(connection: &mut PgConnection) -> Vec<String> {

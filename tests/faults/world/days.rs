@@ -70,9 +70,9 @@ pub async fn journal_extents(database: &Database) -> Vec<JournalExtent> {
                         coalesce(min(journal.sequence), accounts.sequence + 1) as oldest
                  from accounts left join journal using (account_id)
                  where account_id = any($1) group by account_id, accounts.sequence";
-    let mut rows = Vec::new();
+    let (mut connection, mut rows) = (database.connect().await, Vec::new());
     for schema in database.shard_schemas().await {
-        let mut connection = database.execute(&within(&schema, "")).await;
+        enter(&mut connection, &schema).await;
         rows.extend(sqlx::query(query).bind(&ACCOUNTS[..]).fetch_all(&mut connection).await.unwrap());
     }
     let seen_by = Moment::now();
