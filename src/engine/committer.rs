@@ -2,7 +2,7 @@
 //!
 //! There are two ways to make sure that a batch was decided on what is so. The write checks its premises, or the batch
 //! locks its accounts before it loads them. The first takes one round trip and may come to nothing. The second takes five.
-//! A batch that spans shards takes the second way, and so does every batch on Citus.
+//! A batch that spans shards takes the second way.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,7 +55,7 @@ impl Committer {
                 self.shared.memory.keep(decided.state);
                 true
             }
-            Err(error) if error.is_outage() => {
+            Err(error) if error.leaves_commit_in_doubt() => {
                 for (job, progress) in jobs.iter_mut().zip(decided.progress) {
                     if matches!(progress, Progress::Decided(Verdict::Allowed(_))) {
                         job.may_have_been_written(error.clone());
@@ -93,7 +93,7 @@ impl Committer {
         };
         let written = written.await;
         let decided = transaction.end(written).await?;
-        self.connection.confirm(&decided.commit, self.shared.layout().reach(accounts)).await?;
+        self.connection.confirm(&decided.commit, &accounts).await?;
 
         metrics::counter!("tallykeep_batches_total", "by" => "locking").increment(1);
         self.answer(jobs, decided.progress);

@@ -164,12 +164,12 @@ impl Lane {
         self.committer.run_with_locks(jobs, LOCK_TIMEOUT).await
     }
 
-    /// `None` if the batch must lock. Citus would take a write that checks its premises apart, and involve every worker.
+    /// `None` if the batch must lock.
     fn shard_to_write_without_locks(&mut self, reach: Reach) -> Option<Shard> {
-        let (layout, Reach::One(number)) = (self.committer.shared.layout(), reach) else { return None };
+        let Reach::One(number) = reach else { return None };
         // With the database away, two tries to connect would double the wait for that answer.
-        let must_lock = layout.is_distributed() || !self.committer.connection.is_open() || self.backoff.must_lock();
-        (!must_lock).then(|| layout.shards()[number].clone())
+        let must_lock = !self.committer.connection.is_open() || self.backoff.must_lock();
+        (!must_lock).then(|| self.committer.shared.layout().shards()[number].clone())
     }
 
     /// Answers the jobs of a batch that has failed, or hands them on. It leaves those that the lane should try again.

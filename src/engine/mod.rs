@@ -162,8 +162,7 @@ impl Engine {
     pub fn start(store: Store, options: Options) -> (Arc<Self>, JoinSet<()>) {
         let mut tasks = JoinSet::new();
         let (catalogs, large_accounts, hub) = Default::default();
-        // On Citus every batch locks, and so has no use for what is remembered.
-        let memory = Memory::new(if store.layout().is_distributed() { 0 } else { options.remembered_bytes });
+        let memory = Memory::new(options.remembered_bytes);
         let shared = Arc::new(Shared { store, options, catalogs, large_accounts, memory, hub });
         let heavy_reads = reads::start_heavy_reader(&shared, &mut tasks);
         let engine = Arc::new(Self {

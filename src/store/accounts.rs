@@ -138,7 +138,7 @@ pub fn load(load: &mut Load, needs: &[Need], state: &State) {
     .column(&accounts, |account| account.as_str());
 }
 
-/// The rows exist, since they have been locked.
+/// The rows exist, since they have been locked. Citus garbles the short form of `case` in an update.
 pub fn save_heads(entries: &[Arc<Entry>], turn: i64, write: &mut Write) {
     let newest = BTreeMap::from_iter(entries.iter().map(|entry| (entry.account.as_str(), entry)));
     let newest = Vec::from_iter(newest.into_values());
@@ -146,7 +146,7 @@ pub fn save_heads(entries: &[Arc<Entry>], turn: i64, write: &mut Write) {
         .query(
             "saved_heads",
             "update shard.accounts
-             set created_millis = case accounts.sequence when 0 then ? else created_millis end, turn = ?,
+             set created_millis = case when accounts.sequence = 0 then ? else created_millis end, turn = ?,
                  sequence = newest.sequence, stamp = newest.stamp
              from unnest(?::text[], ?::bigint[], ?::integer[]) newest (account_id, sequence, stamp)
              where accounts.account_id = newest.account_id and exists (table may_write)",

@@ -53,7 +53,7 @@ impl Store {
 pub struct Connection {
     pub(super) store: Store,
     timeout: Duration,
-    lock_timeout: Option<Duration>,
+    pub(super) lock_timeout: Option<Duration>,
     session: Option<Session>,
 }
 
@@ -180,24 +180,29 @@ impl Connection {
     /// Begins a transaction that waits at most `lock_timeout` for any one lock, or with `None` as
     /// long as a statement may take.
     pub async fn begin(&mut self, lock_timeout: Option<Duration>) -> Result<Transaction<'_>> {
-        let mut sql = format!("begin; set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
-        if self.store.layout().is_distributed() {
-            // Only what is set within the transaction reaches the workers.
-            sql += "; set local synchronous_commit = on";
-        }
         // A connection that sat idle may have died unnoticed, and nothing is at stake yet.
         let was_open = self.is_open();
-        match self.begin_with(&sql).await {
-            Err(Error::Away(_)) if was_open && !self.is_open() => self.begin_with(&sql).await?,
+        match self.try_to_begin(lock_timeout).await {
+            Err(Error::Away(_)) if was_open && !self.is_open() => self.try_to_begin(lock_timeout).await?,
             begun => begun?,
         }
         Ok(Transaction { connection: self, ended: false })
     }
 
-    async fn begin_with(&mut self, sql: &str) -> Result<()> {
+    async fn try_to_begin(&mut self, lock_timeout: Option<Duration>) -> Result<()> {
+        let limit_waits = format!("set local lock_timeout = {}", lock_timeout.unwrap_or_default().as_millis());
+        let messages = if self.store.layout().is_distributed() {
+            // Only what is `set local` reaches the workers. Citus passes the whole message on, so that must hold no `begin`.
+            vec!["begin".to_owned(), format!("{limit_waits}; set local synchronous_commit = on")]
+        } else {
+            vec![format!("begin; {limit_waits}")]
+        };
         self.check_commits_finish().await?;
-        // A failure may leave a transaction open, which nobody would end.
-        self.command(AssertSqlSafe(sql)).await.inspect_err(|_| self.session = None)
+        for message in messages {
+            // A failure may leave a transaction open, which nobody would end.
+            self.command(AssertSqlSafe(message)).await.inspect_err(|_| self.session = None)?;
+        }
+        Ok(())
     }
 
     /// Begins a transaction in which every read sees the same instant.

@@ -28,6 +28,11 @@ impl Error {
         matches!(self, Self::Away(_) | Self::Denied(_))
     }
 
+    /// Whether a commit that ended so may have happened all the same.
+    pub fn leaves_commit_in_doubt(&self) -> bool {
+        self.is_outage() || matches!(self, Self::WorkerAway { shard: None, .. })
+    }
+
     /// Adds which shard the statement was about.
     pub(super) fn in_shard(self, shard: Option<usize>) -> Self {
         match self {

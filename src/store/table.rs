@@ -148,7 +148,7 @@ fn read_column<R: LoadedRow>(row: &PgRow, column: usize, state: &mut State) -> R
 
 /// The condition that each query of a [`Write`] has.
 const MAY_WRITE: &str = "exists (table may_write)";
-/// What takes its place on Citus, where writes hold locks and have nothing to check. See [`Statement`].
+/// What takes its place on Citus in a write that has nothing to check. See [`Statement`].
 const KEEP_TO_THE_WORKER: &str = "exists (select from shard.feed_ends)";
 
 /// A statement of several inserts, updates and deletes in one shard. None may depend on whether it sees what those before

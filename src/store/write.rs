@@ -8,6 +8,7 @@ use super::layout::{Layout, Reach, Shard};
 use super::premises::Premises;
 use super::table::{AccountChange, Write};
 use super::{accounts, economy, journal, purges, tables};
+use crate::rules::AccountId;
 use crate::rules::economy::Books;
 use crate::rules::journal::Entry;
 use crate::rules::kinds::{Effect, Part};
@@ -45,17 +46,66 @@ impl Commit {
         }
         parts
     }
+
+    fn save_heads(&self, write: &mut Write) {
+        if !self.entries.is_empty() {
+            accounts::save_heads(&self.entries, self.turn, write);
+        }
+    }
+
+    fn save_all_but_heads(&self, write: &mut Write) -> Result<()> {
+        let Self { entries, turn, books } = self;
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let mut changes = Vec::new();
+        for entry in entries {
+            changes.extend(entry.changes().map(|change| AccountChange { account: entry.account.as_str(), change }));
+        }
+        journal::save(entries, write)?;
+        for table in tables::tables_up_to(changes.iter().filter_map(|it| it.change.effect.kind()).max()) {
+            table.save(&changes, write)?;
+        }
+        if let Some(books) = books {
+            economy::save(entries, *turn, books, write);
+        }
+        Ok(())
+    }
+
+    fn added_to(&self, mut write: Write) -> Result<Write> {
+        self.save_heads(&mut write);
+        self.save_all_but_heads(&mut write)?;
+        Ok(write)
+    }
 }
 
 impl Connection {
-    /// Checks the premises, writes and commits, in one round trip. Returns whether they held. If not, nothing is written.
-    /// All the batch's accounts must be in `shard`.
+    /// Checks the premises, writes and commits. Returns whether they held. If not, nothing is written. All the batch's
+    /// accounts must be in `shard`. It takes one round trip, except on Citus.
     pub async fn commit_if(&mut self, shard: &Shard, premises: &Premises, commit: &Commit) -> Result<bool> {
         if commit.erasures().next().is_some() {
             return Err(Error::Failed("an erasure takes several statements, and so needs a transaction".to_owned()));
         }
+        let check = Write::guarded_by(premises.guard(self, shard));
+        if shard.is_distributed && !commit.entries.is_empty() {
+            return self.check_then_commit(shard, check, commit).await;
+        }
         self.check_commits_finish().await?;
-        statement_for(Write::guarded_by(premises.guard(self, shard)), commit)?.run(self).await
+        commit.added_to(check)?.run(self).await
+    }
+
+    /// Citus takes a statement with inserts apart, and would send the check's outcome to every worker. So the inserts come
+    /// after it. The heads are saved with the check, since only a statement that writes keeps Citus from moving the shard.
+    async fn check_then_commit(&mut self, shard: &Shard, mut check: Write, commit: &Commit) -> Result<bool> {
+        let mut rest = Write::unconditional(shard);
+        commit.save_heads(&mut check);
+        commit.save_all_but_heads(&mut rest)?;
+        let mut transaction = self.begin(self.lock_timeout).await?;
+        let written = match check.run(&mut transaction).await {
+            Ok(true) => rest.run(&mut transaction).await,
+            not_passed => not_passed,
+        };
+        transaction.end(written).await
     }
 
     /// Within a transaction that has locked the accounts before it loaded them, which leaves nothing to check.
@@ -81,9 +131,9 @@ impl Connection {
         let empty = Write::unconditional(shard);
         let write = if commit.entries.iter().any(|entry| entry.weight() > HEAVY) {
             let commit = Arc::clone(commit);
-            self.stay_alive_during(move || statement_for(empty, &commit)).await?
+            self.stay_alive_during(move || commit.added_to(empty)).await?
         } else {
-            statement_for(empty, commit)?
+            commit.added_to(empty)?
         };
         write.run(self).await.map(drop)
     }
@@ -102,13 +152,14 @@ impl Connection {
         write.run(self).await.map(drop)
     }
 
-    /// After the transaction, which had locked accounts in `locked`. Citus reports a commit in two phases as done even if a
+    /// After the transaction, which had locked these accounts. Citus reports a commit in two phases as done even if a
     /// worker has missed the second, and until that is made up for, reads there do not see it. So it must not be
     /// acknowledged before every shard shows it.
-    pub async fn confirm(&mut self, commit: &Commit, locked: Reach) -> Result<()> {
+    pub async fn confirm(&mut self, commit: &Commit, locked: &[&AccountId]) -> Result<()> {
         let layout = self.layout();
         // An erasure also clears reasons in other shards.
-        let may_have_two_phases = || locked == Reach::Several || commit.erasures().next().is_some();
+        let may_have_two_phases =
+            || layout.reach(locked.iter().copied()) == Reach::Several || commit.erasures().next().is_some();
         if !layout.is_distributed() || commit.entries.is_empty() || !may_have_two_phases() {
             return Ok(());
         }
@@ -123,23 +174,4 @@ impl Connection {
         }
         Ok(())
     }
-}
-
-fn statement_for(mut write: Write, Commit { entries, turn, books }: &Commit) -> Result<Write> {
-    if entries.is_empty() {
-        return Ok(write);
-    }
-    let mut changes = Vec::new();
-    for entry in entries {
-        changes.extend(entry.changes().map(|change| AccountChange { account: entry.account.as_str(), change }));
-    }
-    accounts::save_heads(entries, *turn, &mut write);
-    journal::save(entries, &mut write)?;
-    for table in tables::tables_up_to(changes.iter().filter_map(|it| it.change.effect.kind()).max()) {
-        table.save(&changes, &mut write)?;
-    }
-    if let Some(books) = books {
-        economy::save(entries, *turn, books, &mut write);
-    }
-    Ok(write)
 }

@@ -94,6 +94,24 @@ async fn replicas_work_through_any_node_and_hear_each_others_hints() {
 
 #[tokio::test]
 #[ignore = "needs Citus"]
+async fn writes_with_locks_and_without_leave_no_complaint_in_any_nodes_log() {
+    let Game { app, citus, accounts } = start(&[]).await;
+    let lengths_before = Vec::from_iter(citus.all().map(|node| node.log().len()));
+    let giver = app.player(&accounts[0]);
+    like!(giver.must("TransferCurrency", gift(&accounts[1], "gift")).await, {"allowed": true});
+    until("a batch is written from memory", async || {
+        giver.earn(1).await;
+        app.first.batches_by("memory").await > 0.0
+    })
+    .await;
+    for (node, length_before) in citus.all().zip(lengths_before) {
+        let logged = &node.log()[length_before..];
+        assert!(!logged.contains("WARNING") && !logged.contains("ERROR"), "{logged}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Citus"]
 async fn a_worker_that_is_down_or_silent_fails_only_the_calls_that_need_it() {
     let Game { app, mut citus, accounts } = start(&[("lanes", "1")]).await;
     let (unlucky, lucky) = (app.player(&accounts[0]), app.player(&accounts[1]));

@@ -1,5 +1,4 @@
 //! A replica writes from what it remembers, in one round trip, and no caller can tell when that is out of date.
-//! On Citus it remembers nothing.
 
 use std::ops::Deref;
 
@@ -46,6 +45,7 @@ fn spend(gold: i64, request_id: &str) -> Value {
 
 #[tokio::test]
 async fn a_write_or_a_refusal_takes_one_round_trip_and_two_with_no_memory() {
+    // On Citus a write takes five.
     let app = App::without_citus("", &[]).await;
     for (mebibytes, round_trips) in [("1", 1), ("0", 2)] {
         let rememberer = Rememberer::start(&app, &[("remembered_mib", mebibytes)]).await;
@@ -66,7 +66,7 @@ async fn a_write_or_a_refusal_takes_one_round_trip_and_two_with_no_memory() {
 
 #[tokio::test]
 async fn another_replicas_write_or_erasure_is_never_missed() {
-    let app = App::without_citus("", &[]).await;
+    let app = App::start().await;
     let rememberer = Rememberer::start(&app, &[]).await;
     rememberer.player("ada").earn(10).await;
 
@@ -87,7 +87,7 @@ async fn another_replicas_write_or_erasure_is_never_missed() {
 
 #[tokio::test]
 async fn a_publish_a_step_of_the_clock_and_a_broadcast_count_at_once() {
-    let app = App::without_citus("limits.Daily = { max_uses = 1, reset = 'daily' }", &[]).await;
+    let app = App::with("limits.Daily = { max_uses = 1, reset = 'daily' }", &[]).await;
     let rememberer = Rememberer::start(&app, &[]).await;
     rememberer.player("ada").consume("Daily", 1).await;
 
@@ -108,7 +108,7 @@ async fn a_publish_a_step_of_the_clock_and_a_broadcast_count_at_once() {
 
 #[tokio::test]
 async fn a_remembered_item_expires_with_no_write_between() {
-    let app = App::without_citus("", NO_SWEEPER).await;
+    let app = App::with("", NO_SWEEPER).await;
     let rememberer = Rememberer::start(&app, NO_SWEEPER).await;
     let ada = rememberer.player("ada");
     let apple = ada.grant("apple", 1).await;
@@ -126,7 +126,7 @@ async fn a_remembered_item_expires_with_no_write_between() {
 
 #[tokio::test]
 async fn a_retry_is_a_replay_whether_it_would_now_be_allowed_or_refused() {
-    let app = App::without_citus("", &[]).await;
+    let app = App::start().await;
     let rememberer = Rememberer::start(&app, &[]).await;
     let ada = rememberer.player("ada");
     ada.earn(10).await;
@@ -141,7 +141,7 @@ async fn a_retry_is_a_replay_whether_it_would_now_be_allowed_or_refused() {
 
 #[tokio::test]
 async fn a_write_whose_connection_is_cut_is_settled_by_the_replica_itself() {
-    let app = App::without_citus("", &[]).await;
+    let app = App::start().await;
     let rememberer = Rememberer::start(&app, &[]).await;
     for trap in [Trap::CutBefore, Trap::CutDuring, Trap::CutAfter] {
         let name = format!("{trap:?}");
@@ -157,6 +157,7 @@ async fn a_write_whose_connection_is_cut_is_settled_by_the_replica_itself() {
 
 #[tokio::test]
 async fn a_write_that_may_still_be_on_its_way_is_never_answered_with_a_refusal() {
+    // On Citus such a write has its lock already, so no other could get in between.
     let app = App::without_citus("", &[]).await;
     let rememberer = Rememberer::start(&app, &NO_TIMEOUTS).await;
     rememberer.player("ada").earn(10).await;
@@ -173,7 +174,7 @@ async fn a_write_that_may_still_be_on_its_way_is_never_answered_with_a_refusal()
 #[tokio::test]
 async fn memory_stays_within_its_setting_and_a_forgotten_account_loses_nothing() {
     const MIB: f64 = 1024.0 * 1024.0;
-    let app = App::without_citus("", &[("remembered_mib", "1"), ("metrics_listen", "127.0.0.1:0")]).await;
+    let app = App::with("", &[("remembered_mib", "1"), ("metrics_listen", "127.0.0.1:0")]).await;
     app.earn_each((0..3000).map(|number| (format!("player-{number}"), 1))).await;
     until("the memory is full", async || app.metric("tallykeep_remembered_bytes").await > 0.99 * MIB).await;
     assert!(app.metric("tallykeep_remembered_bytes").await <= MIB);

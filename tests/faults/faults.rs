@@ -49,7 +49,7 @@ pub fn of_a_round() -> Vec<Fault> {
     [&COMMON, particular].concat()
 }
 
-const COMMON: [Fault; 15] = [
+const COMMON: [Fault; 18] = [
     Fault::FreezeReplicaWithLocks,
     Fault::KillReplica,
     Fault::KillReplica,
@@ -58,6 +58,9 @@ const COMMON: [Fault; 15] = [
     Fault::AtCommit(Trap::CutAfter),
     Fault::AtCommit(Trap::HoldBefore),
     Fault::AtCommit(Trap::HoldAfter),
+    Fault::AtCommitWithoutLocks(Trap::CutDuring),
+    Fault::AtCommitWithoutLocks(Trap::CutAfter),
+    Fault::AtCommitWithoutLocks(Trap::HoldBefore),
     Fault::SilenceConnections,
     Fault::CancelCalls,
     Fault::LoseHints,
@@ -67,15 +70,8 @@ const COMMON: [Fault; 15] = [
     Fault::StallReaders,
 ];
 
-const OF_PLAIN_POSTGRES: [Fault; 7] = [
-    Fault::CrashPostgres,
-    Fault::PromoteStandby,
-    Fault::StopStandby,
-    Fault::LeadToStandby,
-    Fault::AtCommitWithoutLocks(Trap::CutDuring),
-    Fault::AtCommitWithoutLocks(Trap::CutAfter),
-    Fault::AtCommitWithoutLocks(Trap::HoldBefore),
-];
+const OF_PLAIN_POSTGRES: [Fault; 4] =
+    [Fault::CrashPostgres, Fault::PromoteStandby, Fault::StopStandby, Fault::LeadToStandby];
 
 const OF_CITUS: [Fault; 6] = [
     Fault::CrashNode { victim: Node::Coordinator, decision: Decision::Taken },
@@ -103,7 +99,11 @@ impl Fault {
     fn is_aimed_at_memory(self) -> bool {
         matches!(
             self,
-            Self::AtCommitWithoutLocks(_) | Self::StepClock { .. } | Self::ChangeCatalog | Self::PromoteStandby
+            Self::AtCommitWithoutLocks(_)
+                | Self::StepClock { .. }
+                | Self::ChangeCatalog
+                | Self::PromoteStandby
+                | Self::MoveShard
         )
     }
 

@@ -170,11 +170,7 @@ impl World {
     }
 
     /// Waits until the rememberer writes without locks, so that the next fault meets what it remembers.
-    /// On Citus none does.
     pub async fn begin_calm(&self) {
-        if is_on_citus() {
-            return;
-        }
         self.shared.calm.store(true, Relaxed);
         let rememberer = &self.replicas[REMEMBERER].0;
         let without_locks = async || rememberer.batches_by("memory").await + rememberer.batches_by("loading").await;

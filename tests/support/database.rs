@@ -75,6 +75,10 @@ impl Cluster {
         Database { url: self.postgres.url(database) }
     }
 
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("postgres.log")).unwrap()
+    }
+
     /// Changes a setting of the running server.
     pub async fn set(&self, name: &str, value: &str) {
         self.database().execute(&format!("alter system set {name} = '{value}'")).await;

@@ -12,7 +12,8 @@ use tokio::task::JoinSet;
 
 use super::{Database, PATIENCE};
 
-/// The statement that checks, writes and commits in one round trip. A trap for `commit` catches it too.
+/// The statement that checks, writes and commits in one round trip, or on Citus the `commit` after the check.
+/// A trap for `commit` catches it too.
 pub const COMMIT_WITHOUT_LOCKS: &str = "commit without locks";
 
 /// What happens to the connection that next sends the statement.
@@ -152,7 +153,7 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
             continue;
         }
         let query = statements.text_of(&up[..length]);
-        if !statements.commits_without_locks.is_empty() {
+        if !statements.checks.is_empty() {
             shared.lane_round_trips.fetch_add(1, Relaxed);
         }
         let trap = shared.trap.lock().unwrap().take_if(|(statement, ..)| query.starts_with(statement.as_bytes()));
@@ -172,11 +173,13 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> std::io::Result<()
     }
 }
 
-/// What a connection has prepared.
+/// What a connection has prepared and begun.
 #[derive(Default)]
 struct Statements {
-    /// Their names.
-    commits_without_locks: Vec<Vec<u8>>,
+    /// The names of those that check premises.
+    checks: Vec<Vec<u8>>,
+    is_in_transaction: bool,
+    transaction_has_checked: bool,
 }
 
 impl Statements {
@@ -186,14 +189,21 @@ impl Statements {
         let (first, second) = (strings.next().unwrap_or_default(), strings.next().unwrap_or_default());
         match message[0] {
             // A simple query: its text.
-            b'Q' => return first,
+            b'Q' => {
+                self.is_in_transaction = first.starts_with(b"begin") || first.starts_with(b"set local");
+                let follows_check = std::mem::take(&mut self.transaction_has_checked);
+                return if follows_check && first == b"commit" { COMMIT_WITHOUT_LOCKS.as_bytes() } else { first };
+            }
             // Parse: a name, and its text.
             b'P' if String::from_utf8_lossy(second).contains("may_write as materialized") => {
-                self.commits_without_locks.push(first.to_vec());
+                self.checks.push(first.to_vec());
             }
             // Bind: a portal, and a name.
-            b'B' if self.commits_without_locks.iter().any(|name| name == second) => {
-                return COMMIT_WITHOUT_LOCKS.as_bytes();
+            b'B' if self.checks.iter().any(|name| name == second) => {
+                if !self.is_in_transaction {
+                    return COMMIT_WITHOUT_LOCKS.as_bytes();
+                }
+                self.transaction_has_checked = true;
             }
             _ => {}
         }
