@@ -43,7 +43,7 @@ start_node() {
         --shared_preload_libraries=citus --citus.local_hostname="$work/$1" --citus.node_conninfo=sslmode=disable \
         --citus.recover_2pc_interval=2s --max_connections=300 --shared_buffers=1GB --max_wal_size=8GB) 2>"$work/$1.log" &
     postmasters[$1]=$!
-    until url=$(node_url "$1" postgres) sql --command "" 2>/dev/null; do kill -0 $! && sleep 0.1; done
+    until url=$(node_url "$1" postgres) sql --command "" 2>/dev/null; do kill -0 $! || exit; sleep 0.1; done
 }
 
 # After SIGTERM they would wait for each other's connections to end.
@@ -82,7 +82,7 @@ measure_costs() {
     measure "$1" "$4" --endpoint "${addresses_of[$2]}" &
     run=$!
     # Preparing takes fewer calls than this.
-    until (($(calls "$2" "$3") > calls_before + 600)); do kill -0 $run && sleep 0.3; done
+    until (($(calls "$2" "$3") > calls_before + 600)); do kill -0 $run || exit; sleep 0.3; done
     local processes=("${postmasters[coordinator]}" "${postmasters[worker1]}" "${postmasters[worker2]}" "${pids_of[$2]}")
     local names=($nodes replica)
     calls_before=$(calls "$2" "$3")
