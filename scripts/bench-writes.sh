@@ -61,14 +61,6 @@ if [[ $parts == *" far "* ]]; then
     rate "10 ms from the database" far "the rate with none"
 fi
 
-if [[ $parts == *" replicas "* || $parts == *" mix "* ]]; then
-    first_release=${CARGO_TARGET_DIR:-target}/first-release
-    if [ ! -d "$first_release" ]; then
-        mkdir "$first_release"
-        git archive a8f4a64 | tar -x -C "$first_release"
-    fi
-    (cd "$first_release" && CARGO_TARGET_DIR=target cargo build --locked --release --quiet)
-fi
 # as_first_release COMMAND...: with that release's server and sample catalog.
 as_first_release() { program=$first_release/target/release/tallykeep catalog=$first_release/config/catalog "$@"; }
 

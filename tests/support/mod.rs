@@ -26,7 +26,7 @@ pub use http1::{Answer, JSON, send, send_on};
 pub use mirror::Mirror;
 pub use programs::{Program, free_port};
 pub use proxy::{COMMIT_WITHOUT_LOCKS, Proxy, Sprung, Trap};
-pub use replica::{App, Output, Replica, Settings, command, folder_with, run, sample_catalog};
+pub use replica::{App, Output, Replica, Settings, command, command_of, folder_with, run, sample_catalog};
 pub use serde_json::{Value, json};
 pub use shards::{account_in, beside, enter, is_on_citus, shard_count, shard_of};
 pub use tonic::Code;

@@ -24,7 +24,12 @@ fn variables(settings: Settings<'_>) -> impl Iterator<Item = (String, &str)> {
 }
 
 pub fn command(arguments: &[&str], settings: Settings) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tallykeep"));
+    command_of(Path::new(env!("CARGO_BIN_EXE_tallykeep")), arguments, settings)
+}
+
+/// Likewise for another program, such as an earlier release.
+pub fn command_of(program: &Path, arguments: &[&str], settings: Settings) -> Command {
+    let mut command = Command::new(program);
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TALLYKEEP_")) {
         command.env_remove(name);
     }
