@@ -8,6 +8,18 @@ use heck::ToUpperCamelCase;
 use prost::Message;
 use prost_types::FileDescriptorSet;
 
+/// The messages that the first release made `Copy`. They can gain no text or list.
+const COPY_MESSAGES: [&str; 8] = [
+    "BindingDefinition",
+    "DurabilityPiece",
+    "EnhancePiece",
+    "ExpiringDefinition",
+    "ExpiringPiece",
+    "SetClockRequest",
+    "SetClockResponse",
+    "StackableDefinition",
+];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     println!("cargo::rerun-if-changed=migrations");
@@ -23,10 +35,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .build_server(false)
         .compile_fds(descriptors.clone())?;
 
-    // prost derives Eq and Hash only for simple messages, so a new field could take them from a released one.
     let messages = out.join("tallykeep.v1.rs");
-    let code = fs::read_to_string(&messages)?;
-    fs::write(messages, code.replace("PartialEq, ::prost::", "PartialEq, Eq, Hash, ::prost::"))?;
+    fs::write(&messages, with_lasting_derives(&fs::read_to_string(&messages)?))?;
 
     // The server traits stay private, since every new RPC would break whoever had implemented them.
     fs::create_dir_all(out.join("server"))?;
@@ -37,6 +47,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         .out_dir(out.join("server"))
         .compile_fds(descriptors)?;
     Ok(())
+}
+
+/// prost derives `Copy`, `Eq` and `Hash` only for simple messages, so a new field could take them from a released one.
+/// Here every message is `Eq` and `Hash`, and no new one is `Copy`.
+fn with_lasting_derives(code: &str) -> String {
+    let derives = "PartialEq, Eq, Hash, ::prost::Message)]\npub struct";
+    let mut code = code.replace("PartialEq, ::prost::", "PartialEq, Eq, Hash, ::prost::");
+    code = code.replace(&format!("Copy, {derives}"), derives);
+    for name in COPY_MESSAGES {
+        code = code.replace(&format!("{derives} {name} "), &format!("Copy, {derives} {name} "));
+    }
+    code
 }
 
 /// Which requests the client takes as reads and as writes, for the macros in `src/client/requests.rs`.

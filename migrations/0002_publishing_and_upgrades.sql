@@ -10,7 +10,7 @@ create table catalog_files (
 );
 
 -- Digests of the files that replicas have been started with. The first release keeps its own in
--- catalogs.files_digest, and publishes again if the last of those is not its own. So they are left alone.
+-- catalogs.files_digest, and publishes again if the last of those is not its own. So this release never writes that column.
 create table startup_digests (
     digest bytea primary key,
     is_latest boolean not null

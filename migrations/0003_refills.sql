@@ -1,3 +1,3 @@
--- What grants, refills and banks add to a count: see Extras in src/rules/limits/usage.rs. Null for most rows.
+-- What grants, refills and banks add to a count. Null for most rows.
 -- It comes last, where the first release does not look when it reads a row.
 alter table usages add column extras jsonb;

@@ -1,7 +1,7 @@
 -- When the account's first journal entry was written. It is 0 for those of the first release.
 alter table accounts add column created_millis bigint not null default 0;
 
--- Letters, and each account's marks on broadcasts: see src/rules/mail/letter.rs.
+-- Letters, and each account's marks on broadcasts.
 create table mail (
     account_id text collate "C" not null,
     mail_id uuid not null,

@@ -51,7 +51,8 @@ insert into feed_ends default values;
 
 -- Sources and sinks. They name no player, and are never removed.
 create table totals (
-    -- hour, day or all_time. The last starts at 0.
+    -- hour, day or all_time, which starts at 0. Or between_shards, which is then the operation too: what a shard has
+    -- got from the others and given them. Only the audit reads those rows.
     granularity text collate "C" not null,
     start_millis bigint not null,
     -- currency, item or uses.
@@ -78,6 +79,8 @@ create table gains (
 );
 -- The hour leads, so that ranking and retention read only the hours that they are about.
 create index gains_by_hour on gains (hour_millis, account_id);
+-- Logical replication, by which Citus also moves a shard, must be able to name each row. These have no key.
+alter table gains replica identity full;
 
 -- How fresh the top lists of an hour or a day are. Those of all time are the top holders.
 create table rankings (

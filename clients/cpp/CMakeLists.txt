@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Tallykeep VERSION 0.1.0 LANGUAGES CXX)
+project(Tallykeep VERSION 0.1.1 LANGUAGES CXX)
 
 option(TALLYKEEP_WITH_GRPC "Build the transport that uses gRPC" ON)
 option(TALLYKEEP_BUILD_TESTS "Build the programs that scripts/check-cpp runs" OFF)

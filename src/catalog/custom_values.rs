@@ -35,7 +35,8 @@ fn scalar(written: &Written) -> Result<Value, Misread> {
     }
 }
 
-/// By the type of `declared`. A cell that declares a field is read as TOML if it is that, and else as text.
+/// By the type of `declared`. A cell that declares a field is read as the first that it can be: TOML, a number, a flag
+/// as a spreadsheet writes it, or text.
 pub fn of_cell(cell: Cell, declared: Option<&Value>) -> Result<Value, Misread> {
     let as_toml = || read(&toml::read_cell(cell, Position::default())?, None);
     let as_text = || Ok(Value::Text(cell.text()?.to_owned()));
@@ -48,7 +49,14 @@ pub fn of_cell(cell: Cell, declared: Option<&Value>) -> Result<Value, Misread> {
         Some(Value::List(_)) => cell.text().and(Err(Misread::Other)),
         None => as_toml()
             .or_else(|_| cell.decimal().map(Value::Decimal))
-            .or_else(|_| if cell.raw().len() > 3 { cell.flag().map(Value::Flag) } else { Err(Misread::Other) })
+            .or_else(
+                |_| if is_spreadsheets_word(cell.raw()) { cell.flag().map(Value::Flag) } else { Err(Misread::Other) },
+            )
             .or_else(|_| as_text()),
     }
+}
+
+/// Like `TRUE` or `FAUX`. Other flags, such as `no` or Danish `sand`, may well be meant as text.
+fn is_spreadsheets_word(text: &str) -> bool {
+    text.len() > 3 && text == text.to_uppercase()
 }

@@ -1,6 +1,6 @@
 //! Findings by cause, so that one mistake in 25,000 rows is two lines.
 
-use foldhash::HashMap;
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::findings::{Finding, spelt_out};
@@ -11,14 +11,11 @@ const EXAMPLES: usize = 5;
 
 /// The findings of each cause, in the order of their first.
 fn groups<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
-    let mut places = HashMap::default();
-    let mut groups: Vec<Vec<&Finding>> = Vec::new();
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     for finding in findings {
-        let place = *places.entry((finding.severity, &finding.cause.kind)).or_insert(groups.len());
-        groups.resize(groups.len().max(place + 1), Vec::new());
-        groups[place].push(finding);
+        groups.entry((finding.severity, &finding.cause.kind)).or_default().push(finding);
     }
-    groups
+    groups.into_values().collect()
 }
 
 pub fn count_causes<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> usize {

@@ -125,8 +125,8 @@ impl<'a> Limits<'a> {
             return spot.report_for(Cause::like("a limit is repeated"), Severity::Error, message);
         }
         if limit.max_uses == 0 {
-            let message = format!("{} allows 0 uses, so it is closed", limit.tag);
-            spot.report_for(Cause::like("a limit is closed"), Severity::Warning, message);
+            let message = format!("{} allows 0 uses, so nobody can use it", limit.tag);
+            spot.report_for(Cause::like("a limit allows no uses"), Severity::Warning, message);
         }
         self.0.insert(limit.tag.key(), (spot, limit));
     }

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::findings::{Cause, Findings, Section, Severity, Spot};
 use super::sections::SECTIONS_WITH_IDS;
-use super::tree::{Entry, Position, Tree, Value};
+use super::tree::{Position, TableEntry, Tree, Value};
 use crate::rules::quoted;
 use crate::sheet::{Cell, Misread, Row, Sheet, plain_name};
 
@@ -115,7 +115,7 @@ impl SectionSheet {
         }
         self.warn_of_stray_rows(&entries, file);
         let position = Position::default();
-        let section = Entry {
+        let section = TableEntry {
             key: self.section.into(),
             heading: None,
             tree: Tree { position, value: Value::Table(entries.into()) },
@@ -124,17 +124,17 @@ impl SectionSheet {
     }
 
     /// A subheading, a footnote or a row of totals would be declared like any other row.
-    fn warn_of_stray_rows(&self, entries: &[Entry], file: Spot) {
-        let warn = |entry: &Entry, doubt: &str| {
+    fn warn_of_stray_rows(&self, entries: &[TableEntry], file: Spot) {
+        let warn = |entry: &TableEntry, doubt: &str| {
             let message = format!("this row declares {} {doubt}, begin it with `# `", quoted(&entry.key));
             file.at(entry.tree.position).report_for(Cause::like(doubt), Severity::Warning, message);
         };
-        let is_bare = |entry: &&Entry| matches!(&entry.tree.value, Value::Table(keys) if keys.is_empty());
+        let is_bare = |entry: &&TableEntry| matches!(&entry.tree.value, Value::Table(keys) if keys.is_empty());
         // A currency or a stat often needs no key.
         if ["items", "offers"].contains(&self.section) && !entries.iter().all(|entry| is_bare(&entry)) {
             entries.iter().filter(is_bare).for_each(|entry| warn(entry, "and says nothing of it; if it is a note"));
         }
-        let is_total = |entry: &&Entry| ["total", "totals", "sum"].contains(&entry.key.to_lowercase().as_str());
+        let is_total = |entry: &&TableEntry| ["total", "totals", "sum"].contains(&entry.key.to_lowercase().as_str());
         if let Some(last) = entries.last().filter(is_total) {
             warn(last, "last; if it only adds up the others");
         }
@@ -149,7 +149,7 @@ fn is_note(row: Row, columns: &BTreeMap<usize, Column>) -> bool {
 }
 
 /// `None` for a row that declares nothing.
-fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Option<Entry<'a>> {
+fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Option<TableEntry<'a>> {
     let lost = |spot: Spot, problem: String| {
         spot.error(problem);
         spot.mark_incomplete(Section::Any);
@@ -184,20 +184,22 @@ fn entry<'a>(row: Row<'a>, columns: &BTreeMap<usize, Column>, file: Spot) -> Opt
         return lost(file.at(position), "this is a second header; a sheet has one".to_owned());
     }
     match id.id() {
-        Ok(key) => {
-            Some(Entry { key: key.into(), heading: None, tree: Tree { position, value: Value::Table(keys.into()) } })
-        }
+        Ok(key) => Some(TableEntry {
+            key: key.into(),
+            heading: None,
+            tree: Tree { position, value: Value::Table(keys.into()) },
+        }),
         Err(Misread::Fault(fault)) => lost(file.at(position), format!("the id {fault}")),
         Err(Misread::Other) => lost(file.at(position), "the id is not text".to_owned()),
     }
 }
 
 /// `a.b = leaf` as `a = { b = leaf }`.
-fn nested<'a>(parts: &[SmolStr], heading: Position, leaf: Tree<'a>) -> Option<Entry<'a>> {
+fn nested<'a>(parts: &[SmolStr], heading: Position, leaf: Tree<'a>) -> Option<TableEntry<'a>> {
     let (first, rest) = parts.split_first()?;
     let tree = match nested(rest, heading, leaf.clone()) {
         Some(inner) => Tree { position: leaf.position, value: Value::Table([inner].into()) },
         None => leaf,
     };
-    Some(Entry { key: first.clone(), heading: Some(heading), tree })
+    Some(TableEntry { key: first.clone(), heading: Some(heading), tree })
 }

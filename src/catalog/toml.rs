@@ -3,7 +3,7 @@
 use toml::de::{DeTable, DeValue};
 
 use super::findings::Spot;
-use super::tree::{Entry, Position, Tree, Value};
+use super::tree::{Position, TableEntry, Tree, Value};
 use crate::sheet::{Cell, Misread};
 
 /// `None` after an error in its syntax.
@@ -72,7 +72,7 @@ fn convert(value: DeValue, position_of: &dyn Fn(usize) -> Position) -> Value<'st
             for (key, value) in table {
                 let tree =
                     Tree { position: position_of(key.span().start), value: convert(value.into_inner(), position_of) };
-                entries.push(Entry { key: key.into_inner().into(), heading: None, tree });
+                entries.push(TableEntry { key: key.into_inner().into(), heading: None, tree });
             }
             Value::Table(entries.into())
         }

@@ -34,11 +34,11 @@ pub enum Value<'a> {
     Cell(Cell<'a>),
     List(Rc<[Tree<'a>]>),
     /// From a sheet, it may have a key several times: once for each column whose heading goes through it.
-    Table(Rc<[Entry<'a>]>),
+    Table(Rc<[TableEntry<'a>]>),
 }
 
 #[derive(Clone)]
-pub struct Entry<'a> {
+pub struct TableEntry<'a> {
     pub key: SmolStr,
     /// Where the key is, if it comes from a sheet's header.
     pub heading: Option<Position>,

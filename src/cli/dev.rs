@@ -17,7 +17,7 @@ use crate::catalog::{self, Files};
 use crate::engine::Engine;
 use crate::grpc::auth::Role;
 use crate::rules::show_time;
-use crate::server::{self, CheckedFiles, Purpose, Server};
+use crate::server::{self, CheckedFiles, RunMode, Server};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -49,7 +49,7 @@ fn default_data_dir() -> Option<PathBuf> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let mut settings = args.common.settings(args.database_url.as_deref(), true)?;
+    let mut settings = args.common.set_up(args.database_url.as_deref(), true)?;
     settings.console = true;
     if settings.environment.is_empty() {
         settings.environment = "Development".to_owned();
@@ -72,7 +72,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         settings.token_secrets.push(blake3::Hash::from(rand::random::<[u8; 32]>()).to_string());
     }
     let server = tokio::select! {
-        server = Server::start_on(listener, settings, Some(files), Purpose::Dev) => server,
+        server = Server::start_on(listener, settings, Some(files), RunMode::Dev) => server,
         () = signals.received() => return Ok(()),
     };
     let server = match &private {
@@ -150,15 +150,27 @@ impl PrivatePostgres {
 
 async fn publish_when_saved(engine: &Engine, paths: &[PathBuf], mut published: Files) -> Infallible {
     let mut seen = Files::default();
+    let mut last_read_error = String::new();
     loop {
         sleep(POLL).await;
+        let files = match catalog::read(paths) {
+            Ok(files) => files,
+            Err(error) => {
+                if error.to_string() != last_read_error {
+                    tracing::error!("the live catalog stays as it is, because {error}");
+                }
+                last_read_error = error.to_string();
+                continue;
+            }
+        };
+        last_read_error.clear();
         // An editor may be halfway through saving, so the files must hold still for one poll.
-        let before = std::mem::replace(&mut seen, catalog::read(paths).unwrap_or_default());
-        if seen.sources.is_empty() || seen != before || seen == published {
+        let before = std::mem::replace(&mut seen, files);
+        if seen != before || seen == published {
             continue;
         }
         published = before;
-        let publish = async { CheckedFiles::new(published.clone())?.publish(engine, Purpose::Dev).await };
+        let publish = async { CheckedFiles::new(published.clone())?.publish(engine, RunMode::Dev).await };
         if let Err(error) = publish.await {
             tracing::error!("the live catalog stays as it is, because {}", explain(&error));
         }

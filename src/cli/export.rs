@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 
 use super::output::inert_json;
 use super::remote::Remote;
@@ -31,7 +31,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         // The first release leaves it out.
         export.account_id = account.clone();
         ensure!(export.sequence > 0, "nothing was ever written to the account {}", quoted(account));
-        let json = calling::to_json("ExportAccountResponse", &export).map_err(|error| anyhow!(error))?;
+        let json = calling::to_json("ExportAccountResponse", &export)?;
         writeln!(io::stdout(), "{}", inert_json(&json.to_string()))?;
     }
     Ok(())

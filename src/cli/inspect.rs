@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use anyhow::anyhow;
-
 use super::export::fetch;
 use super::output::{inert_json, joined, say, table};
 use super::remote::Remote;
 use crate::calling;
-use crate::rules::{quoted, show_time};
+use crate::rules::{Decimal, quoted, show_time};
 use crate::v1::{self, ItemCause, custom_field::Value};
 
 #[derive(clap::Args)]
@@ -31,7 +29,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let calling::Export { account: all, has_older_history: has_older } =
         fetch(&args.remote.connect().await?, request, args.history).await?;
     if args.json {
-        let json = calling::to_json("ExportAccountResponse", &all).map_err(|error| anyhow!(error))?;
+        let json = calling::to_json("ExportAccountResponse", &all)?;
         return Ok(writeln!(io::stdout(), "{}", inert_json(&format!("{json:#}")))?);
     }
     let state = match (all.erased, all.sequence) {
@@ -157,17 +155,10 @@ fn movements(transaction: &v1::Transaction) -> String {
     for (result, it) in
         transaction.results.iter().flat_map(|result| result.movements.iter().map(move |it| (result, it)))
     {
-        let (id, delta) = match it.cause() {
-            // What a vendor holds for buyback is no longer the player's.
-            ItemCause::Sold => ("", it.delta.min(0)),
-            ItemCause::BuybackLapsed => ("", 0),
-            ItemCause::BoughtBack if it.delta < 0 => ("", 0),
-            ItemCause::BoughtBack => ("", result.items.first().map_or(0, |item| item.count)),
-            ItemCause::Destroyed | ItemCause::Expired => (it.item_id.as_str(), it.delta),
-            _ => ("", it.delta),
-        };
+        let can_be_restored = matches!(it.cause(), ItemCause::Destroyed | ItemCause::Expired);
+        let id = if can_be_restored { it.item_id.as_str() } else { "" };
         *sums.entry(format!("{}{}{} {id}", it.action_tag, it.currency_id, it.definition_id)).or_default() +=
-            i128::from(delta);
+            i128::from(calling::change_of_holding(result, it));
     }
     let shown = sums.iter().map(|(subject, sum)| match sum {
         0 => subject.trim_end().to_owned(),
@@ -201,7 +192,7 @@ fn custom(piece: &v1::CustomPiece) -> String {
 }
 
 fn pieces(pieces: &v1::Pieces) -> String {
-    let stat = |it: &v1::Stat| format!("{} {}", it.stat_id, it.value as f64 / 10f64.powi(it.decimals));
+    let stat = |it: &v1::Stat| format!("{} {}", it.stat_id, Decimal::new(it.value, it.decimals.unsigned_abs()));
     let parts = (pieces.durability.iter().map(|it| format!("durability {}/{}", it.current, it.max)))
         .chain(pieces.enhance.iter().filter(|it| it.level > 0).map(|it| format!("+{}", it.level)))
         .chain(pieces.equipment.iter().flat_map(|it| &it.effective_stats).map(stat))

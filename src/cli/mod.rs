@@ -79,19 +79,21 @@ enum Command {
 
 /// The `tallykeep` program. It is not part of the library's interface.
 pub fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let command = Cli::parse().command;
+    let must_run_to_its_end = matches!(command, Command::Import(_) | Command::Bench(_));
+    match run(command) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the output has seen enough.
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_broken_pipe(&error) && !must_run_to_its_end => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", output::lines(&output::explain(&error)));
+            eprintln!("error: {}", output::inert_lines(&output::explain(&error)));
             ExitCode::FAILURE
         }
     }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
 fn run(command: Command) -> anyhow::Result<()> {

@@ -1,18 +1,18 @@
 //! Writing to a terminal, where users' text must stay text.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::calling::Status;
 pub use crate::invisible::inert;
 
 /// [`inert`], for text of several lines.
-pub fn lines(text: &str) -> String {
+pub fn inert_lines(text: &str) -> String {
     text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }
 
@@ -30,7 +30,7 @@ pub fn inert_json(json: &str) -> String {
 }
 
 pub fn say(text: impl AsRef<str>) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", lines(text.as_ref()))
+    writeln!(io::stdout(), "{}", inert_lines(text.as_ref()))
 }
 
 /// Prints a table under its first heading, unless it has no rows.
@@ -78,7 +78,7 @@ impl Steps {
 
     pub fn advance(&self, steps: usize) {
         self.bar.inc(steps as u64);
-        let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_line = self.last_line.lock();
         if self.bar.is_hidden() && last_line.elapsed() > Duration::from_secs(5) {
             eprintln!("{}: {} of {}", self.what, self.bar.position(), self.total);
             *last_line = Instant::now();

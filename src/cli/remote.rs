@@ -28,15 +28,20 @@ pub struct Remote {
 
 impl Remote {
     pub async fn connect(&self) -> anyhow::Result<Connection> {
+        if self.ca_certificate.is_some() && !trimmed(&self.endpoint).starts_with("https://") {
+            eprintln!(
+                "warning: the endpoint is not https://, so nothing is encrypted and --ca-certificate is not used"
+            );
+        }
         self.connect_to(&self.endpoint).await
     }
 
     pub async fn connect_to(&self, endpoint: &str) -> anyhow::Result<Connection> {
         let authority =
             self.ca_certificate.as_ref().map(|path| std::fs::read(path).with_context(|| path.display().to_string()));
-        let key = self.key.as_deref().map(trimmed);
+        let key = self.key.as_deref().map(trimmed).filter(|key| !key.is_empty());
         key.map_or(Ok(()), |key| check_visible("the key", key))?;
         let connected = calling::connect(trimmed(endpoint), key, authority.transpose()?).await;
-        connected.map_err(anyhow::Error::from_boxed).with_context(|| format!("cannot reach {endpoint}"))
+        connected.with_context(|| format!("cannot reach {endpoint}"))
     }
 }

@@ -42,8 +42,8 @@ pub struct Common {
 }
 
 impl Common {
-    /// Loads the settings, and starts logging by them.
-    pub fn settings(self, database_url: Option<&str>, test_clock: bool) -> anyhow::Result<Settings> {
+    /// Loads the settings, and prepares the process by them.
+    pub fn set_up(self, database_url: Option<&str>, test_clock: bool) -> anyhow::Result<Settings> {
         let flags = [
             ("database_url", database_url),
             ("listen", self.listen.as_deref()),
@@ -56,22 +56,27 @@ impl Common {
         if !self.catalog.is_empty() {
             settings.catalog = self.catalog;
         }
-
-        // The driver's own notices repeat what the store reports, or say nothing that an operator needs.
-        let filter = EnvFilter::try_new(format!("sqlx=error,{}", settings.log)).context("a setting is wrong: log")?;
-        let logs =
-            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
-        match settings.log_format.as_str() {
-            "json" => logs.json().flatten_event(true).init(),
-            _ => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        }
-        settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        // Each connection is a file, and the usual limit of 1,024 is one that a program may raise for itself.
-        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-            tracing::warn!(%error, "the limit on open files could not be raised");
-        }
+        prepare_process(&settings)?;
         Ok(settings)
     }
+}
+
+/// Starts logging, and raises the limit on open files.
+fn prepare_process(settings: &Settings) -> anyhow::Result<()> {
+    // The driver's own notices repeat what the store reports, or say nothing that an operator needs.
+    let filter = EnvFilter::try_new(format!("sqlx=error,{}", settings.log)).context("a setting is wrong: log")?;
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
+    match settings.log_format.as_str() {
+        "json" => logs.json().flatten_event(true).init(),
+        _ => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+    }
+    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    // Each connection is a file, and the usual limit of 1,024 is one that a program may raise for itself.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "the limit on open files could not be raised");
+    }
+    Ok(())
 }
 
 /// SIGTERM and Ctrl-C.
@@ -111,7 +116,7 @@ pub async fn until_stopped(mut server: Server, signals: &mut Signals) -> anyhow:
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let settings = args.common.settings(args.database_url.as_deref(), args.test_clock)?;
+    let settings = args.common.set_up(args.database_url.as_deref(), args.test_clock)?;
     let mut signals = Signals::listen()?;
     let server = tokio::select! {
         server = Server::start(settings) => server?,

@@ -19,17 +19,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 #[error("{0}")]
 pub struct SetupError(String);
 
-enum Identity {
-    Nobody,
-    Key(String),
-    Player(PlayerTokens),
-}
-
 /// Sets up a [`Client`].
 #[must_use]
 pub struct Builder {
     endpoints: Vec<String>,
-    identity: Identity,
+    key: String,
+    player_tokens: Option<PlayerTokens>,
     ca_certificate: Option<Vec<u8>>,
     timing: Timing,
 }
@@ -42,12 +37,12 @@ impl Builder {
             settle_within: Duration::from_secs(30),
             heartbeat: Duration::from_secs(15),
         };
-        Self { endpoints, identity: Identity::Nobody, ca_certificate: None, timing }
+        Self { endpoints, key: String::new(), player_tokens: None, ca_certificate: None, timing }
     }
 
-    /// For a game server: the secret of its key, in place of any player tokens. An empty one is none.
+    /// For a game server: the secret of its key. An empty one is none. A key cannot go with player tokens.
     pub fn key(mut self, secret: impl Into<String>) -> Self {
-        self.identity = Identity::Key(secret.into());
+        self.key = secret.into();
         self
     }
 
@@ -67,7 +62,7 @@ impl Builder {
     where
         F: Future<Output = Result<String, BoxError>> + Send + 'static,
     {
-        self.identity = Identity::Player(PlayerTokens::new(Box::new(move || Box::pin(fetch()))));
+        self.player_tokens = Some(PlayerTokens::new(Box::new(move || Box::pin(fetch()))));
         self
     }
 
@@ -103,7 +98,7 @@ impl Builder {
 
     /// Connects to nothing yet. It must be called within a Tokio runtime.
     pub fn build(self) -> Result<Client, SetupError> {
-        let Self { endpoints, identity, ca_certificate, timing } = self;
+        let Self { endpoints, key, player_tokens, ca_certificate, timing } = self;
         let runtime = Handle::try_current().map_err(|error| SetupError(error.to_string()))?;
         for (name, wait) in [("attempt_timeout", timing.attempt_timeout), ("heartbeat", timing.heartbeat)] {
             if wait.is_zero() || wait > LONGEST_WAIT {
@@ -113,11 +108,11 @@ impl Builder {
         if ca_certificate.as_ref().is_some_and(|pem| !String::from_utf8_lossy(pem).contains("-----BEGIN CERTIFICATE")) {
             return Err(SetupError("ca_certificate must be a certificate's PEM text".to_owned()));
         }
-        let credentials = match identity {
-            Identity::Nobody => Credentials::None,
-            Identity::Key(secret) if secret.is_empty() => Credentials::None,
-            Identity::Key(secret) => Credentials::Key(bearer(&secret).map_err(|error| SetupError(error.to_string()))?),
-            Identity::Player(tokens) => Credentials::Player(tokens),
+        let credentials = match (key.as_str(), player_tokens) {
+            ("", None) => Credentials::None,
+            ("", Some(tokens)) => Credentials::Player(tokens),
+            (secret, None) => Credentials::Key(bearer(secret).map_err(|error| SetupError(error.to_string()))?),
+            (_, Some(_)) => return Err(SetupError("key cannot go with player_tokens".to_owned())),
         };
         let mut connections = Vec::new();
         for url in &endpoints {

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::api::Api;
 use super::problem::Problem;
-use crate::calling::join_catalog;
+use crate::calling::{CatalogJson, join_catalog};
 use crate::rules::catalog::Catalog;
 use crate::v1;
 
@@ -38,7 +38,7 @@ impl CatalogCache {
 
 async fn fetch(api: &Api) -> Result<Catalog, Problem> {
     let parts = api.admin().get_catalog(v1::GetCatalogRequest {}).await?.into_inner();
-    let (version, json) = join_catalog(parts).await?;
+    let CatalogJson { version, json } = join_catalog(parts).await?;
     let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice::<Catalog>(&json)).await;
     Ok(Catalog { version, ..parsed.map_err(Problem::internal)?.map_err(Problem::internal)? })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -46,13 +47,18 @@ impl Fields {
         (!text.is_empty()).then(|| text.parse().map_err(not_a_number)).transpose()
     }
 
-    /// A date or a time in UTC, as a browser's input gives it, in Unix milliseconds. As in the API, 0 is none.
+    pub fn required_number(&self, name: &str) -> Result<i64, Problem> {
+        self.number(name)?.ok_or_else(|| Problem::invalid(format!("The {name} is missing.")))
+    }
+
+    /// A date or a time, which is UTC's unless it has an offset, in Unix milliseconds. As in the API, 0 is none.
     pub fn time(&self, name: &str) -> Result<i64, Problem> {
         if !self.has(name) {
             return Ok(0);
         }
         let text = self.text(name);
-        let instant = text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
+        let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
+        let instant = text.parse::<Timestamp>().or_else(|_| in_utc());
         let not_a_time = |_| Problem::invalid(format!("{} is not a time like 2030-01-31 18:00.", quoted(text)));
         Ok(instant.map_err(not_a_time)?.as_millisecond())
     }

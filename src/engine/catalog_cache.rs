@@ -1,8 +1,9 @@
 //! The catalogs that were used lately.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use tokio::sync::Mutex;
 
 use super::aside;
@@ -34,7 +35,7 @@ pub(super) struct CatalogCache {
 impl CatalogCache {
     /// The one last seen live, which may be stale.
     pub fn latest(&self) -> Arc<Catalog> {
-        let kept = self.kept.read().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.kept.read();
         kept.front().map(|cached| Arc::clone(&cached.catalog)).unwrap_or_default()
     }
 
@@ -62,7 +63,7 @@ impl CatalogCache {
     }
 
     /// Saves this replica fetching a catalog that it is about to publish.
-    pub fn expect(&self, cached: Cached) {
+    pub fn add_unpublished(&self, cached: Cached) {
         self.insert(cached, BEHIND_LIVE);
     }
 
@@ -83,7 +84,7 @@ impl CatalogCache {
 
     /// The catalog if it is cached, which it then is at `place` or before.
     fn move_up(&self, id: CatalogId, place: usize) -> Option<Arc<Catalog>> {
-        let kept = self.kept.read().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.kept.read();
         let (found_at, cached) = kept.iter().enumerate().find(|(_, cached)| cached.id == id)?;
         let cached = cached.clone();
         drop(kept);
@@ -94,7 +95,7 @@ impl CatalogCache {
     }
 
     fn insert(&self, cached: Cached, place: usize) {
-        let mut kept = self.kept.write().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.kept.write();
         kept.retain(|other| other.id != cached.id);
         let place = place.min(kept.len());
         kept.insert(place, cached);

@@ -81,7 +81,7 @@ impl Engine {
     }
 
     async fn require_opening(&self) -> Result<()> {
-        self.read(|state, _| Ok(state.require_finished_upgrade("EconomyService")?)).await?;
+        self.require_finished_upgrade("EconomyService").await?;
         // `reshard` records the opening before it makes several shards.
         let [only] = self.shared.layout().shards() else { return Ok(()) };
         let ends = self.economy_pool.get().await?.feed_ends(only).await?;

@@ -1,9 +1,10 @@
 //! A request on its way through a lane.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
@@ -134,12 +135,12 @@ pub(super) struct BusyAccounts(Arc<Mutex<HashSet<AccountId>>>);
 
 impl BusyAccounts {
     pub fn set(&self, accounts: HashSet<AccountId>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = accounts;
+        *self.0.lock() = accounts;
     }
 
     /// Sends the jobs that name one of them to `queue`.
     pub fn divert(&self, jobs: &mut Vec<Job>, queue: &mpsc::Sender<Job>) {
-        let busy = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let busy = self.0.lock();
         jobs.extract_if(.., |job| job.names_any(&busy)).for_each(|job| job.join(queue));
     }
 }

@@ -30,18 +30,19 @@ struct Lane {
     committer: Committer,
     queue: mpsc::Receiver<Job>,
     side: mpsc::Sender<Job>,
-    /// Those that the side lane waits for, and those that the slow lane holds.
-    busy: [BusyAccounts; 2],
+    /// Those that the side lane waits for.
+    stuck: BusyAccounts,
+    in_slow_lane: BusyAccounts,
     backoff: Backoff,
 }
 
 /// How much more may be taken.
-struct Room {
+struct BatchSpace {
     operations: usize,
     weight: usize,
 }
 
-impl Room {
+impl BatchSpace {
     fn for_batches(batches: usize) -> Self {
         Self { operations: batches * MAX_BATCH_OPERATIONS, weight: batches * MAX_BATCH_WEIGHT }
     }
@@ -98,8 +99,15 @@ impl Lanes {
         let mut queues = Vec::new();
         for _ in 0..shared.options.lanes {
             let (sender, queue) = mpsc::channel(shared.options.queue_length);
-            let (committer, busy) = (Committer::of_light_jobs(shared, &slow), [stuck.clone(), in_slow_lane.clone()]);
-            tasks.spawn(Lane { committer, queue, side: side.clone(), busy, backoff: Backoff::default() }.run());
+            let lane = Lane {
+                committer: Committer::of_light_jobs(shared, &slow),
+                queue,
+                side: side.clone(),
+                stuck: stuck.clone(),
+                in_slow_lane: in_slow_lane.clone(),
+                backoff: Backoff::default(),
+            };
+            tasks.spawn(lane.run());
             queues.push(sender);
         }
         Self { shared: Arc::clone(shared), queues, side, slow }
@@ -137,7 +145,7 @@ impl Lane {
             let Some(first) = self.queue.recv().await else { return false };
             waiting.push(first);
         }
-        let mut room = Room::for_batches(self.committer.shared.shards_per_lane());
+        let mut room = BatchSpace::for_batches(self.committer.shared.shards_per_lane());
         waiting.iter().for_each(|job| room.take(job));
         while room.is_left()
             && let Ok(job) = self.queue.try_recv()
@@ -152,7 +160,8 @@ impl Lane {
     async fn commit(&mut self, jobs: &mut Vec<Job>) -> store::Result<()> {
         // Under overload, the jobs that nobody waits for any more are the work to drop.
         jobs.retain(|job| !job.is_abandoned());
-        self.busy.iter().for_each(|accounts| accounts.divert(jobs, &self.side));
+        self.stuck.divert(jobs, &self.side);
+        self.in_slow_lane.divert(jobs, &self.side);
         let Some(reach) = jobs.first().map(|job| job.reach) else { return Ok(()) };
         if let Some(shard) = self.shard_to_write_without_locks(reach) {
             if self.committer.run_without_locks(&shard, jobs).await {
@@ -194,7 +203,7 @@ impl Lane {
 
 /// The job that has waited longest, and as many as fit of those with the same reach.
 fn take_batch(waiting: &mut Vec<Job>) -> Vec<Job> {
-    let (reach, mut room) = (waiting.first().map(|job| job.reach), Room::for_batches(1));
+    let (reach, mut room) = (waiting.first().map(|job| job.reach), BatchSpace::for_batches(1));
     let mut batch = Vec::with_capacity(waiting.len().min(MAX_BATCH_OPERATIONS));
     batch.extend(waiting.extract_if(.., |job| {
         let joins = Some(job.reach) == reach && room.is_left();

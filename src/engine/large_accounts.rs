@@ -1,10 +1,10 @@
 //! The accounts that were lately found heavy to load. Only a load can show that, and it holds up all
 //! who share its statement. So it is remembered, and the next such load is made apart.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::rules::AccountId;
@@ -23,7 +23,7 @@ pub(super) struct LargeAccounts(Mutex<HashMap<AccountId, Sighting>>);
 
 impl LargeAccounts {
     fn last_seen(&self) -> MutexGuard<'_, HashMap<AccountId, Sighting>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// The weight of what `state` holds of these accounts. Those that are large are remembered.

@@ -2,10 +2,10 @@
 //!
 //! Nothing here is trusted: a write checks that the account has not changed. Forgetting only saves a check that would fail.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hashlink::LinkedHashMap;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::rules::AccountId;
@@ -53,7 +53,7 @@ impl Memory {
     }
 
     fn accounts(&self) -> MutexGuard<'_, Accounts> {
-        self.accounts.lock().unwrap_or_else(PoisonError::into_inner)
+        self.accounts.lock()
     }
 
     /// Hands over what it has of these accounts, and keeps no copy. So a batch that fails leaves nothing of its own behind.

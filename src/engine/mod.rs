@@ -9,6 +9,7 @@ mod committer;
 pub mod economy;
 pub mod feed;
 pub mod history;
+mod isolation;
 mod job;
 mod lanes;
 mod large_accounts;
@@ -27,9 +28,10 @@ mod upkeep;
 pub mod watch;
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rand::SeedableRng;
 use tokio::sync::{Semaphore, watch as signal};
 use tokio::task::JoinSet;
@@ -190,7 +192,7 @@ impl Engine {
 
     fn draw_seed(&self) -> Seed {
         match &self.test_seeds {
-            Some(source) => Seed::draw(&mut *source.lock().unwrap_or_else(PoisonError::into_inner)),
+            Some(source) => Seed::draw(&mut *source.lock()),
             None => Seed::draw(&mut rand::rng()),
         }
     }
@@ -223,9 +225,14 @@ impl Engine {
         self.read(|state, _| Ok(state.upgrade_is_finished)).await
     }
 
+    /// Refuses `what`, which an older release would get wrong, until the upgrade is finished.
+    pub async fn require_finished_upgrade(&self, what: &str) -> Result<()> {
+        self.read(|state, _| Ok(state.require_finished_upgrade(what)?)).await
+    }
+
     /// Locks older releases out of the database. Returns whether there was anything to do.
-    pub async fn finish_upgrade(&self, caller: &str) -> Result<bool> {
-        let action = StaffAction::of_game(self.now_millis().await?, caller, "finish_upgrade", String::new(), "");
+    pub async fn finish_upgrade(&self, caller: &str, reason: &str) -> Result<bool> {
+        let action = StaffAction::of_game(self.now_millis().await?, caller, "finish_upgrade", String::new(), reason);
         let changed = match self.pool.get().await?.finish_upgrade(action).await {
             Err(store::Error::Locked) => return Err(Error::UpgradeBlocked),
             finished => finished?,

@@ -141,7 +141,7 @@ impl Engine {
             }
             let answer = |judgement| Ok(Published { version: live.version, judgement });
             let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
-            let now_millis = self.read(|state, _| Ok(state.now_millis)).await?;
+            let now_millis = self.now_millis().await?;
             let next = next_catalog(
                 &live_catalog,
                 proposal.catalog.clone(),
@@ -155,7 +155,7 @@ impl Engine {
                 Err(problems) => return answer(Judgement::Rejected { problems }),
             };
             if let Some(novelty) = next.novelty() {
-                self.read(|state, _| Ok(state.require_finished_upgrade(&novelty)?)).await?;
+                self.require_finished_upgrade(&novelty).await?;
             }
             if let Mode::Preview { repeats, first_line } = proposal.mode {
                 return answer(Judgement::Previewed(Excerpt::of(
@@ -227,7 +227,7 @@ impl Engine {
             let details = format!("version {version}: {}", changes.join("; "));
             let action = StaffAction::of_game(time_millis, caller, operation, details, reason);
             transaction.log_staff_action(action).await?;
-            self.shared.catalogs.expect(Cached { id, catalog, stored_bytes: stored.bytes() });
+            self.shared.catalogs.add_unpublished(Cached { id, catalog, stored_bytes: stored.bytes() });
         }
         // Files that change nothing may still have new comments, which `catalog pull` should give back.
         if !proposal.files.is_empty() {

@@ -26,13 +26,13 @@ pub(super) struct Loaded {
     pub catalog: Arc<Catalog>,
 }
 
-struct Job {
+struct ReadJob {
     needs: Vec<Need>,
     reach: Reach,
     reply: oneshot::Sender<store::Result<Arc<Loaded>>>,
 }
 
-impl Job {
+impl ReadJob {
     fn likely_rows(&self) -> usize {
         let rows = |need: &Need| match need.part {
             Part::All(Kind::Items, _) | Part::ItemPage(_) => 32,
@@ -57,14 +57,14 @@ pub struct Effort<'a> {
 
 pub(super) struct Readers {
     shared: Arc<Shared>,
-    queues: Vec<mpsc::Sender<Job>>,
+    queues: Vec<mpsc::Sender<ReadJob>>,
     heavy: HeavyReader,
     players_heavy_loads: Semaphore,
 }
 
 /// Makes one heavy load at a time, so that it shares its statement with nobody.
 #[derive(Clone)]
-pub(super) struct HeavyReader(mpsc::Sender<Job>);
+pub(super) struct HeavyReader(mpsc::Sender<ReadJob>);
 
 pub(super) fn start_heavy_reader(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) -> HeavyReader {
     let (sender, queue) = mpsc::channel(shared.options.queue_length);
@@ -91,7 +91,7 @@ impl Readers {
         };
         let (reply, answer) = oneshot::channel();
         let reach = self.shared.layout().reach(needs.iter().map(|need| &need.account).dedup());
-        queue.try_send(Job { needs, reach, reply }).map_err(|_| Error::Overloaded)?;
+        queue.try_send(ReadJob { needs, reach, reply }).map_err(|_| Error::Overloaded)?;
         Ok(answer.await.map_err(|_| Error::Stopping)??)
     }
 
@@ -143,7 +143,7 @@ impl Readers {
     }
 }
 
-async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::Receiver<Job>, max_rows: usize) {
+async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::Receiver<ReadJob>, max_rows: usize) {
     while let Some(first) = queue.recv().await {
         let mut rows = first.likely_rows();
         let mut jobs = vec![first];
@@ -153,7 +153,7 @@ async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::R
             rows += job.likely_rows();
             jobs.push(job);
         }
-        let mut by_reach = BTreeMap::<Reach, Vec<Job>>::new();
+        let mut by_reach = BTreeMap::<Reach, Vec<ReadJob>>::new();
         for job in jobs.into_iter().filter(|job| !job.reply.is_closed()) {
             by_reach.entry(job.reach).or_default().push(job);
         }
@@ -172,7 +172,7 @@ async fn run(shared: Arc<Shared>, mut connection: Connection, mut queue: mpsc::R
 }
 
 /// Answers jobs that all have one reach. Returns the error if that is an outage.
-async fn answer(shared: &Shared, connection: &mut Connection, jobs: Vec<Job>) -> Option<store::Error> {
+async fn answer(shared: &Shared, connection: &mut Connection, jobs: Vec<ReadJob>) -> Option<store::Error> {
     let was_open = connection.is_open();
     let mut loaded = load(shared, connection, &jobs).await;
     if was_open && matches!(loaded, Err(store::Error::Away(_))) {
@@ -192,11 +192,11 @@ async fn answer(shared: &Shared, connection: &mut Connection, jobs: Vec<Job>) ->
     loaded.err().filter(store::Error::is_outage)
 }
 
-fn spans_shards(jobs: &[Job]) -> bool {
+fn spans_shards(jobs: &[ReadJob]) -> bool {
     jobs.first().is_some_and(|job| job.reach == Reach::Several)
 }
 
-async fn load(shared: &Shared, connection: &mut Connection, jobs: &[Job]) -> store::Result<Arc<Loaded>> {
+async fn load(shared: &Shared, connection: &mut Connection, jobs: &[ReadJob]) -> store::Result<Arc<Loaded>> {
     let (mut state, needs) = (State::default(), jobs.iter().flat_map(|job| &job.needs).cloned().collect());
     if spans_shards(jobs) {
         let mut snapshot = connection.begin_snapshot().await?;

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use tokio::sync::mpsc;
 
 use super::committer::{Committer, LOCK_TIMEOUT};
+use super::isolation::{isolate, next_arrival};
 use super::job::{BusyAccounts, Job, give_up_on_overdue};
-use super::side_lane::{isolate, next_arrival};
 use crate::rules::weight::HEAVY;
 
 pub const MAX_QUEUED: usize = 512;

@@ -96,13 +96,14 @@ impl Engine {
             }
         }
         let truncated = is_too_long(found.values());
-        let mut entries: Vec<_> = found.into_values().take(MAX_TRAIL_ENTRIES).collect();
+        let mut entries = Vec::from_iter(found.into_values());
         entries.sort_by_cached_key(|entry| {
             // Under a frozen test clock, the item's own version still gives the order.
             let age = Age::after(entry, item);
             let only_receives = entry.steps.iter().all(|step| step.side == Side::Counterparty);
             (entry.time_millis, age, only_receives)
         });
+        entries.drain(..entries.len().saturating_sub(MAX_TRAIL_ENTRIES));
         Ok(Trail { entries, truncated })
     }
 

@@ -50,7 +50,7 @@ impl Api {
     ) -> Reply<T> {
         let _turn = caller.turn_to_read().await;
         let charge = |weight| caller.charge(Work::Read { weight });
-        let effort = Effort { beyond_loads: weight, charge: caller.allowance().map(|_| &charge as _) };
+        let effort = Effort { beyond_loads: weight, charge: caller.quota().map(|_| &charge as _) };
         let answer = self.engine.read_with(effort, |state, catalog| question(&Draft::new(state, catalog, None)));
         Ok(Response::new(answer.await?))
     }

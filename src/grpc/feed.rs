@@ -52,7 +52,8 @@ impl FeedStream {
             let reading = async move { Ok::<_, Error>((reader.next().await?, reader)) };
             let task =
                 tokio_util::task::AbortOnDropHandle::new(tokio::spawn(stopping.run_until_cancelled_owned(reading)));
-            let (run, reader) = task.await.ok().flatten().ok_or(Error::Stopping)??;
+            let unless_stopping = task.await.map_err(|error| Error::Bug(error.to_string()))?;
+            let (run, reader) = unless_stopping.ok_or(Error::Stopping)??;
             self.reader = reader;
             self.begin(run);
         }

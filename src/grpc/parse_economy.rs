@@ -54,7 +54,7 @@ pub fn split(value: i32) -> Parsed<Split> {
 
 pub fn measure(order: i32) -> Parsed<Measure> {
     Ok(match known("order", order)? {
-        v1::GainOrder::Unspecified => Measure::Net,
+        v1::GainOrder::Unspecified | v1::GainOrder::Net => Measure::Net,
         v1::GainOrder::Gained => Measure::Gained,
         v1::GainOrder::Lost => Measure::Lost,
     })

@@ -65,8 +65,8 @@ pub fn account_match(found: FoundAccount) -> v1::AccountMatch {
     }
 }
 
-pub fn character(Character { character_id, created_millis, has_state }: Character) -> v1::CharacterSummary {
-    v1::CharacterSummary { character_id, created_unix_millis: created_millis, has_state }
+pub fn character(Character { character_id, created_millis, holds_anything }: Character) -> v1::CharacterSummary {
+    v1::CharacterSummary { character_id, created_unix_millis: created_millis, holds_anything }
 }
 
 pub fn staff_action(action: &LoggedAction) -> v1::StaffAction {

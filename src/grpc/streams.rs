@@ -28,6 +28,14 @@ pub fn streamed<T>(messages: impl Stream<Item = Result<T, Status>> + Send + 'sta
     Ok(response)
 }
 
+/// A stream of messages that are all in memory. It keeps its place among the streams until they have been read.
+pub fn streamed_under<T: Send + 'static>(permit: StreamPermit, messages: Vec<T>) -> Reply<Frames<T>> {
+    streamed(stream::iter(messages).map(move |message| {
+        let _held = &permit;
+        Ok(message)
+    }))
+}
+
 struct OpenWatch {
     watch: Watch,
     /// An update that has more frames to come.
@@ -76,7 +84,7 @@ impl OpenWatch {
     /// After heavy work, lets other tasks run, and holds a player to their rate.
     async fn pace(&self) -> Result<(), Status> {
         tokio::task::yield_now().await;
-        let Some(player) = self.caller.allowance() else { return Ok(()) };
+        let Some(player) = self.caller.quota() else { return Ok(()) };
         tokio::select! {
             biased;
             () = player.catch_up() => Ok(()),

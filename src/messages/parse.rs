@@ -157,11 +157,13 @@ pub fn bundle(field: &str, quantities: &[v1::Quantity]) -> Parsed<Bundle> {
 }
 
 pub fn uses(field: &str, all: &[v1::Uses]) -> Parsed<BTreeMap<Tag, i64>> {
-    let mut parsed = BTreeMap::new();
+    let (mut parsed, mut keys) = (BTreeMap::new(), BTreeSet::new());
     for v1::Uses { action_tag, amount } in all {
-        if parsed.insert(Tag::parse(field, action_tag)?, Amount::parse(field, *amount)?.get()).is_some() {
+        let tag = Tag::parse(field, action_tag)?;
+        if !keys.insert(tag.key()) {
             return Err(Mistake::invalid(field, format!("names {action_tag} twice")));
         }
+        parsed.insert(tag, Amount::parse(field, *amount)?.get());
     }
     Ok(parsed)
 }

@@ -17,6 +17,7 @@ pub fn as_message(status: &Status) -> v1::Error {
         field: fact("field"),
         kind: fact("kind"),
         request_id: fact("request_id"),
+        shard: fact("shard"),
     }
 }
 

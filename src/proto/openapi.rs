@@ -149,7 +149,7 @@ fn error_schema() -> Value {
             "status": text("Its name, like NOT_FOUND."),
             "reason": text("What programs rely on, like INVALID_FIELD."),
             "message": text("For developers and logs. Do not parse it."),
-            "metadata": {"type": "object", "additionalProperties": text("The field, the kind or the request_id.")},
+            "metadata": {"type": "object", "additionalProperties": text("The field, the kind, the shard or the request_id.")},
         }}},
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use super::catalog::Catalog;
 use super::catalog_keys::{Declared, DeclaredSection, sections};
@@ -97,23 +97,18 @@ fn edited_keys(old: &[(String, String)], new: &[(String, String)]) -> Vec<Edit> 
 /// The edits of one section in the order first met, each with the ids of the entries that it was made to.
 #[derive(Default)]
 struct Edits<'a> {
-    places: HashMap<Edit, usize>,
-    all: Vec<(Edit, Vec<&'a str>)>,
+    ids: IndexMap<Edit, Vec<&'a str>>,
 }
 
 impl<'a> Edits<'a> {
     fn add(&mut self, edit: Edit, id: &'a str) {
-        let place = *self.places.entry(edit).or_insert_with_key(|edit| {
-            self.all.push((edit.clone(), Vec::new()));
-            self.all.len() - 1
-        });
-        self.all[place].1.push(id);
+        self.ids.entry(edit).or_default().push(id);
     }
 
     /// Those about single entries come first, by entry.
     fn lines(&self, section: &DeclaredSection, catalog: &Catalog, repeats: Repeats) -> Vec<DiffLine> {
         let (mut single, mut grouped) = (Vec::new(), Vec::new());
-        for (edit, ids) in &self.all {
+        for (edit, ids) in &self.ids {
             if ids.len() <= MOST_LISTED || repeats == Repeats::Listed {
                 for id in ids {
                     let mut line = edit.line(&section.path_of(id));
@@ -126,7 +121,7 @@ impl<'a> Edits<'a> {
                 }
                 continue;
             }
-            let mut line = edit.line(&section.path_of("*"));
+            let mut line = edit.line(&format!("{}.*", section.name));
             line.text +=
                 &format!(" ({} entries: {}, and {} more)", ids.len(), ids[..EXAMPLES].join(", "), ids.len() - EXAMPLES);
             grouped.push(line);
@@ -243,6 +238,12 @@ mod tests {
         ] {
             assert_eq!(diff(&format!("[items.a]\n{old}"), &format!("[items.a]\n{new}")), [line]);
         }
+    }
+
+    #[test]
+    fn an_id_with_dots_is_quoted_as_in_the_files() {
+        let lines = diff("limits.'A.B'.max_uses = 1", "limits.'A.B'.max_uses = 2");
+        assert_eq!(lines, ["~ limits.\"A.B\".max_uses: 1 -> 2"]);
     }
 
     #[test]

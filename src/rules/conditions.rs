@@ -58,7 +58,7 @@ pub(super) fn check(draft: &mut Draft, player: &Player, condition: &Condition, c
         let own = draft.catalog.containers.iter().filter(|(_, it)| player.viewer().holder_in(it.scope).is_some());
         containers.extend(own.map(|(id, _)| id.clone()));
     }
-    let purse = Purse::of(player, &containers);
+    let purse = Purse::of_any_containers(player, &containers);
     let currencies = fixed.currencies.iter().map(|(id, amount)| (id, Means::Currency(id.clone()), amount));
     let items = fixed.items.iter().map(|(id, amount)| (id, Means::Items(Sort::Definition(id.clone())), amount));
     for (id, means, amount) in currencies.chain(items) {

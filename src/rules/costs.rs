@@ -190,7 +190,7 @@ pub(super) fn charge(draft: &mut Draft, player: &Player, cost: &Cost, terms: Ter
     }
     let bag = [bag()];
     let containers = [&payment.containers[..], terms.containers].into_iter().find(|it| !it.is_empty()).unwrap_or(&bag);
-    let mut purse = Purse::new(draft, player, containers, terms.spared)?;
+    let mut purse = Purse::of_storage(draft, player, containers, terms.spared)?;
     let fixed_sorts = Vec::from_iter(cost.fixed.items.keys().cloned().map(Sort::Definition));
     let all_sorts = Vec::from_iter(fixed_sorts.iter().chain(cost.choices.values().flat_map(Choice::sorts)));
     for target in &payment.items {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Catalog;
-use super::items::Definition;
+use super::items::{ContainerKind, Definition};
 use super::limits::link_rest_bonuses;
 use super::loot::{Table, Thing};
 use super::{Name, Tag};
@@ -44,6 +44,7 @@ pub fn next_catalog(
     }
     carry_loot_of_items(live, &mut next);
     carry_limits_of_items(live, &mut next);
+    problems.extend(clashes(&next).difference(&clashes(live)).cloned());
 
     let mut refuse = |changed: bool, subject: String, change: &str| {
         if changed {
@@ -54,14 +55,13 @@ pub fn next_catalog(
     for (key, new) in &mut next.limits {
         if let Some(old) = live.limits.get(key) {
             refuse(old.scope != new.scope, format!("limit {}", new.tag), rescope);
-            let renews_alike = new.succeed(old, now_millis);
             refuse(
-                !renews_alike,
+                new.take_over_from(old, now_millis).is_err(),
                 format!("limit {}", new.tag),
                 "change between resetting, refilling and being a rest bonus",
             );
         } else {
-            new.begin(version);
+            new.introduce_in(version);
         }
     }
     for (id, old, new) in both(&live.currencies, &next.currencies) {
@@ -99,6 +99,25 @@ pub fn next_catalog(
         }
     }
     if problems.is_empty() { Ok(next) } else { Err(problems) }
+}
+
+/// What no files can declare together, but carrying over can bring together.
+fn clashes(catalog: &Catalog) -> BTreeSet<String> {
+    let mut clashes = BTreeSet::new();
+    for kind in [ContainerKind::Equipment, ContainerKind::Overflow] {
+        let ids = Vec::from_iter(catalog.containers.iter().filter(|(_, it)| it.kind == kind).map(|(id, _)| id));
+        if let [first, second, ..] = ids[..] {
+            clashes.insert(format!(
+                "containers {first} and {second} are of a kind of which there can be one, and an earlier version's is kept; use its id"
+            ));
+        }
+    }
+    for id in catalog.items.keys().filter(|id| catalog.currencies.contains_key(*id)) {
+        clashes.insert(format!(
+            "{id} cannot be both an item and a currency, and an earlier version's is kept; use another id"
+        ));
+    }
+    clashes
 }
 
 /// A box that was carried over still needs its tables, and they their counters.

@@ -12,7 +12,7 @@ use super::{AccountId, Draft, Holder, Name, Owner, Ruling, Viewer};
 pub struct Totals {
     pub stacks: i64,
     pub units: i64,
-    /// None is 0.
+    /// Only balances above 0.
     pub balances: BTreeMap<Name, i64>,
     pub uses: i64,
 }

@@ -2,10 +2,6 @@
 //! replays, history, exports and streams are all made from this.
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
-use std::hash::Hash;
-
-use foldhash::HashMap;
 
 use super::catalog::Catalog;
 use super::items::Item;
@@ -170,34 +166,4 @@ impl Numbers {
 }
 
 /// The last value set for each key, in the order in which the keys first came.
-pub struct LastOfEach<K, V> {
-    places: HashMap<K, usize>,
-    values: Vec<V>,
-}
-
-impl<K, V> Default for LastOfEach<K, V> {
-    fn default() -> Self {
-        Self { places: HashMap::default(), values: Vec::new() }
-    }
-}
-
-impl<K: Eq + Hash, V> LastOfEach<K, V> {
-    pub fn set(&mut self, key: K, value: V) {
-        match self.places.entry(key) {
-            Entry::Occupied(place) => self.values[*place.get()] = value,
-            Entry::Vacant(place) => {
-                place.insert(self.values.len());
-                self.values.push(value);
-            }
-        }
-    }
-}
-
-impl<K, V> IntoIterator for LastOfEach<K, V> {
-    type Item = V;
-    type IntoIter = std::vec::IntoIter<V>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.values.into_iter()
-    }
-}
+pub type LastOfEach<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

@@ -13,7 +13,7 @@ const LOGGED_CHANGES: usize = 20;
 
 /// Who runs the replica.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum RunMode {
     Serve,
     /// A developer, who should not be stopped by the items of an old catalog, nor by an unfinished upgrade.
     Dev,
@@ -34,10 +34,10 @@ impl CheckedFiles {
         Ok(Self { catalog, files: catalog::with_portable_names(files.sources) })
     }
 
-    pub async fn publish(self, engine: &Engine, purpose: Purpose) -> anyhow::Result<()> {
-        let (missing, mode) = match purpose {
-            Purpose::Serve => (IfMissing::Refuse, Mode::AtStart),
-            Purpose::Dev => (IfMissing::Retire, Mode::OnSave),
+    pub async fn publish(self, engine: &Engine, run_mode: RunMode) -> anyhow::Result<()> {
+        let (missing, mode) = match run_mode {
+            RunMode::Serve => (IfMissing::Refuse, Mode::AtStart),
+            RunMode::Dev => (IfMissing::Retire, Mode::OnSave),
         };
         let (Self { catalog, files }, conditions) = (self, Conditions::default());
         let proposal = Proposal {

@@ -24,7 +24,7 @@ use crate::grpc::serve::{Listener, Tls};
 use crate::grpc::{self, Api};
 use crate::rules::Name;
 
-pub(crate) use catalog_files::{CheckedFiles, Purpose};
+pub(crate) use catalog_files::{CheckedFiles, RunMode};
 pub(crate) use database::{store_to_audit, store_to_reshard};
 
 /// How many connections may wait to be accepted. With tokio's 128, a burst makes others try again a second later.
@@ -57,21 +57,21 @@ impl Server {
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
         let read = || CheckedFiles::new(catalog::read(&settings.catalog)?);
         let files = (!settings.catalog.is_empty()).then(read).transpose()?;
-        Self::start_on(bind(&settings).await?, settings, files, Purpose::Serve).await
+        Self::start_on(bind(&settings).await?, settings, files, RunMode::Serve).await
     }
 
     pub(crate) async fn start_on(
         socket: TcpListener,
         settings: Settings,
         files: Option<CheckedFiles>,
-        purpose: Purpose,
+        run_mode: RunMode,
     ) -> anyhow::Result<Self> {
         let tls = settings.has_tls().then(|| Tls::from_files(&settings.tls_certificate, &settings.tls_key));
         let tls = tls.transpose().map_err(|error| anyhow!("TLS cannot be set up: {error}"))?;
         let max_connections = max_connections(&settings)?;
         let (engine, mut tasks) = Engine::start(database::migrated_store(&settings).await?, engine_options(&settings));
         let metrics_address = metrics_page::start(&settings, &mut tasks).await?;
-        prepare(&engine, files, purpose).await?;
+        prepare(&engine, files, run_mode).await?;
 
         let stopping = CancellationToken::new();
         let access = access(&settings, max_connections)?;
@@ -110,10 +110,13 @@ impl Server {
         Ok(())
     }
 
-    /// Completes if one of the engine's tasks ends, which none should. A replica without one of its
+    /// Completes if the listener or one of the engine's tasks ends, which none should. A replica without one of its
     /// lanes is worse than one that restarts.
     pub(crate) async fn failure(&mut self) -> anyhow::Error {
-        anyhow!("an internal task ended: {:?}", self.tasks.join_next().await)
+        tokio::select! {
+            ended = self.tasks.join_next() => anyhow!("an internal task ended: {ended:?}"),
+            ended = &mut self.serving => anyhow!("the listener ended: {ended:?}"),
+        }
     }
 }
 
@@ -125,17 +128,17 @@ impl Drop for Server {
 }
 
 /// Sees to the upgrade and the catalog.
-async fn prepare(engine: &Engine, files: Option<CheckedFiles>, purpose: Purpose) -> anyhow::Result<()> {
+async fn prepare(engine: &Engine, files: Option<CheckedFiles>, run_mode: RunMode) -> anyhow::Result<()> {
     if !engine.upgrade_is_finished().await.context("cannot use the database")? {
-        match purpose {
-            Purpose::Dev => drop(engine.finish_upgrade("dev").await?),
-            Purpose::Serve => tracing::info!(
+        match run_mode {
+            RunMode::Dev => drop(engine.finish_upgrade("dev", "").await?),
+            RunMode::Serve => tracing::info!(
                 "an older release may still use this database; once none of its replicas is left, run `tallykeep upgrade finish`"
             ),
         }
     }
     match files {
-        Some(files) => files.publish(engine, purpose).await?,
+        Some(files) => files.publish(engine, run_mode).await?,
         None if engine.live_version().await?.is_none() => {
             tracing::warn!("no catalog has been published yet; use --catalog or `tallykeep catalog publish`");
         }

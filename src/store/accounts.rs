@@ -11,8 +11,9 @@ use sqlx::{Decode, Postgres, Type};
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::layout::Shard;
+use super::load_statement::{Load, LoadedRow, has_columns_beyond};
 use super::statement::Statement;
-use super::table::{Load, LoadedRow, Write, has_columns_beyond};
+use super::write_statement::Write;
 use crate::rules::AccountId;
 use crate::rules::journal::{Entry, Position};
 use crate::rules::kinds::Part;
@@ -126,7 +127,7 @@ impl LoadedRow for AccountRow {
 
 /// Loads the row of every account that `needs` name, unless it is in memory already. `needs` are sorted.
 pub fn load(load: &mut Load, needs: &[Need], state: &State) {
-    load.take(|part| (*part == Part::Head).then_some(()));
+    load.take_just(Part::Head);
     let mut accounts: Vec<_> = needs.iter().map(|need| &need.account).collect();
     accounts.dedup();
     accounts.retain(|account| !state.accounts.contains_key(account));

@@ -8,8 +8,10 @@ use uuid::Uuid;
 use super::connection::Connection;
 use super::error::Result;
 use super::json;
+use super::load_statement::{Load, LoadedRow};
 use super::statement::Statement;
-use super::table::{AccountChange, Load, LoadedRow, Write};
+use super::table::AccountChange;
+use super::write_statement::Write;
 use crate::rules::RequestId;
 use crate::rules::kinds::Part;
 use crate::rules::kinds::mail::MailCause;
@@ -32,7 +34,7 @@ impl LoadedRow for OpenBroadcast {
 }
 
 pub(super) fn load(load: &mut Load) {
-    let wanted = load.take(|part| (*part == Part::Broadcasts).then_some(()));
+    let wanted = load.take_just(Part::Broadcasts);
     load.query::<OpenBroadcast>("select body from broadcasts where ? and not closed").bind(!wanted.is_empty());
 }
 
@@ -89,7 +91,7 @@ pub struct BroadcastRecord {
 impl Connection {
     pub async fn broadcast_of_request(&mut self, id: &RequestId) -> Result<Option<EarlierBroadcast>> {
         let sql = "select mail_id, fingerprint from broadcasts where request_id = ?";
-        Ok(Statement::new(sql).bind(id.as_str()).fetch(self).await?.pop())
+        Statement::new(sql).bind(id.as_str()).fetch_optional(self).await
     }
 
     pub async fn broadcast_number(&mut self, id: MailId) -> Result<Option<i64>> {
@@ -118,7 +120,7 @@ impl Connection {
                     count(*) filter (where expires_millis <= $1) as ended
              from broadcasts where not closed",
         );
-        Ok(statement.bind(now_millis).fetch(self).await?.pop().unwrap_or_default())
+        Ok(statement.bind(now_millis).fetch_optional(self).await?.unwrap_or_default())
     }
 
     pub async fn save_broadcast(
@@ -150,7 +152,7 @@ impl Connection {
              where mail_id = $1 and not closed and expires_millis > $2 returning number",
         );
         statement.bind(id.0).bind(now_millis).bind(signature.caller).bind(signature.reason);
-        Ok(!statement.rows(self).await?.is_empty())
+        statement.finds_any(self).await
     }
 
     /// Closes those that have passed their deadline, and tells watches that the open ones have changed.

@@ -46,7 +46,7 @@ impl Connection {
              ) noted
              where digest = any(?)",
         );
-        Ok(match statement.bind(digests).fetch(self).await?.pop() {
+        Ok(match statement.bind(digests).fetch_optional(self).await? {
             Some((Some(true),)) => Seen::Last,
             Some((Some(false),)) => Seen::Earlier,
             _ => Seen::Never,

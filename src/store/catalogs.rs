@@ -48,7 +48,7 @@ pub struct Publication<'a> {
 impl Connection {
     pub async fn catalog(&mut self, id: CatalogId) -> Result<StoredCatalog> {
         let mut statement = Statement::new("select version, body::text from catalogs where catalog_id = ?");
-        let row = statement.bind(id.0).fetch(self).await?.pop();
+        let row = statement.bind(id.0).fetch_optional(self).await?;
         let why = format!("catalog {} is missing", id.0);
         match row {
             Some((version, body)) => Ok(StoredCatalog { version, body }),

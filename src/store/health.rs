@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::connection::Connection;
 use super::error::{Error, Result};
-use super::layout::{SHARD_TABLES, SHARED_TABLES, Shard};
+use super::layout::{SHARED_TABLES, Shard, shard_tables};
 use super::statement::Statement;
 
 /// Each row is a warning for the operator.
@@ -27,7 +27,7 @@ impl Connection {
     pub async fn warnings(&mut self) -> Result<Vec<String>> {
         let mut tables = Vec::from(SHARED_TABLES.map(String::from));
         for shard in self.layout().shards() {
-            tables.extend(SHARD_TABLES.concat().iter().map(|name| shard.table(name)));
+            tables.extend(shard_tables().map(|name| shard.table(name)));
         }
         let rows: Vec<(String,)> = Statement::new(WARNINGS).bind(tables).fetch(self).await?;
         let mut warnings = Vec::from_iter(rows.into_iter().map(|(warning,)| warning));
@@ -83,6 +83,6 @@ impl Connection {
                  union all select transaction from pg_prepared_xacts where database = current_database()
              ) holders (oldest)",
         );
-        Ok(statement.fetch(self).await?.pop().map_or(0, |(age,)| age))
+        Ok(statement.fetch_optional(self).await?.map_or(0, |(age,)| age))
     }
 }

@@ -1,6 +1,6 @@
 //! Which schemas hold the accounts, and which of them holds any one account.
 //!
-//! A shard is a schema with all the tables in [`SHARD_TABLES`]. The [`SHARED_TABLES`] stay in the base schema. With one
+//! A shard is a schema with all of the [`shard_tables`]. The [`SHARED_TABLES`] stay in the base schema. With one
 //! shard, that is the base schema too.
 
 use std::collections::BTreeMap;
@@ -16,9 +16,12 @@ pub(super) const ACCOUNT_TABLES: [&str; 10] =
 /// Those about all of a shard's accounts together.
 pub(super) const SUMMARY_TABLES: [&str; 7] =
     ["outbox", "feed", "feed_ends", "totals", "rankings", "top_lists", "broadcast_claims"];
-pub(super) const SHARD_TABLES: [&[&str]; 2] = [&ACCOUNT_TABLES, &SUMMARY_TABLES];
 pub(super) const SHARED_TABLES: [&str; 7] =
     ["service", "catalogs", "catalog_files", "startup_digests", "publish_requests", "broadcasts", "sessions"];
+
+pub(super) fn shard_tables() -> impl Iterator<Item = &'static str> {
+    ACCOUNT_TABLES.into_iter().chain(SUMMARY_TABLES)
+}
 
 /// A name as SQL writes it.
 pub(super) fn quoted(name: &str) -> String {

@@ -4,7 +4,7 @@ use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::Result;
 use super::layout::Shard;
-use super::table::Load;
+use super::load_statement::Load;
 use super::{accounts, journal, service, tables};
 use crate::rules::kinds::Part;
 use crate::rules::state::{Need, State};

@@ -17,7 +17,7 @@ pub struct PublishRecord {
 impl Connection {
     pub async fn publish_record(&mut self, id: &RequestId) -> Result<Option<PublishRecord>> {
         let sql = "select fingerprint, version, changes from publish_requests where request_id = ?";
-        Ok(Statement::new(sql).bind(id.as_str()).fetch(self).await?.pop())
+        Statement::new(sql).bind(id.as_str()).fetch_optional(self).await
     }
 
     pub async fn save_publish_record(&mut self, id: &RequestId, record: &PublishRecord) -> Result<()> {

@@ -6,7 +6,7 @@ use super::connection::Connection;
 use super::error::Result;
 use super::layout::Shard;
 use super::statement::Statement;
-use super::table::Write;
+use super::write_statement::Write;
 use crate::rules::AccountId;
 use crate::rules::journal::Entry;
 

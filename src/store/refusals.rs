@@ -14,8 +14,8 @@ const REASONS: [Reason; 40] = {
         NotApplicable, LimitReached, InsufficientBalance, BalanceCapExceeded, InsufficientItems, AmountTooLarge, ItemNotHeld,
         VersionMismatch, ContainerFull, SlotOccupied, WrongContainer, StacksDiffer, StackFull, ItemBroken, ItemEquipped,
         ItemBound, ClassNotAllowed, OnCooldown, MaxLevel, DefinitionRetired, PriceChanged, StaleClaim, NothingToDo,
-        AlreadyReversed, CountEnded, NotReversible, RequestVoided, AccountErased, RequirementNotMet, AlreadyImported, HasState,
-        NotOpen, OverfillExceeded, DefinitionExpired, MailNotHeld, MailboxFull, HasAttachments, AccountFrozen, SwitchedOff,
+        AlreadyReversed, CountEnded, NotReversible, RequestVoided, AccountErased, AttributeTooLow, AlreadyImported, HasState,
+        Closed, OverfillExceeded, DefinitionExpired, MailNotHeld, MailboxFull, HasAttachments, AccountFrozen, SwitchedOff,
         AllowanceExceeded,
     ]
 };

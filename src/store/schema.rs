@@ -17,7 +17,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 const DUPLICATE_TABLE: &str = "42P07";
 
 /// What the database has of ours.
-enum Found {
+enum Installed {
     Nothing,
     /// Our tables, which lack these migrations.
     Tables {
@@ -30,7 +30,7 @@ impl Store {
     pub async fn migrate(&self) -> Result<()> {
         let mut session = self.open(MIGRATION_TIMEOUT, None).await?;
         let found = within(self.options().timeout, inspect(&mut session)).await?;
-        if !matches!(found, Found::Tables { pending } if pending.migrations.is_empty()) {
+        if !matches!(found, Installed::Tables { pending } if pending.migrations.is_empty()) {
             self.connection().check_commits_finish().await?;
             within(MIGRATION_TIMEOUT, self.migrate_under_lock(&mut session)).await?;
         }
@@ -47,8 +47,8 @@ impl Store {
         sqlx::raw_sql(AssertSqlSafe(timeouts)).execute(&mut *session).await?;
         session.lock().await.map_err(explain)?;
         match inspect(session).await? {
-            Found::Tables { pending } => apply(pending, session).await,
-            Found::Nothing => self.create(session).await,
+            Installed::Tables { pending } => apply(pending, session).await,
+            Installed::Nothing => self.create(session).await,
         }
     }
 
@@ -83,10 +83,10 @@ pub(super) async fn is_citus_worker(session: &mut PgConnection) -> sqlx::Result<
     Ok(has_citus.fetch_one(&mut *session).await? && is_worker.fetch_one(session).await?)
 }
 
-async fn inspect(session: &mut PgConnection) -> Result<Found> {
+async fn inspect(session: &mut PgConnection) -> Result<Installed> {
     let has_history = sqlx::query_scalar("select to_regclass('_sqlx_migrations') is not null");
     if !has_history.fetch_one(&mut *session).await? {
-        return Ok(Found::Nothing);
+        return Ok(Installed::Nothing);
     }
     let applied = session.list_applied_migrations("_sqlx_migrations").await.map_err(explain)?;
     let mut pending = sqlx::migrate!();
@@ -101,7 +101,7 @@ async fn inspect(session: &mut PgConnection) -> Result<Found> {
         }
     }
     pending.migrations = lacking.into();
-    Ok(Found::Tables { pending })
+    Ok(Installed::Tables { pending })
 }
 
 async fn apply(mut migrator: Migrator, session: &mut PgConnection) -> Result<()> {

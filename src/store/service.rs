@@ -7,7 +7,7 @@ use super::circumstances::Circumstances;
 use super::connection::Connection;
 use super::error::{Error, Result};
 use super::layout::{Layout, LayoutId};
-use super::session::Usage;
+use super::session::Duty;
 use super::statement::Statement;
 use super::upgrade::{self, RELEASE};
 use crate::rules::catalog::CatalogId;
@@ -23,10 +23,10 @@ pub(super) fn clock(connection: &Connection) -> Statement {
                          else real_micros / 1000 end as now_millis,
                     real_micros, clock_frozen_millis, clock_offset_millis, catalog_id, ",
     );
-    statement.sql(match options.usage {
-        Usage::Serving => "broadcasts_stamp, finished_release, layout_id",
+    statement.sql(match options.duty {
+        Duty::Serving => "broadcasts_stamp, finished_release, layout_id",
         // A database that only the first release has used lacks the columns.
-        Usage::Auditing => {
+        Duty::Auditing => {
             "0::bigint as broadcasts_stamp,
              coalesce((to_json(service) ->> 'finished_release')::integer, 1) as finished_release,
              coalesce((to_json(service) ->> 'layout_id')::bigint, 0) as layout_id"
@@ -76,8 +76,7 @@ impl Connection {
     }
 
     pub async fn clock_is_frozen(&mut self) -> Result<bool> {
-        let frozen = Statement::new("select from service where clock_frozen_millis is not null").rows(self).await?;
-        Ok(!frozen.is_empty())
+        Statement::new("select from service where clock_frozen_millis is not null").finds_any(self).await
     }
 
     pub async fn set_clock(&mut self, clock: TestClock) -> Result<()> {

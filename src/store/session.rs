@@ -1,10 +1,11 @@
 //! Finding a server that is fit to use, and setting a session up on it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sqlx::postgres::{PgConnectOptions, PgConnection};
 use sqlx::{AssertSqlSafe, ConnectOptions, Row};
 use tokio_rustls::rustls;
@@ -30,11 +31,11 @@ pub struct Options {
     pub timeout: Duration,
     /// Whether time is what `SetClock` made it.
     pub test_clock: bool,
-    pub usage: Usage,
+    pub duty: Duty,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Usage {
+pub enum Duty {
     /// Only a primary will do: a read from a standby could miss an acknowledged write.
     Serving,
     /// It only reads, from any server, and the schema may be that of an older release.
@@ -65,7 +66,7 @@ impl Store {
     /// It takes the database to have one shard, until [`Store::find_layout`] has looked.
     pub fn new(url: &str, options: Options) -> Result<Self> {
         let url = DatabaseUrl::parse(url).map_err(Error::Denied)?;
-        if options.usage == Usage::Serving && matches!(url.wanted, Wanted::Standby | Wanted::ReadOnly) {
+        if options.duty == Duty::Serving && matches!(url.wanted, Wanted::Standby | Wanted::ReadOnly) {
             return Err(Error::Denied("target_session_attrs asks for a server that takes no writes".to_owned()));
         }
         let (last_host, was_full, forecast, shards_away) = Default::default();
@@ -83,11 +84,11 @@ impl Store {
 
     /// Statements about these shards fail at once from now on, so that a silent worker holds up no lane.
     pub fn set_shards_away(&self, numbers: BTreeSet<usize>) {
-        *self.shared.shards_away.lock().unwrap_or_else(PoisonError::into_inner) = numbers;
+        *self.shared.shards_away.lock() = numbers;
     }
 
     pub fn check_worker_of(&self, shard: &Shard) -> Result<()> {
-        let away = || self.shared.shards_away.lock().unwrap_or_else(PoisonError::into_inner);
+        let away = || self.shared.shards_away.lock();
         if shard.is_distributed && away().contains(&shard.number) {
             let why = format!("the worker of shard {} is away", shard.number);
             return Err(Error::WorkerAway { shard: Some(shard.number), why });
@@ -114,12 +115,12 @@ impl Store {
 
     /// What a load would find now, unless the `service` row has changed or the clock has stepped.
     pub fn forecast(&self) -> Option<Circumstances> {
-        let forecast = *self.shared.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        let forecast = *self.shared.forecast.lock();
         Some(forecast?.now(self.shared.options.test_clock))
     }
 
     pub(super) fn learn(&self, reading: Reading) {
-        let mut forecast = self.shared.forecast.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut forecast = self.shared.forecast.lock();
         forecast.get_or_insert(Forecast::from_one(reading)).learn(reading);
     }
 
@@ -162,7 +163,7 @@ impl Store {
         let role = role.ok_or_else(|| Error::Away("it did not say whether it is a primary".to_owned()))?;
         let (is_standby, is_read_only): (bool, bool) = (role.try_get("is_standby")?, role.try_get("is_read_only")?);
         let unfit = match self.shared.url.wanted {
-            _ if is_standby && self.shared.options.usage == Usage::Serving => "it is a standby, not the primary",
+            _ if is_standby && self.shared.options.duty == Duty::Serving => "it is a standby, not the primary",
             Wanted::Primary if is_standby => "it is a standby, not the primary",
             Wanted::ReadWrite if is_read_only => "it is read-only",
             Wanted::Standby if !is_standby => "it is not a standby",

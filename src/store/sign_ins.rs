@@ -23,7 +23,7 @@ pub struct SignInRecord {
 impl Connection {
     pub async fn sign_in_record(&mut self, digest: &SessionDigest) -> Result<Option<SignInRecord>> {
         let sql = "select name, key_proof, issuer, groups, expires_millis from sessions where digest = ?";
-        Ok(Statement::new(sql).bind(digest).fetch(self).await?.pop())
+        Statement::new(sql).bind(digest).fetch_optional(self).await
     }
 
     pub async fn save_sign_in(&mut self, digest: &SessionDigest, record: &SignInRecord) -> Result<()> {

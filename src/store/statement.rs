@@ -92,6 +92,18 @@ impl Statement {
         self.rows(connection).await?.iter().map(|row| Ok(T::from_row(row)?)).collect()
     }
 
+    /// For a statement that gives one row at most.
+    pub async fn fetch_optional<T: for<'r> FromRow<'r, PgRow>>(
+        &mut self,
+        connection: &mut Connection,
+    ) -> Result<Option<T>> {
+        Ok(self.fetch(connection).await?.pop())
+    }
+
+    pub async fn finds_any(&mut self, connection: &mut Connection) -> Result<bool> {
+        Ok(!self.rows(connection).await?.is_empty())
+    }
+
     pub async fn execute(&mut self, connection: &mut Connection) -> Result<()> {
         self.rows(connection).await.map(drop)
     }

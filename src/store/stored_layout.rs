@@ -29,16 +29,16 @@ pub(super) struct StoredLayout {
 impl Connection {
     pub(super) async fn stored_layout(&mut self) -> Result<StoredLayout> {
         let service: Option<(String,)> =
-            Statement::new("select to_json(service)::text from service").fetch(self).await?.pop();
+            Statement::new("select to_json(service)::text from service").fetch_optional(self).await?;
         let (service,) = service.ok_or_else(|| Error::Failed("the service table has lost its row".to_owned()))?;
-        let stored = Statement::new(STORED_LAYOUT).bind(service).fetch::<StoredLayout>(self).await?.pop();
+        let stored = Statement::new(STORED_LAYOUT).bind(service).fetch_optional::<StoredLayout>(self).await?;
         stored.filter(|it| it.shards > 0).ok_or_else(|| Error::Failed("the service table names no shard".to_owned()))
     }
 
     /// Whether Citus has the table. Citus must be there.
     pub(super) async fn is_distributed(&mut self, table: &str) -> Result<bool> {
         let mut statement = Statement::new("select from pg_dist_partition where logicalrelid = ?::text::regclass");
-        Ok(!statement.bind(table).rows(self).await?.is_empty())
+        statement.bind(table).finds_any(self).await
     }
 
     pub(super) async fn layout_of(&mut self, stored: &StoredLayout) -> Result<Layout> {

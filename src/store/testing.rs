@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::session::{Options, Store, Usage};
+use super::session::{Duty, Options, Store};
 use crate::cli::postgres::Postgres;
 
 pub struct TestDatabase {
@@ -27,7 +27,7 @@ impl TestDatabase {
         set_permissions(folder.path(), Permissions::from_mode(0o755)).unwrap();
         let binaries = std::env::var_os("PG_BINDIR");
         let postgres = Postgres::start(folder.path(), binaries.as_deref().map(Path::new), &[]).unwrap();
-        let options = Options { schema: None, timeout, test_clock: true, usage: Usage::Serving };
+        let options = Options { schema: None, timeout, test_clock: true, duty: Duty::Serving };
         let store = Store::new(&postgres.url("postgres"), options).unwrap();
         store.migrate().await.unwrap();
         Self { store, _postgres: postgres, _folder: folder }

@@ -159,3 +159,15 @@ async fn text_that_is_not_utf_8_is_the_callers_mistake_and_names_its_field() {
         says!(status.message(), "account_id", "UTF-8");
     }
 }
+
+#[tokio::test]
+async fn one_thing_under_two_spellings_is_named_twice() {
+    let app = App::start().await;
+    let uses = json!([{"action_tag": "Energy.Life", "amount": 10}, {"action_tag": "energy.life", "amount": 5}]);
+    let quantities = json!([{"currency_id": "gold", "amount": 100}, {"definition_id": "gold", "amount": 1}]);
+    for (rpc, request) in
+        [("GrantByMail", json!({"granted_uses": uses})), ("Require", json!({"quantities": quantities}))]
+    {
+        says!(app.player("ada").fails(Code::InvalidArgument, rpc, request).await, "twice");
+    }
+}

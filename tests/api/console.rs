@@ -168,6 +168,9 @@ async fn a_switch_is_set_only_on_the_catalog_that_was_previewed() {
     like!(changes(3).await, {"changes": ["~ switches.selling: true -> false"]});
     like!(changes(2).await, {"changes": ["~ offers.james_apple.cost.gold: 5 -> 6"]});
     says!(changes(1).await, "+ currencies.gold");
+    like!(changes(0).await, {"version": 3, "changes": ["~ switches.selling: true -> false"], "next_page_token": ""});
+    let from_the_second = app.call("GetCatalogChanges", json!({"version": 1, "page_token": "1"})).await;
+    assert_eq!(list(&from_the_second["changes"]), &list(&changes(1).await["changes"])[1..]);
     app.fails(Code::NotFound, "GetCatalogChanges", json!({"version": 4})).await;
     says!(browser.open("/console/catalog?section=offers").await.text(), "6 gold");
     let file = browser.open("/console/catalog/file?name=support.toml").await.html;
@@ -242,5 +245,20 @@ async fn no_address_however_mangled_is_an_internal_error() {
                 );
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn a_buyback_shows_its_item_and_an_entry_all_that_pay_or_drop_it() {
+    let app = App::with("", &[CONSOLE]).await;
+    let ada = app.player("ada");
+    let arrows = ada.grant("arrow", 7).await;
+    ada.must("SellItem", json!({"item_id": arrows, "count": 7, "vendor_id": "james"})).await;
+    ada.must("BuyBackItem", json!({"item_id": arrows})).await;
+    let browser = Browser::at(&app.first.address);
+    let history = browser.open("/console/player/history?account=ada").await.text();
+    assert_eq!(history.matches("+7").count(), 2, "{history}");
+    for (entry, link) in [("currencies&id=free_gems", "Weekend Chest"), ("currencies&id=gold", "Sunken King")] {
+        says!(browser.open(&format!("/console/catalog/entry?section={entry}")).await.text(), link);
     }
 }

@@ -205,3 +205,12 @@ async fn a_password_and_parameters_mean_what_they_do_to_psql() {
     says!(replica.log(), "\"keepalives\" has no effect");
     assert!(cluster.database().sessions("application_name = 'ledger'").await > 0);
 }
+
+#[tokio::test]
+async fn an_erasure_works_in_a_database_whose_tables_are_all_published() {
+    let app = App::without_citus("", &[]).await;
+    app.database.execute("create publication warehouse for all tables").await;
+    app.player("ada").earn(1).await;
+    app.must("EraseAccount", json!({"account_id": "ada"})).await;
+    assert_eq!(app.database.total("select count(*) from gains").await, 0);
+}

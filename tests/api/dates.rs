@@ -16,7 +16,7 @@ async fn an_offer_is_open_from_its_opening_until_its_close_and_says_when() {
     let (ada, buy) = (app.player("ada"), json!({"offer_id": "sale", "quantity": 1}));
     let listed = async || ada.call("ListOffers", json!({"group_id": "sale"})).await["offers"][0].take();
     app.set_clock(T0 + DAY - 1).await;
-    let refusal = ada.refused("NOT_OPEN", "RedeemOffer", buy.clone()).await;
+    let refusal = ada.refused("CLOSED", "RedeemOffer", buy.clone()).await;
     like!(refusal, {"subject_id": "sale", "retry_at_unix_millis": T0 + DAY});
     like!(listed().await, {"closed": true, "opens_unix_millis": T0 + DAY, "closes_unix_millis": T0 + 2 * DAY, "refusals": [{"message": refusal["message"]}]});
     app.set_clock(T0 + DAY).await;
@@ -24,7 +24,7 @@ async fn an_offer_is_open_from_its_opening_until_its_close_and_says_when() {
     let in_time = json!({"offer_id": "sale", "quantity": 1, "request_id": "in-time"});
     ada.must("RedeemOffer", in_time.clone()).await;
     app.set_clock(T0 + 2 * DAY).await;
-    like!(ada.refused("NOT_OPEN", "RedeemOffer", buy).await, {"retry_at_unix_millis": 0});
+    like!(ada.refused("CLOSED", "RedeemOffer", buy).await, {"retry_at_unix_millis": 0});
     like!(ada.must("RedeemOffer", in_time).await, {"replayed": true});
 }
 
@@ -36,7 +36,7 @@ async fn a_limit_opens_every_weekend_and_tells_watchers_who_never_used_it() {
     let cursor = frames.next().await["cursor"].take();
     for (rpc, request) in [("CanUseAction", bout.clone()), ("RedeemOffer", json!({"offer_id": "bout", "quantity": 1}))]
     {
-        like!(ada.refused("NOT_OPEN", rpc, request).await, {"retry_at_unix_millis": SATURDAY, "usage": {"closed": true}});
+        like!(ada.refused("CLOSED", rpc, request).await, {"retry_at_unix_millis": SATURDAY, "usage": {"closed": true}});
     }
     app.set_clock(SATURDAY + DAY).await;
     let opened =

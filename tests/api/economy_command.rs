@@ -30,7 +30,7 @@ async fn every_question_prints_as_a_table_csv_and_json() {
             "account,net,gained,lost\nada,90,100,10\n".to_owned(),
         ),
         ("accounts ma", format!("account,character,created,writes,frozen\nada,main,{hour},3,true\n")),
-        ("characters ada", format!("character,created,has_state\nmain,{hour},true\n")),
+        ("characters ada", format!("character,created,holds_anything\nmain,{hour},true\n")),
         (
             "staff --account ada",
             format!(
@@ -39,10 +39,10 @@ async fn every_question_prints_as_a_table_csv_and_json() {
             ),
         ),
     ] {
-        let printed = economy(&app, &format!("{line} --format csv")).await.ok();
+        let printed = economy(&app, &format!("{line} --csv")).await.ok();
         assert_eq!(printed.replace(&format!("As of {hour}.\n"), ""), csv);
         let table = economy(&app, line).await.ok();
-        let json: Value = economy(&app, &format!("{line} --format json")).await.ok().parse().unwrap();
+        let json: Value = economy(&app, &format!("{line} --json")).await.ok().parse().unwrap();
         let mut lines = csv.lines().map(|line| line.split(','));
         for (column, cell) in lines.next().unwrap().zip(lines.next().unwrap()) {
             says!(table, column.to_uppercase(), cell);
@@ -63,9 +63,9 @@ async fn a_long_answer_is_fetched_page_by_page() {
     let accounts = Vec::from_iter((0..1100).map(|number| format!("p{number:04}")));
     app.earn_each(accounts.iter().map(|account| (account.clone(), 1))).await;
     app.database.counted().await;
-    let json: Value = economy(&app, "accounts --limit 1100 --format json").await.ok().parse().unwrap();
+    let json: Value = economy(&app, "accounts --rows 1100 --json").await.ok().parse().unwrap();
     assert_eq!(each(&json["rows"], "account"), json!(accounts));
-    let cut = economy(&app, "accounts --limit 1050").await.ok();
+    let cut = economy(&app, "accounts --rows 1050").await.ok();
     says!(cut, "p1049", "the first 1050 rows");
     assert!(!cut.contains("p1050"));
 }
@@ -89,13 +89,13 @@ async fn players_text_stays_text_in_a_spreadsheet_and_a_terminal() {
     for account in accounts {
         app.player(account).earn(1).await;
     }
-    let printed = economy(&app, "accounts --format csv").await.ok();
+    let printed = economy(&app, "accounts --csv").await.ok();
     let mut sheet = csv::Reader::from_reader(printed.strip_prefix('\u{feff}').unwrap().as_bytes());
     let cells = Vec::from_iter(sheet.records().map(|row| row.unwrap()[0].to_owned()));
     assert_eq!(cells[..9], Vec::from_iter(accounts[..9].iter().map(|account| format!("'{account}"))));
     assert_eq!(cells[9..], ["a,\"b\"", "é\\u{202e}"]);
     assert!(!economy(&app, "accounts").await.ok().contains('\u{202e}'));
-    let json: Value = economy(&app, "accounts --format json").await.ok().parse().unwrap();
+    let json: Value = economy(&app, "accounts --json").await.ok().parse().unwrap();
     assert_eq!(each(&json["rows"], "account"), json!(accounts));
-    says!(economy(&app, "accounts --limit 3").await.ok(), "the first 3 rows");
+    says!(economy(&app, "accounts --rows 3").await.ok(), "the first 3 rows");
 }

@@ -53,9 +53,9 @@ async fn a_character_is_listed_from_its_first_write_and_stays_when_it_is_deleted
     app.player("ada/ranger").must("TransferCurrency", gift).await;
     app.player("ada/old").must("DeleteCharacter", json!({})).await;
     like!(app.pages("ListCharacters", json!({"account_id": "ada", "page_size": 2}), "characters").await, [
-        {"character_id": "mage", "has_state": true, "created_unix_millis": T0 + MINUTE},
-        {"character_id": "old", "has_state": false},
-        {"character_id": "ranger", "has_state": true, "created_unix_millis": T0}
+        {"character_id": "mage", "holds_anything": true, "created_unix_millis": T0 + MINUTE},
+        {"character_id": "old", "holds_anything": false},
+        {"character_id": "ranger", "holds_anything": true, "created_unix_millis": T0}
     ]);
     like!(app.call("ListCharacters", json!({"account_id": "nobody"})).await, {"characters": []});
 }

@@ -39,7 +39,7 @@ async fn a_two_handed_weapon_needs_its_level_and_room_for_what_it_displaces() {
     ada.must("EquipItem", equip(&sword, 1)).await;
     ada.must("EquipItem", equip(&shield, 8)).await;
     let greatsword = ada.grant("steel_greatsword", 1).await;
-    like!(ada.refused("REQUIREMENT_NOT_MET", "EquipItem", equip(&greatsword, 7)).await, {"subject_id": "level", "missing": 3});
+    like!(ada.refused("ATTRIBUTE_TOO_LOW", "EquipItem", equip(&greatsword, 7)).await, {"subject_id": "level", "missing": 3});
 
     let ring = ada.grant("copper_ring", 99).await;
     ada.refused("CONTAINER_FULL", "EquipItem", equip(&greatsword, 10)).await;

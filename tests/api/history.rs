@@ -180,3 +180,19 @@ async fn inspect_tells_sales_trades_and_losses_from_the_players_side() {
         format!("-1 copper_ring {ring}")
     );
 }
+
+#[tokio::test]
+async fn a_trail_that_is_too_long_keeps_its_newest_entries() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    let arrows = ada.grant("arrow", 9000).await;
+    let shot = json!({"operations": [operation("destroy_item", "ada", json!({"item_id": arrows, "count": 1}))]});
+    for _ in 0..3 {
+        app.call("Batch", json!({"requests": vec![&shot; 700], "brief": true})).await;
+    }
+    ada.must("DestroyItem", json!({"item_id": arrows, "count": 1, "request_id": "last"})).await;
+    let request = json!({"item_id": arrows, "page_size": 1000});
+    like!(ada.call("ListItemHistory", request.clone()).await, {"truncated": true});
+    let trail = ada.pages("ListItemHistory", request, "transactions").await;
+    like!(trail[1999], {"request_id": "last"});
+}

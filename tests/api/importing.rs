@@ -215,3 +215,13 @@ async fn a_game_server_imports_at_login_once_and_watchers_and_history_see_it() {
     app.must("EraseAccount", json!({"account_id": "ada"})).await;
     assert_eq!(app.database.total("select count(*) from tallies where account_id = 'ada'").await, 0);
 }
+
+#[tokio::test]
+async fn an_import_whose_output_nobody_reads_does_not_exit_as_if_it_were_whole() {
+    let app = App::with(BIG_BANK, &[]).await;
+    let folder = folder_with(&[("items.csv", &ore(1, 1))]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let status = app.command_in(folder.path(), IMPORT).stdout(writer).stderr(Stdio::null()).status().await.unwrap();
+    assert!(!status.success());
+}

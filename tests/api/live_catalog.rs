@@ -69,7 +69,7 @@ async fn the_command_line_shows_publishes_lists_and_rolls_back() {
     );
     app.edit("DefaultGame.ini", "MaxUses=10", "MaxUses=12");
     let diff = app.cli(&["catalog", "diff", folder]).await.ok();
-    says!(diff, "+ items.pumpkin", format!("~ limits.{APPLE}.max_uses: 10 -> 12"), "Nothing was published");
+    says!(diff, "+ items.pumpkin", format!("~ limits.{APPLE:?}.max_uses: 10 -> 12"), "Nothing was published");
     like!(ada.usage(APPLE).await, {"max_uses": 10});
     says!(app.cli(&["catalog", "publish", folder, "--reason", "harvest"]).await.ok(), "Version 2 is live");
     let pumpkin = ada.grant("pumpkin", 1).await;
@@ -179,4 +179,14 @@ async fn an_item_cut_down_to_retired_keeps_its_pieces() {
     app.publish("extra.toml", "usable = {}", "retired = true").await;
     ada.must("UseItem", json!({"item_id": flute})).await;
     ada.refused("DEFINITION_RETIRED", "CreateItem", json!({"definition_id": "flute", "count": 1})).await;
+}
+
+#[tokio::test]
+async fn what_a_rollback_kept_cannot_clash_with_a_later_catalog() {
+    let app = App::with("# nothing yet", &[]).await;
+    app.publish("extra.toml", "# nothing yet", "currencies.token = {}").await;
+    like!(app.call("RollbackCatalog", json!({"version": 1})).await, {"accepted": true});
+    app.edit("extra.toml", "currencies.token", "items.token");
+    let reply = app.call("PublishCatalog", json!({"files": app.files()})).await;
+    says!(reply["errors"], "token cannot be both an item and a currency");
 }

@@ -313,7 +313,7 @@ async fn a_copy_of_a_player_goes_on_refilling_and_banking_in_step() {
         ada.must("TryConsumeAction", uses(tag, amount)).await;
     }
     mage.must("GrantUses", uses(ENERGY, 7)).await;
-    like!(ada.must("GrantUses", uses(GUARDIAN, 2)).await["usage"], {"used_count": 1, "drawn_count": 1, "remaining": 4});
+    like!(ada.must("GrantUses", uses(GUARDIAN, 2)).await["usage"], {"used_count": 1, "used_from_bank_count": 1, "remaining": 4});
     app.set_clock(T0 + 2 * DAY + 14 * MINUTE).await;
     let folder = folder_with(&[("ada.json", &app.cli(&["export", "ada"]).await.ok())]);
     app.cli_in(folder.path(), "import --accounts ada.json --as twin").await.ok();

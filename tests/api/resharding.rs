@@ -108,7 +108,7 @@ async fn the_tables_of_a_shard_are_those_of_a_database_with_one() {
     says!(untouched.reshard(1).await, "already has 1");
     let definitions = |database: &Database| {
         let dump = database.dump();
-        let is_definition = |line: &&str| !line.starts_with("INSERT") && !line.ends_with("REPLICA IDENTITY FULL;");
+        let is_definition = |line: &&str| !line.starts_with("INSERT");
         Vec::from_iter(dump.lines().filter(is_definition).map(String::from))
     };
     assert_eq!(definitions(&there_and_back), definitions(&untouched));

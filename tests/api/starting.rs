@@ -80,6 +80,17 @@ async fn a_variable_overrides_the_file_and_a_flag_overrides_both() {
     says!(replica.fails(Code::FailedPrecondition, "SetClock", json!({"unix_millis": 1})).await, "--test-clock");
 }
 
+#[test]
+fn cargo_reads_the_manifest_with_only_what_the_dockerfile_has_at_its_first_build() {
+    says!(page("Dockerfile"), "COPY Cargo.toml Cargo.lock ./", "tee build.rs > src/main.rs");
+    let folder = folder_with(&[("Cargo.toml", &page("Cargo.toml")), ("build.rs", "")]);
+    fs::create_dir(folder.path().join("src")).unwrap();
+    fs::write(folder.path().join("src/main.rs"), "").unwrap();
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let read = cargo.args(["metadata", "--no-deps", "--offline"]).current_dir(folder.path()).output().unwrap();
+    assert!(read.status.success(), "{}", String::from_utf8_lossy(&read.stderr));
+}
+
 #[tokio::test]
 async fn the_compose_files_command_gives_what_dev_does() {
     let (database, compose) = (Database::create().await, page("docker-compose.yml"));
@@ -125,6 +136,10 @@ async fn dev_keeps_its_data_restarts_postgres_and_publishes_what_is_saved() {
     );
     says!(run(&arguments, &[]).await.error(), "another `tallykeep dev` is using");
     dev.player("ada").earn(7).await;
+
+    fs::rename(&catalog, format!("{catalog}.away")).unwrap();
+    until("the missing folder is reported", async || dev.log().contains("the live catalog stays")).await;
+    fs::rename(format!("{catalog}.away"), &catalog).unwrap();
 
     let save = |text: &str| fs::write(format!("{catalog}/new.toml"), text).unwrap();
     save("limits.New = { max_uses = ");

@@ -120,3 +120,19 @@ async fn a_catalogs_size_and_depth() {
     says!(publish("deep.ini", nested(33)).await["errors"], "nested more than 32 deep");
     like!(publish("deep.toml", format!("items = {}", "[".repeat(1_000_000))).await, {"accepted": false});
 }
+
+#[tokio::test]
+async fn expected_uses_reversed_operations_and_the_daily_allowance() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    let uses = (0..1001).map(|number| json!({"action_tag": format!("L{number}"), "amount": 1})).collect::<Value>();
+    let purchase = json!({"offer_id": "market_arrow", "quantity": 1, "expected_uses": uses});
+    says!(ada.fails(Code::InvalidArgument, "RedeemOffer", purchase).await, "the limit is 1000");
+    let reversal = json!({"original_request_id": "none", "operation_indexes": vec![0; 501]});
+    says!(ada.fails(Code::InvalidArgument, "ReversePurchase", reversal).await, "the limit is 500");
+
+    let entries = |line: fn(usize) -> String| String::from_iter((0..1001).map(line));
+    app.edit("extra.toml", "", &entries(|number| format!("items.n{number} = {{}}\n")));
+    app.edit("support.toml", "gold = 5000\n", &entries(|number| format!("n{number} = 1\n")));
+    says!(app.call("PublishCatalog", json!({"files": app.files()})).await["errors"], "the limit is 1000");
+}

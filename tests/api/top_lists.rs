@@ -77,6 +77,7 @@ async fn gainers_are_of_an_hour_or_a_day_and_by_net_gain_or_loss() {
     like!(gainers(json!({"granularity": "GRANULARITY_HOUR"})).await, {"gainers": [{"account_id": "bob"}]});
     for (order, accounts) in [
         ("GAIN_ORDER_UNSPECIFIED", json!(["bob", "ada", "mule"])),
+        ("GAIN_ORDER_NET", json!(["bob", "ada", "mule"])),
         ("GAIN_ORDER_GAINED", json!(["ada", "mule", "bob"])),
         ("GAIN_ORDER_LOST", json!(["ada", "mule"])),
     ] {
@@ -130,4 +131,15 @@ async fn a_days_gains_are_kept_until_it_has_been_ranked_and_its_lists_outlive_th
         let request = json!({"currency_id": "gold", "at_unix_millis": at_unix_millis});
         like!(app.call("ListTopGainers", request).await, {"gainers": [{"net": net}]});
     }
+}
+
+#[tokio::test]
+async fn gains_are_pruned_though_the_journal_is_kept_for_ever() {
+    let app = App::with("", &[("retention_interval", "20ms"), ("journal_retention", "0s")]).await;
+    app.player("ada").earn(1).await;
+    app.database.counted().await;
+    assert_eq!(app.database.total("select count(*) from gains").await, 1);
+    app.set_clock(T0 + 9 * DAY).await;
+    until("the gains are pruned", async || app.database.total("select count(*) from gains").await == 0).await;
+    assert_eq!(app.database.total("select count(*) from journal").await, 1);
 }

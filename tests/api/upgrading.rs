@@ -239,7 +239,7 @@ async fn the_economy_waits_for_the_finish_and_starts_from_what_the_first_release
 
     // An account that stays locked keeps the opening waiting, while writes to others go on and are counted.
     let lock = database.execute("begin; select from accounts where account_id = 'ada' for update").await;
-    replica.call("FinishUpgrade", json!({})).await;
+    replica.cli(&["upgrade", "finish", "--reason", "all replicas are new"]).await.ok();
     bob.earn(100).await;
     replica.fails_for(Code::Unavailable, "ECONOMY_OPENING", "ListSupply", json!({})).await;
     says!(run(&["audit", "--database-url", &database.url], &[]).await.ok(), "not checked: the supply");
@@ -252,8 +252,8 @@ async fn the_economy_waits_for_the_finish_and_starts_from_what_the_first_release
     let holders = replica.call("ListTopHolders", json!({"currency_id": "gold"})).await;
     assert_eq!(list(&holders["holders"]).iter().map(|it| int(&it["amount"])).sum::<i64>(), opening + 100);
     like!(replica.call("ListCharacters", json!({"account_id": "ada"})).await,
-        {"characters": [{"character_id": "alt", "has_state": false}, {"character_id": "main", "created_unix_millis": 0}]});
-    like!(replica.call("ListStaffActions", json!({})).await, {"actions": [{"operations": ["finish_upgrade"]}]});
+        {"characters": [{"character_id": "alt", "holds_anything": false}, {"character_id": "main", "created_unix_millis": 0}]});
+    like!(replica.call("ListStaffActions", json!({})).await, {"actions": [{"operations": ["finish_upgrade"], "reason": "all replicas are new"}]});
     replica.must("EraseAccount", json!({"account_id": "ada"})).await;
     let audited = run(&["audit", "--database-url", &database.url], &[]).await.ok();
     assert!(!audited.contains("not checked"), "{audited}");

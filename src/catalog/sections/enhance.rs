@@ -1,6 +1,6 @@
 //! The levels of an item's `enhance`.
 
-use super::{Fields, Node, amounts, items};
+use super::{Fields, Node, amounts, equipment};
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
 use crate::rules::pieces::enhance::{Booster, CERTAIN, Failure, Level};
@@ -13,7 +13,7 @@ pub fn level(fields: &Fields, catalog: &Catalog) -> Level {
     let level = Level {
         cost: cost("cost"),
         chance_ppm: fields.get("chance").map_or(CERTAIN, chance_ppm),
-        bonus: items::stats(fields.get("bonus"), catalog),
+        bonus: equipment::stats(fields.get("bonus"), catalog),
         on_failure: fields.get("on_failure").map_or(Failure::Stay, |node| node.choice(&failures)),
         pity: fields.get("pity").map(|node| node.integer(1..=u32::MAX)),
         chance_per_failure_ppm: fields.get("chance_per_failure").map_or(0, chance_ppm),

@@ -1,55 +1,17 @@
-//! `[items]` with their static pieces, and the `[stats]` and custom `[pieces]` that they refer to.
+//! `[items]` with their static pieces.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Fields, Node, amounts, dates, economy, enhance, limits};
-use crate::catalog::custom_values;
-use crate::catalog::findings::Section;
+use super::{Fields, Node, amounts, custom, dates, economy, enhance, equipment, limits};
 use crate::rules::Name;
 use crate::rules::catalog::Catalog;
 use crate::rules::items::Definition;
 use crate::rules::pieces::binding::Moment;
 use crate::rules::pieces::sockets::MAX_SOCKETS;
-use crate::rules::pieces::{self, StaticPieces, custom, equipment};
+use crate::rules::pieces::{self, StaticPieces};
 
 /// So that a definition, and any item of it, fits a reply.
 const MAX_DEFINITION_BYTES: usize = 512 * 1024;
-const MAX_DECIMALS: u8 = 6;
-
-pub fn stat(node: &Node) -> equipment::Stat {
-    let decimals = node.fields(|fields| fields.get("decimals").map_or(0, |node| node.integer(0..=MAX_DECIMALS)));
-    // A stat that is wrong allows the most, so that its values get no errors of their own.
-    equipment::Stat { decimals: if node.is_sound() { decimals } else { MAX_DECIMALS } }
-}
-
-pub fn custom_declaration(node: &Node) -> custom::Declaration {
-    let declaration = node.fields(|fields| custom::Declaration {
-        fields: fields.get("fields").map(|node| custom_fields(&node, &custom::Fields::new())).unwrap_or_default(),
-        hidden: fields.flag("hidden"),
-        lasts_millis: fields.get("lasts").map(|node| node.duration_millis()),
-        temporary: fields.flag("temporary"),
-    });
-    if let Err(problem) = declaration.fill(custom::Fields::new(), &declaration.fields) {
-        node.error(problem);
-    }
-    if !node.is_sound() {
-        node.spot.mark_incomplete(Section::Pieces);
-    }
-    declaration
-}
-
-/// A cell is read by the type that its field has in `declared`.
-fn custom_fields(node: &Node, declared: &custom::Fields) -> custom::Fields {
-    let mut fields = custom::Fields::new();
-    for (name, node) in node.named_entries() {
-        let declared = declared.get(&name);
-        let stand_in = declared.cloned().unwrap_or(custom::Value::Integer(0));
-        let value =
-            node.expect_read(custom_values::read(node.value(), declared), custom_values::expected(declared), stand_in);
-        fields.insert(name, value);
-    }
-    fields
-}
 
 fn names(node: Option<Node>) -> BTreeSet<Name> {
     node.iter().flat_map(Node::list).map(|node| node.name()).collect()
@@ -84,9 +46,10 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
             max: positive(fields, "max"),
             bonus_stat: fields.get("bonus_stat").map(|node| node.name()),
         }),
-        equipment: piece(item, "equipment", |fields| equipment(fields, catalog)),
+        equipment: piece(item, "equipment", |fields| equipment::piece(fields, catalog)),
         enhance: piece(item, "enhance", |fields| pieces::enhance::Static {
-            levels: filled_list(fields, "levels")
+            levels: fields
+                .filled_list("levels")
                 .iter()
                 .map(|node| node.fields(|fields| enhance::level(fields, catalog)))
                 .collect(),
@@ -100,7 +63,7 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
         }),
         expiring: piece(item, "expiring", expiring),
         class_restriction: piece(item, "class_restriction", |fields| pieces::class_restriction::Static {
-            allow: filled_list(fields, "allow").iter().map(Node::name).collect(),
+            allow: fields.filled_list("allow").iter().map(Node::name).collect(),
         }),
         binding: piece(item, "binding", |fields| pieces::binding::Static {
             on: fields
@@ -109,14 +72,14 @@ fn static_pieces(id: &Name, item: &Fields, catalog: &Catalog) -> StaticPieces {
             to: super::scope(fields, "to"),
         }),
         fees: item.get("fees").map(|node| economy::fees(&node, catalog)),
-        custom: item.get("custom").map(|node| custom_statics(&node, catalog)).unwrap_or_default(),
+        custom: item.get("custom").map(|node| custom::of_definition(&node, catalog)).unwrap_or_default(),
         requires: item.get("requires").iter().flat_map(Node::named_entries).map(requirement).collect(),
         sockets: piece(item, "sockets", |fields| pieces::sockets::Static {
-            kinds: filled_list(fields, "kinds").iter().map(Node::name).collect(),
+            kinds: fields.filled_list("kinds").iter().map(Node::name).collect(),
         }),
         gem: piece(item, "gem", |fields| pieces::gem::Static {
             fits: names(fields.get("fits")),
-            stats: stats(fields.get("stats"), catalog),
+            stats: equipment::stats(fields.get("stats"), catalog),
         }),
     };
     check_together(id, item, &pieces);
@@ -186,6 +149,9 @@ pub fn warn_of_misfit_gems(nodes: &BTreeMap<Name, Node>, catalog: &Catalog) {
 fn expiring(fields: &Fields) -> pieces::expiring::Static {
     let at = fields.get("at");
     let after = if at.is_some() { fields.get("after") } else { fields.require("after") };
+    if let Some(node) = fields.get("round_up_to").filter(|_| at.is_some() && after.is_none()) {
+        node.warn("has no effect without after");
+    }
     let zone = dates::zone_for(fields, &["at"]);
     pieces::expiring::Static {
         after_millis: after.map(|node| node.duration_millis()),
@@ -204,85 +170,4 @@ fn piece<T>(item: &Fields, key: &'static str, read: impl FnOnce(&Fields) -> T) -
 
 fn positive(fields: &Fields, key: &'static str) -> i64 {
     fields.require(key).map_or(1, |node| node.integer(1..=i64::MAX))
-}
-
-fn filled_list<'a>(fields: &Fields<'_, 'a>, key: &'static str) -> Vec<Node<'a>> {
-    let Some(node) = fields.require(key) else { return Vec::new() };
-    let list = node.list();
-    if list.is_empty() {
-        node.error("must not be empty");
-    }
-    list
-}
-
-fn decimals(node: &Node, stat: &Name, catalog: &Catalog) -> u8 {
-    node.refer("stat", stat, &catalog.stats).map_or(6, |stat| stat.decimals)
-}
-
-pub fn stats(node: Option<Node>, catalog: &Catalog) -> equipment::Stats {
-    let entries = node.iter().flat_map(Node::named_entries);
-    entries.map(|(stat, node)| (stat.clone(), node.scaled(decimals(&node, &stat, catalog)))).collect()
-}
-
-fn gear_slot(node: &Node, catalog: &Catalog) -> Name {
-    let gear_slot = node.name();
-    let declared = || catalog.containers.values().flat_map(|container| &container.gear_slots);
-    if !declared().any(|it| *it == gear_slot) && !node.spot.is_incomplete(Section::Containers) {
-        node.unknown("gear slot of the equipment container", gear_slot.as_str(), declared().map(Name::as_str));
-    }
-    gear_slot
-}
-
-fn equipment(fields: &Fields, catalog: &Catalog) -> equipment::Static {
-    let own_slot = fields.require("gear_slot").map(|node| gear_slot(&node, catalog));
-    let blocks = fields.get("blocks").iter().flat_map(Node::list).map(|node| gear_slot(&node, catalog)).collect();
-    let rolled = [fields.get("pool"), fields.get("rolls")].iter().any(Option::is_some);
-    let entries = if rolled { filled_list(fields, "pool") } else { Vec::new() };
-    let pool: Vec<_> = entries.iter().map(|node| pool_entry(node, catalog)).collect();
-    let rolls =
-        fields.get("rolls").filter(|_| !pool.is_empty()).map_or(pool.len(), |node| node.integer(1..=pool.len()));
-    equipment::Static {
-        gear_slot: own_slot.unwrap_or_default(),
-        blocks,
-        stats: stats(fields.get("stats"), catalog),
-        rolls,
-        pool,
-        ..equipment::Static::default()
-    }
-}
-
-fn pool_entry(node: &Node, catalog: &Catalog) -> equipment::PoolEntry {
-    node.fields(|fields| {
-        let stat = fields.require("stat").map(|node| (node.name(), node));
-        let decimals = stat.as_ref().map_or(6, |(stat, node)| decimals(node, stat, catalog));
-        let [min, max] = ["min", "max"].map(|key| fields.require(key).map(|node| node.scaled(decimals)));
-        if min.zip(max).is_some_and(|(min, max)| min > max) {
-            node.error("has a min above its max");
-        }
-        let weight = fields.get("weight").map_or(1, |node| node.integer(1..=1_000_000_000));
-        equipment::PoolEntry {
-            stat: stat.map(|(stat, _)| stat).unwrap_or_default(),
-            min: min.unwrap_or(0),
-            max: max.unwrap_or(0),
-            weight,
-        }
-    })
-}
-
-fn custom_statics(node: &Node, catalog: &Catalog) -> BTreeMap<Name, custom::Fields> {
-    let no_fields = custom::Fields::new();
-    let filled = node.named_entries().into_iter().filter_map(|(name, node)| {
-        let declaration = node.refer("custom piece", &name, &catalog.pieces)?;
-        // The type of a field whose default is wrong is not known.
-        let are_types_known = !node.spot.is_incomplete(Section::Pieces);
-        let given = custom_fields(&node, if are_types_known { &declaration.fields } else { &no_fields });
-        let fields = declaration.fill(declaration.fields.clone(), &given);
-        if let Err(problem) = &fields
-            && are_types_known
-        {
-            node.error(problem);
-        }
-        Some((name, fields.ok()?))
-    });
-    filled.collect()
 }

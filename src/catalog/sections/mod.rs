@@ -2,9 +2,11 @@
 //! whichever file they are in.
 
 mod amounts;
+mod custom;
 mod dates;
 mod economy;
 mod enhance;
+mod equipment;
 mod items;
 mod limits;
 mod loot;
@@ -87,8 +89,8 @@ pub(super) fn read<'a>(
         limits,
         currencies: sections.each("currencies", |_, node| economy::currency(node)),
         containers: economy::containers(&sections.declared("containers")),
-        stats: sections.each("stats", |_, node| items::stat(node)),
-        pieces: sections.each("pieces", |_, node| items::custom_declaration(node)),
+        stats: sections.each("stats", |_, node| equipment::stat(node)),
+        pieces: sections.each("pieces", |_, node| custom::declaration(node)),
         vendors: sections.each("vendors", |_, node| economy::vendor(node)),
         pity: sections.each("pity", |_, node| loot::counter(node)),
         // Items and tables may refer to one another, so all of their ids and tags come first.

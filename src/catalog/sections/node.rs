@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 
 use crate::catalog::findings::{Cause, Section, Severity, Spot};
 use crate::catalog::toml;
-use crate::catalog::tree::{Entry, Position, Tree, Value};
+use crate::catalog::tree::{Position, TableEntry, Tree, Value};
 use crate::rules::Name;
 use crate::sheet::{Misread, plain_name};
 
@@ -68,7 +68,7 @@ impl<'a> Layer<'a> {
         self.file.at(self.tree.position)
     }
 
-    fn table(&self) -> Result<Rc<[Entry<'a>]>, Misread> {
+    fn table(&self) -> Result<Rc<[TableEntry<'a>]>, Misread> {
         match self.expanded('{')? {
             Value::Table(entries) => Ok(entries),
             _ => Err(Misread::Other),
@@ -190,7 +190,7 @@ impl<'a> Node<'a> {
         for layer in std::iter::once(&self.top).chain(&self.beneath) {
             let table =
                 layer.table().map_err(|misread| self.reject(layer, misread, "a table, like { key = value }")).ok()?;
-            for Entry { key, heading, tree } in table.iter().cloned() {
+            for TableEntry { key, heading, tree } in table.iter().cloned() {
                 keys.push(Keyed { key, heading, layer: layer.holding(tree) });
             }
         }
@@ -345,6 +345,16 @@ impl<'a> Fields<'_, 'a> {
             self.lacking.borrow_mut().push(key);
         }
         node
+    }
+
+    /// A list that must be there, and not be empty.
+    pub fn filled_list(&self, key: &'static str) -> Vec<Node<'a>> {
+        let Some(node) = self.require(key) else { return Vec::new() };
+        let list = node.list();
+        if list.is_empty() {
+            node.error("must not be empty");
+        }
+        list
     }
 
     pub fn flag(&self, key: &'static str) -> bool {

@@ -11,6 +11,8 @@ use crate::rules::conditions::Condition;
 use crate::rules::mail::{MAX_LETTERS, Settings};
 use crate::rules::stops::Switch;
 
+const MAX_ALLOWANCE_PARTS: usize = 1000;
+
 pub fn mail(node: &Node) -> Settings {
     let usual = Settings::default();
     node.fields(|fields| Settings {
@@ -21,8 +23,12 @@ pub fn mail(node: &Node) -> Settings {
 
 pub fn support(node: &Node, catalog: &Catalog) -> Allowance {
     node.fields(|fields| {
-        let amounts = fields.get("daily_allowance").map(|node| amounts::allowance(&node, catalog));
-        let Condition { goods, uses } = amounts.unwrap_or_default();
+        let Some(node) = fields.get("daily_allowance") else { return Allowance::default() };
+        let Condition { goods, uses } = amounts::allowance(&node, catalog);
+        let parts = goods.parts() + uses.len();
+        if parts > MAX_ALLOWANCE_PARTS {
+            node.error(format!("has {parts} entries; the limit is {MAX_ALLOWANCE_PARTS}"));
+        }
         Allowance { goods, uses }
     })
 }

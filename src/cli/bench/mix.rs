@@ -86,7 +86,8 @@ impl Scene {
             fields.entry("player").or_insert("$me".into());
             fields.values_mut().for_each(|value| self.fill_in(value));
         }
-        let operation: v1::Operation = calling::from_json("Operation", json!(step)).map_err(Status::from_error)?;
+        let operation: v1::Operation =
+            calling::from_json("Operation", json!(step)).map_err(|error| Status::from_error(error.into()))?;
         Ok(execute(operation.operation))
     }
 

@@ -127,16 +127,17 @@ async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Mea
     let callers = callers.map(|number| workload.caller(one_to_each(number), number)).buffered(SETUP_CONCURRENCY);
     let callers: Vec<_> = callers.try_collect().await?;
 
-    let (measurements, started) = (Arc::new(std::sync::Mutex::new(Measurements::new()?)), Instant::now());
+    let (measurements, started) = (Arc::new(parking_lot::Mutex::new(Measurements::new()?)), Instant::now());
     let deadline = started + Duration::from_secs(args.seconds.into());
     let mut running = JoinSet::new();
     for mut caller in callers {
         let (workload, measurements) = (Arc::clone(workload), Arc::clone(&measurements));
         running.spawn(async move {
-            while let Some(sent) = Some(Instant::now()).filter(|now| *now < deadline || caller.must_go_on()) {
+            while Instant::now() < deadline || caller.must_go_on() {
+                let sent = Instant::now();
                 let (calls, latency) = (workload.call(&mut caller).await, sent.elapsed());
                 let failed = calls.iter().any(|call| matches!(call.answer, Answer::Failed(_)));
-                calls.iter().for_each(|call| report::lock(&measurements).record(call, latency));
+                calls.iter().for_each(|call| measurements.lock().record(call, latency));
                 if failed {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                 }
@@ -151,7 +152,7 @@ async fn apply_load(args: &Args, workload: &Arc<Workload>) -> anyhow::Result<Mea
             _ = ticks.tick() => bar.set_position(started.elapsed().as_secs()),
         }
     }
-    let mut measurements = std::mem::replace(&mut *report::lock(&measurements), Measurements::new()?);
+    let mut measurements = std::mem::replace(&mut *measurements.lock(), Measurements::new()?);
     measurements.elapsed = started.elapsed();
     Ok(measurements)
 }

@@ -1,14 +1,15 @@
 //! The watch scenario: a stream for each account, and consumes at a steady rate.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval, sleep};
 
-use super::report::{Answer, Call, Measurements, lock};
+use super::report::{Answer, Call, Measurements};
 use super::workload::Workload;
 use super::{Args, SETUP_CONCURRENCY};
 use crate::calling::{Connection, Status, Streaming};
@@ -61,11 +62,11 @@ pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyho
     measurements.elapsed = started.elapsed();
 
     let allowed = replies.iter().filter(|write| matches!(write.call.answer, Answer::Allowed)).count();
-    while lock(&arrivals).len() < allowed && started.elapsed() < measurements.elapsed + GRACE {
+    while arrivals.lock().len() < allowed && started.elapsed() < measurements.elapsed + GRACE {
         sleep(Duration::from_millis(10)).await;
     }
     for Write { request_id, call, replied } in replies {
-        let arrived = lock(&arrivals).get(&request_id).copied();
+        let arrived = arrivals.lock().get(&request_id).copied();
         if matches!((&call.answer, arrived), (Answer::Allowed, None) | (Answer::Refused, Some(_))) {
             measurements.mismatches += 1;
         }
@@ -77,7 +78,7 @@ pub async fn run(args: &Args, workload: &Workload, writer: &Connection) -> anyho
 async fn listen(mut frames: Streaming<v1::WatchUsageResponse>, arrivals: Arrivals) {
     while let Ok(Some(frame)) = frames.message().await {
         if frame.cause() == v1::FrameCause::Transaction {
-            lock(&arrivals).insert(frame.request_id, Instant::now());
+            arrivals.lock().insert(frame.request_id, Instant::now());
         }
     }
 }

@@ -11,7 +11,7 @@ use super::output::{say, table};
 use super::remote::Remote;
 use crate::rules::show_time;
 use crate::v1::{self, admin_service_client::AdminServiceClient};
-use publish::Files;
+use publish::FileArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,13 +31,13 @@ pub enum Command {
     /// Show what publishing the files would change
     Diff {
         #[command(flatten)]
-        files: Files,
+        files: FileArgs,
         /// Give every change a line of its own, even one that is made to many entries
         #[arg(long)]
         all: bool,
     },
     /// Make the files the live catalog on every replica
-    Publish(Files),
+    Publish(FileArgs),
     /// Write out the files from which a version was published
     Pull(pull::Args),
     /// List the published versions, newest first
@@ -47,7 +47,7 @@ pub enum Command {
         /// The version to return to, from `catalog history`
         version: i64,
         #[command(flatten)]
-        write: publish::Write,
+        write: publish::WriteArgs,
     },
 }
 

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
-use crate::calling::{Code, Connection, Status, leaves_doubt};
+use crate::calling::{Code, Connection, Status, as_publish_reply, leaves_doubt};
 use crate::catalog;
-use crate::cli::output::{lines, say};
+use crate::cli::output::{inert_lines, say};
 use crate::cli::remote::Remote;
 use crate::client::new_request_id;
 use crate::v1::{self, admin_service_client::AdminServiceClient};
 
 #[derive(clap::Args)]
-pub struct Files {
+pub struct FileArgs {
     /// The whole catalog: files or folders
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
@@ -20,11 +20,11 @@ pub struct Files {
     #[arg(long, value_name = "TAG")]
     reset: Vec<String>,
     #[command(flatten)]
-    write: Write,
+    write: WriteArgs,
 }
 
 #[derive(clap::Args)]
-pub struct Write {
+pub struct WriteArgs {
     /// Why, for the history
     #[arg(long)]
     reason: Option<String>,
@@ -38,7 +38,7 @@ pub struct Write {
     remote: Remote,
 }
 
-impl Write {
+impl WriteArgs {
     /// Empty while a replica of the first release, which would ignore it, may get the request.
     async fn request_id(&self, client: &mut AdminServiceClient<Connection>) -> anyhow::Result<String> {
         if let Some(given) = &self.request_id {
@@ -56,7 +56,7 @@ impl Write {
     }
 }
 
-impl Files {
+impl FileArgs {
     fn request(&self) -> anyhow::Result<v1::PublishCatalogRequest> {
         let files = catalog::read(&self.paths)?;
         catalog::by_cause(&files.notices()).iter().for_each(|notice| eprintln!("{notice}"));
@@ -70,23 +70,23 @@ impl Files {
     }
 }
 
-pub async fn diff(files: Files, ungrouped: bool) -> anyhow::Result<()> {
+pub async fn diff(files: FileArgs, ungrouped: bool) -> anyhow::Result<()> {
     let mut request = v1::PublishCatalogRequest { validate_only: true, ungrouped, ..files.request()? };
     let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
     let mut all = client.publish_catalog(request.clone()).await?.into_inner();
-    while !all.next_changes_token.is_empty() {
-        request.changes_token = all.next_changes_token;
+    while !all.next_page_token.is_empty() {
+        request.page_token = all.next_page_token;
         let page = client.publish_catalog(request.clone()).await?.into_inner();
         ensure!(page.version == all.version, "version {} was published meanwhile; run this again", page.version);
         // The last line only said how many were left.
         all.changes.pop();
         all.changes.extend(page.changes);
-        all.next_changes_token = page.next_changes_token;
+        all.next_page_token = page.next_page_token;
     }
     report(&all, &format!("Compared with version {}. Nothing was published.", all.version))
 }
 
-pub async fn publish(files: Files) -> anyhow::Result<()> {
+pub async fn publish(files: FileArgs) -> anyhow::Result<()> {
     let request = files.request()?;
     let mut client = AdminServiceClient::new(files.write.remote.connect().await?);
     let request_id = files.write.request_id(&mut client).await?;
@@ -95,7 +95,7 @@ pub async fn publish(files: Files) -> anyhow::Result<()> {
     report(&reply, &format!("Version {} is live.", reply.version))
 }
 
-pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
+pub async fn roll_back(version: i64, write: WriteArgs) -> anyhow::Result<()> {
     let mut client = AdminServiceClient::new(write.remote.connect().await?);
     let request_id = write.request_id(&mut client).await?;
     let request = v1::RollbackCatalogRequest {
@@ -105,10 +105,8 @@ pub async fn roll_back(version: i64, write: Write) -> anyhow::Result<()> {
         request_id: request_id.clone(),
         expected_version: write.expected_version.unwrap_or(0),
     };
-    let v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed } =
-        with_advice(client.rollback_catalog(request).await, &request_id)?.into_inner();
-    let reply = v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, ..Default::default() };
-    report(&reply, &format!("Version {version} is live."))
+    let reply = as_publish_reply(with_advice(client.rollback_catalog(request).await, &request_id)?.into_inner());
+    report(&reply, &format!("Version {} is live.", reply.version))
 }
 
 fn with_advice<T>(reply: Result<T, Status>, request_id: &str) -> anyhow::Result<T> {
@@ -123,7 +121,7 @@ fn with_advice<T>(reply: Result<T, Status>, request_id: &str) -> anyhow::Result<
 /// `conclusion` is for a reply that has changes.
 fn report(reply: &v1::PublishCatalogResponse, conclusion: &str) -> anyhow::Result<()> {
     let v1::PublishCatalogResponse { version, errors, changes, warnings, .. } = reply;
-    warnings.iter().for_each(|warning| eprintln!("{}", lines(warning)));
+    warnings.iter().for_each(|warning| eprintln!("{}", inert_lines(warning)));
     ensure!(errors.is_empty(), "this catalog cannot go live, and version {version} stays:\n{}", errors.join("\n"));
     changes.iter().try_for_each(say)?;
     if reply.replayed {

@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 pub async fn fetch(remote: &Remote, version: Option<i64>) -> anyhow::Result<(i64, Vec<Source>)> {
     let request = v1::GetCatalogFilesRequest { version: version.unwrap_or(0) };
     let parts = AdminServiceClient::new(remote.connect().await?).get_catalog_files(request).await?.into_inner();
-    let (version, files) = calling::join_catalog_files(parts).await?;
+    let calling::CatalogFiles { version, files } = calling::join_catalog_files(parts).await?;
     // Whatever the server sends, nothing is written outside the folder.
     Ok((version, catalog::with_portable_names(files)))
 }

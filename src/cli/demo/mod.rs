@@ -4,7 +4,6 @@ mod day;
 mod events;
 mod players;
 
-use anyhow::anyhow;
 use rand::SeedableRng;
 
 use super::output::say;
@@ -19,7 +18,7 @@ const HOURS_OF_PLAY: [i64; 3] = [7, 13, 19];
 const MILLIS_BETWEEN_PLAYERS: i64 = 23 * 60_000;
 
 pub async fn play(endpoint: &str, admin_key: Option<&str>) -> anyhow::Result<()> {
-    let connection = calling::connect(endpoint, admin_key, None).await.map_err(|error| anyhow!(error))?;
+    let connection = calling::connect(endpoint, admin_key, None).await?;
     let request = v1::ListAccountsRequest { page_size: 1, ..Default::default() };
     if !EconomyServiceClient::new(connection.clone()).list_accounts(request).await?.into_inner().accounts.is_empty() {
         return Ok(say("There are players already, so the demo adds none. For a fresh one, pass another --data-dir.")?);

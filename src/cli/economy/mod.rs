@@ -15,14 +15,29 @@ use report::Format;
 pub struct Args {
     #[command(subcommand)]
     question: Question,
-    /// How to print the answer
-    #[arg(long, global = true, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    /// Print CSV, for spreadsheets. Text that one would take for a formula or a number begins with an apostrophe
+    #[arg(long, global = true, conflicts_with = "json")]
+    csv: bool,
+    /// Print JSON, for programs. Text is exactly as it is stored
+    #[arg(long, global = true)]
+    json: bool,
     /// Print at most this many rows. A top list has at most 100
     #[arg(long, global = true, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=10_000_000))]
-    limit: u32,
+    rows: u32,
     #[command(flatten)]
     remote: Remote,
+}
+
+impl Args {
+    fn format(&self) -> Format {
+        if self.csv {
+            Format::Csv
+        } else if self.json {
+            Format::Json
+        } else {
+            Format::Table
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -189,7 +204,8 @@ impl Question {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     args.question.check_times()?;
-    let mut asker = Asker::new(args.remote.connect().await?, args.limit as usize);
+    let format = args.format();
+    let mut asker = Asker::new(args.remote.connect().await?, args.rows as usize);
     let report = match args.question {
         Question::Supply(things) => asker.supply(things).await?,
         Question::Flows { things, series } => asker.flows(things, series).await?,
@@ -200,5 +216,5 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Question::Characters { account } => asker.characters(account).await?,
         Question::Staff(staff) => asker.staff(staff).await?,
     };
-    report.print(args.format)
+    report.print(format)
 }

@@ -198,7 +198,7 @@ impl Asker {
 
     pub async fn gainers(&mut self, Gainers { thing, per, at, order }: Gainers) -> Answer {
         let order = match order {
-            Order::Net => v1::GainOrder::Unspecified,
+            Order::Net => v1::GainOrder::Net,
             Order::Gained => v1::GainOrder::Gained,
             Order::Lost => v1::GainOrder::Lost,
         };
@@ -234,9 +234,10 @@ impl Asker {
     pub async fn characters(&mut self, account_id: String) -> Answer {
         let mut request =
             v1::ListCharactersRequest { account_id, page_size: self.page_size(), page_token: String::new() };
-        let row =
-            |it: v1::CharacterSummary| vec![Text(it.character_id), Time(it.created_unix_millis), Flag(it.has_state)];
-        collect(self.limit, &["character", "created", "has_state"], async |page_token| {
+        let row = |it: v1::CharacterSummary| {
+            vec![Text(it.character_id), Time(it.created_unix_millis), Flag(it.holds_anything)]
+        };
+        collect(self.limit, &["character", "created", "holds_anything"], async |page_token| {
             request.page_token = page_token;
             let page = self.client.list_characters(request.clone()).await?.into_inner();
             let rows = page.characters.into_iter().map(row).collect();

@@ -11,12 +11,10 @@ use crate::sheet::writing::{Cell, to_csv};
 /// Longer than any id. A table cuts other text there.
 const TABLE_CELL_CHARS: usize = 130;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy)]
 pub enum Format {
     Table,
-    /// For spreadsheets. Text that one would take for a formula or a number begins with an apostrophe
     Csv,
-    /// For programs. Text is exactly as it is stored
     Json,
 }
 
@@ -43,7 +41,7 @@ pub struct Report {
     pub rows: Vec<Vec<Cell>>,
     /// The instant of the game's time up to which it is complete, or 0 if it has not been made yet.
     pub as_of_millis: Option<i64>,
-    /// Whether `--limit` has left rows out.
+    /// Whether `--rows` has left rows out.
     pub is_cut: bool,
 }
 
@@ -55,7 +53,7 @@ impl Report {
             Format::Json => self.print_json()?,
         }
         if self.is_cut {
-            eprintln!("These are the first {} rows; raise --limit for more.", self.rows.len());
+            eprintln!("These are the first {} rows; raise --rows for more.", self.rows.len());
         }
         Ok(())
     }

@@ -107,12 +107,12 @@ impl Follower {
             was_waiting = is_waiting;
 
             let mut lines = Lines::default();
-            if let Some(interruption) = frame.interruption {
+            if let Some(interruption) = &frame.interruption {
                 warn_of(interruption);
                 lines.add_interruption(interruption, frame.timeline)?;
             }
             for part in frame.entries {
-                let entry = joined(first_parts.take(), part);
+                let entry = with_next_part(first_parts.take(), part);
                 if entry.more {
                     first_parts = Some(entry);
                 } else {
@@ -142,7 +142,7 @@ impl Follower {
 }
 
 /// Puts the movements of an entry's parts together again.
-fn joined(first_parts: Option<v1::FeedEntry>, part: v1::FeedEntry) -> v1::FeedEntry {
+fn with_next_part(first_parts: Option<v1::FeedEntry>, part: v1::FeedEntry) -> v1::FeedEntry {
     let Some(mut entry) = first_parts else { return part };
     for (result, next) in entry.results.iter_mut().zip(part.results) {
         result.movements.extend(next.movements);
@@ -152,7 +152,7 @@ fn joined(first_parts: Option<v1::FeedEntry>, part: v1::FeedEntry) -> v1::FeedEn
 }
 
 fn warn_of(
-    v1::FeedInterruption { restored, fell_behind, resumes_after_batch, shard, resharded }: v1::FeedInterruption,
+    &v1::FeedInterruption { restored, fell_behind, resumes_after_batch, shard, resharded }: &v1::FeedInterruption,
 ) {
     if restored {
         eprintln!(

@@ -43,7 +43,7 @@ impl Lines {
         Ok(())
     }
 
-    pub fn add_interruption(&mut self, interruption: v1::FeedInterruption, timeline: i64) -> serde_json::Result<()> {
+    pub fn add_interruption(&mut self, interruption: &v1::FeedInterruption, timeline: i64) -> serde_json::Result<()> {
         let row =
             Row { timeline, shard: interruption.shard, batch: interruption.resumes_after_batch, ..Row::default() };
         if interruption.restored {

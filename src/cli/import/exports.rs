@@ -153,7 +153,7 @@ fn usage(usage: v1::Usage) -> Option<Content> {
         override_expires_unix_millis: usage.override_expires_unix_millis,
         banked_count,
         granted_count,
-        drawn_count: usage.drawn_count,
+        used_from_bank_count: usage.used_from_bank_count,
         next_refill_unix_millis,
     }))
 }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::plan::{Plan, PlannedPart};
 use super::problems::{InputFiles, Problems};
-use crate::calling::{Code, Connection, Status, join_catalog};
+use crate::calling::{CatalogJson, Code, Connection, Status, join_catalog};
 use crate::cli::output::Steps;
 use crate::client::is_passing;
 use crate::rules::catalog::Catalog;
@@ -31,7 +31,7 @@ const MAX_REQUESTS: usize = 200;
 /// How long a server may be away or too busy before the import gives up.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Server {
+pub struct Importer {
     connection: Connection,
     reason: String,
 }
@@ -132,7 +132,7 @@ fn in_runs(mut plans: &mut [Plan]) -> Vec<&mut [Plan]> {
     runs
 }
 
-impl Server {
+impl Importer {
     pub fn new(connection: Connection, reason: &str) -> Self {
         Self { connection, reason: reason.to_owned() }
     }
@@ -145,7 +145,7 @@ impl Server {
             }
             reply => reply?.into_inner(),
         };
-        let (version, json) = join_catalog(parts).await?;
+        let CatalogJson { version, json } = join_catalog(parts).await?;
         ensure!(version > 0, "the server has no catalog; publish one first");
         let catalog =
             serde_json::from_slice(&json).context("the server's catalog needs a newer build of this program")?;

@@ -5,11 +5,11 @@
 
 mod exports;
 mod id_map;
+mod importer;
 mod line;
 mod plan;
 mod problems;
 mod rows;
-mod server;
 mod table;
 mod tables;
 mod totals;
@@ -26,9 +26,9 @@ use crate::rules::request::check_reason;
 use crate::rules::{AccountId, quoted};
 use exports::Exports;
 use id_map::IdMap;
+use importer::Importer;
 use plan::{Mixing, Plan, Planner};
 use problems::{InputFiles, Problems};
-use server::Server;
 use tables::Tables;
 
 /// Of the accounts that are not whole.
@@ -96,8 +96,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let inputs = Vec::from_iter(args.tables().map(|(_, path)| path).chain(&args.accounts));
     let id_map = args.id_map.as_deref().map(|path| IdMap::prepare(path, &inputs)).transpose()?;
     let mixing = if args.merge { Mixing::Merge } else { Mixing::Refuse };
-    let server = Server::new(args.remote.connect().await?, &args.reason);
-    let (catalog, now_millis) = server.catalog_and_time().await?;
+    let importer = Importer::new(args.remote.connect().await?, &args.reason);
+    let (catalog, now_millis) = importer.catalog_and_time().await?;
 
     let (planner, mut problems) = (Planner { catalog: &catalog, now_millis, mixing }, Problems::default());
     let (source, mut plans): (Box<dyn InputFiles>, _) = match &args.accounts {
@@ -112,7 +112,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
     };
     // An account with a wrong row has no plan, and the others can still be asked about.
-    server.survey(&mut plans, &*source, &mut problems).await.context("nothing was written")?;
+    importer.survey(&mut plans, &*source, &mut problems).await.context("nothing was written")?;
     drop(source);
     problems.report(args.all)?;
     ensure!(!plans.is_empty(), "the files hold no rows to import");
@@ -128,25 +128,30 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         totals::show_files(&plans, now_millis)?;
         return Ok(say("Nothing was written, since this is a dry run.")?);
     }
-    let sent = server.send(&mut plans).await;
+    let sent = importer.send(&mut plans).await;
     if let Some(id_map) = id_map {
         id_map.write(&plans)?;
     }
-    conclude(&server, &plans, sent, args.all).await
+    conclude(&importer, &plans, sent, args.all).await
 }
 
 fn count(plans: &[Plan], is_counted: fn(&Plan) -> bool) -> usize {
     plans.iter().filter(|plan| is_counted(plan)).count()
 }
 
-async fn conclude(server: &Server, plans: &[Plan], sent: anyhow::Result<()>, lists_all: bool) -> anyhow::Result<()> {
+async fn conclude(
+    importer: &Importer,
+    plans: &[Plan],
+    sent: anyhow::Result<()>,
+    lists_all: bool,
+) -> anyhow::Result<()> {
     let unfinished = plans.len() - count(plans, Plan::is_whole);
     // Those that were begun come first: their players would find only some of their things.
     let untouched = plans.iter().filter(|plan| !plan.is_whole() && !plan.is_half_done());
     name_accounts(plans.iter().filter(|plan| plan.is_half_done()).chain(untouched), lists_all)?;
     let advice = format!("{unfinished} account(s) are not whole; run this again with the same files to go on");
     sent.context(advice.clone())?;
-    totals::read_back(server, plans).await?;
+    totals::read_back(importer, plans).await?;
     if unfinished > 0 {
         bail!(advice);
     }

@@ -11,7 +11,7 @@ use crate::rules::import::{EntryRef, Fidelity, Flaw, List, Objection};
 use crate::rules::{Mistake, quoted};
 use crate::v1;
 
-/// Past this, errors are only counted.
+/// Past this many errors, they are only counted. Warnings have as much room of their own.
 const MAX_KEPT: usize = 100_000;
 /// A search for a near miss reads every candidate.
 const MAX_SUGGESTIONS: usize = 100;
@@ -47,6 +47,7 @@ impl fmt::Display for InputPlace {
 pub struct Problems {
     findings: Vec<Finding>,
     errors: usize,
+    warnings: usize,
     suggestions: HashMap<Cause, Option<String>>,
 }
 
@@ -64,8 +65,9 @@ impl Problems {
 
     /// Findings of one `kind` in one column are reported together.
     pub fn note(&mut self, severity: Severity, place: InputPlace, cause: Cause, message: String) {
-        self.errors += usize::from(severity == Severity::Error);
-        if self.findings.len() < MAX_KEPT {
+        let count = if severity == Severity::Error { &mut self.errors } else { &mut self.warnings };
+        *count += 1;
+        if *count <= MAX_KEPT {
             let column = place.position.column.map(|column| column.to_string()).unwrap_or_default();
             let cause = Cause { kind: format!("{} {column} {}", place.file, cause.kind), ..cause };
             self.findings.push(Finding { severity, file: place.file, position: place.position, message, cause });
@@ -150,6 +152,7 @@ impl Problems {
 
     pub fn absorb(&mut self, other: Self) {
         self.errors += other.errors;
+        self.warnings += other.warnings;
         self.findings.extend(other.findings);
     }
 

@@ -6,9 +6,9 @@ use std::io;
 use anyhow::ensure;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::importer::Importer;
 use super::line::{Content, Line};
 use super::plan::{Plan, deadline_millis};
-use super::server::Server;
 use crate::cli::output::{Steps, joined, say, table};
 use crate::rules::catalog::Catalog;
 use crate::rules::{Name, quoted};
@@ -101,9 +101,10 @@ fn agrees(expected: &Expected, totals: &v1::GetAccountTotalsResponse) -> bool {
         && balances.eq(found.balances)
 }
 
-pub async fn read_back(server: &Server, plans: &[Plan]) -> anyhow::Result<()> {
+pub async fn read_back(importer: &Importer, plans: &[Plan]) -> anyhow::Result<()> {
     let steps = Steps::begin("Reading accounts back", plans.len());
-    let reads = stream::iter(plans).map(|plan| async move { server.totals(&plan.account).await.map(|it| (plan, it)) });
+    let reads =
+        stream::iter(plans).map(|plan| async move { importer.totals(&plan.account).await.map(|it| (plan, it)) });
     let mut reads = reads.buffer_unordered(READS_AT_ONCE);
     let (mut found, mut stacks, mut now_millis) = (Sums::default(), 0, 0);
     let (mut touched, mut wrong) = (0, Vec::new());

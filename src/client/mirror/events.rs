@@ -15,6 +15,7 @@ pub enum Event {
 
 /// Whether a mirror is following its player.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum MirrorStatus {
     /// It has heard nothing yet.
     Connecting,
@@ -57,6 +58,7 @@ pub enum Change {
 
 /// A thing as it was and as it is. The two differ.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Changed<T> {
     /// `None` if it is new to the mirror.
     pub before: Option<T>,

@@ -155,7 +155,7 @@ pub const OVERRIDE_LIMIT: Action = Action {
         Ok(Plan::Operation(Operation::SetLimitOverride(v1::SetLimitOverrideRequest {
             player: Some(query.player()?),
             action_tag: query.required("limit")?,
-            max_uses: query.number("maximum")?.unwrap_or(0),
+            max_uses: query.required_number("maximum")?,
             expires_unix_millis: query.time("until")?,
             ..Default::default()
         })))

@@ -35,5 +35,5 @@ pub const ROLL_BACK: Action = Action {
     caution: Caution::Usual,
     home: Some((VERSIONS, "Versions")),
     inputs: &[],
-    plan: |_, query| Ok(Plan::RollBack { version: query.number("version")?.unwrap_or(0) }),
+    plan: |_, query| Ok(Plan::RollBack { version: query.required_number("version")? }),
 };

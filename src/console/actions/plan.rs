@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::effects;
 use super::envelope::Envelope;
+use crate::calling::as_publish_reply;
 use crate::console::catalog::{changes, files};
 use crate::console::economy::broadcasts;
 use crate::console::problem::Problem;
@@ -31,8 +32,13 @@ pub enum Outcome {
     Refused(Vec<String>),
 }
 
-fn unless_replayed(replayed: bool, outcome: Outcome) -> Outcome {
-    if replayed { Outcome::AlreadyDone } else { outcome }
+/// Of a reply that is allowed unless it has refusals.
+fn judged(visit: &Visit, replayed: bool, refusals: &[v1::Refusal], effect: Markup) -> Outcome {
+    match refusals {
+        _ if replayed => Outcome::AlreadyDone,
+        [] => Outcome::Allowed(effect),
+        _ => refused(visit, refusals),
+    }
 }
 
 fn refused(visit: &Visit, all: &[v1::Refusal]) -> Outcome {
@@ -75,19 +81,13 @@ impl Plan {
                 };
                 let request = v1::EraseAccountRequest { account_id, request_id, reason, validate_only };
                 let reply = visit.api.support().erase_account(request).await?.into_inner();
-                unless_replayed(
-                    reply.replayed,
-                    if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) },
-                )
+                judged(visit, reply.replayed, &reply.refusals, effect)
             }
             Self::Broadcast(letter) => {
                 let effect = effect_of_broadcast(visit, &letter);
                 let request = v1::BroadcastRequest { request_id, reason, validate_only, ..letter };
                 let reply = visit.api.mail().broadcast(request).await?.into_inner();
-                unless_replayed(
-                    reply.replayed,
-                    if reply.allowed { Outcome::Allowed(effect) } else { refused(visit, &reply.refusals) },
-                )
+                judged(visit, reply.replayed, &reply.refusals, effect)
             }
             // The API has no preview of it. To cancel twice changes nothing.
             Self::CancelBroadcast { mail_id } if validate_only => preview_of_cancelling(visit, &mail_id).await?,
@@ -104,11 +104,8 @@ impl Plan {
                 let expected_version = envelope.catalog_version;
                 let request =
                     v1::RollbackCatalogRequest { version, request_id, reason, validate_only, expected_version };
-                let v1::RollbackCatalogResponse { accepted, version, errors, changes, replayed } =
-                    visit.api.admin().rollback_catalog(request).await?.into_inner();
-                let reply =
-                    v1::PublishCatalogResponse { accepted, version, errors, changes, replayed, ..Default::default() };
-                of_catalog(visit, envelope, reply)
+                let reply = visit.api.admin().rollback_catalog(request).await?.into_inner();
+                of_catalog(visit, envelope, as_publish_reply(reply))
             }
         })
     }

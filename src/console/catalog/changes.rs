@@ -18,8 +18,8 @@ pub const KEPT: &str = "kept";
 struct Change<'a> {
     sign: &'a str,
     section: &'a str,
-    /// `*` for many.
-    id: &'a str,
+    /// Empty for many entries, and for a section that has no ids.
+    id: String,
     /// Empty for a whole entry.
     key: &'a str,
     /// What follows the colon.
@@ -32,23 +32,20 @@ impl<'a> Change<'a> {
     /// `None` for a line that is only words.
     fn parse(line: &'a str, live: &[DeclaredSection]) -> Option<Self> {
         let (sign, rest) = line.split_once(' ').filter(|(sign, _)| ["+", "-", "~"].contains(sign))?;
-        let (section, _) = rest.split_once(['.', ':']).unwrap_or((rest, ""));
-        let (rest, many) = match rest.rsplit_once(" (").filter(|_| rest[section.len()..].starts_with(".*")) {
-            Some((rest, many)) => (rest, many.trim_end_matches(')')),
-            None => (rest, ""),
-        };
-        let (path, values) = rest.split_once(": ").unwrap_or((rest, ""));
-        let path = path.get(section.len() + 1..).unwrap_or_default();
-
-        // An id may hold dots, so it is the longest start of the path that the live catalog knows.
-        let entries = &live.iter().find(|it| it.name == section)?.entries;
-        let ends = path.match_indices('.').map(|(end, _)| end).chain([path.len()]).rev().chain([0]);
-        let id = ends.map(|end| &path[..end]).find(|id| *id == "*" || entries.contains_key(id)).unwrap_or(path);
-        Some(Self { sign, section, id, key: path[id.len()..].trim_start_matches('.'), values, many })
+        let (section, rest) = rest.split_at(rest.find(['.', ':']).unwrap_or(rest.len()));
+        let has_ids = !live.iter().find(|it| it.name == section)?.entries.contains_key("");
+        let (mut id, mut rest, mut many) = (String::new(), rest, "");
+        if let Some(of_many) = rest.strip_prefix(".*") {
+            (rest, many) = of_many.strip_suffix(')')?.rsplit_once(" (")?;
+        } else if has_ids {
+            (id, rest) = split_id(rest.strip_prefix('.')?)?;
+        }
+        let (key, values) = rest.split_once(": ").unwrap_or((rest, ""));
+        Some(Self { sign, section, id, key: key.trim_start_matches('.'), values, many })
     }
 
     fn entry(&self, words: &Words) -> String {
-        if self.id == "*" { capitalised(self.many) } else { words.entry(self.section, self.id) }
+        if self.many.is_empty() { words.entry(self.section, &self.id) } else { capitalised(self.many) }
     }
 
     fn row(&self, words: &Words) -> Markup {
@@ -62,7 +59,7 @@ impl<'a> Change<'a> {
         html! {
             tr {
                 td { (kind) }
-                td { strong { (self.entry(words)) } @if !self.id.is_empty() { small.line { (title(self.section)) } } }
+                td { strong { (self.entry(words)) } @if !(self.id.is_empty() && self.many.is_empty()) { small.line { (title(self.section)) } } }
                 td { (words.key(self.key)) }
                 td { (self.effect(words)) }
             }
@@ -90,6 +87,17 @@ impl<'a> Change<'a> {
             _ => html! { del { (value(self.values)) } },
         }
     }
+}
+
+/// The id at the start of `text`, which is bare or in quotes, and what follows it.
+fn split_id(text: &str) -> Option<(String, &str)> {
+    if !text.starts_with('"') {
+        let (id, rest) = text.split_at(text.find(['.', ':']).unwrap_or(text.len()));
+        return Some((id.to_owned(), rest));
+    }
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter();
+    let id = strings.next()?.ok()?;
+    Some((id, &text[strings.byte_offset()..]))
 }
 
 /// A new entry's first keys, which come as `name = "Axe", stackable.max = 5`.
@@ -136,5 +144,26 @@ pub fn gist(words: &Words, details: &str) -> String {
     match entries.unique().collect_vec() {
         entries if entries.is_empty() => capitalised(version),
         entries => format!("{}: {}", capitalised(version), listed(entries)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::catalog::Catalog;
+
+    #[test]
+    fn a_line_is_read_whatever_the_live_catalog_holds() {
+        let catalog = Catalog::default();
+        for (line, id, key, values, many) in [
+            ("+ limits.\"Dungeon.Chaos.Hard\": max_uses = 1", "Dungeon.Chaos.Hard", "", "max_uses = 1", ""),
+            ("~ offers.apple.cost.gold: 5 -> 6", "apple", "cost.gold", "5 -> 6", ""),
+            ("- items.\"a: \\\"b\\\"\"", "a: \"b\"", "", "", ""),
+            ("~ switches.selling: true -> false", "", "selling", "true -> false", ""),
+            ("~ items.*.stackable.max: 5 -> 6 (50 entries: a)", "", "stackable.max", "5 -> 6", "50 entries: a"),
+        ] {
+            let change = Change::parse(line, &sections(&catalog)).unwrap();
+            assert_eq!((change.id.as_str(), change.key, change.values, change.many), (id, key, values, many));
+        }
     }
 }

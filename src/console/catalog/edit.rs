@@ -22,7 +22,7 @@ use crate::v1::{self, CatalogFile};
 /// A whole catalog in base64, and the rest of its form.
 pub const MAX_FORM_BYTES: usize = MAX_CATALOG_BYTES / 3 * 4 + (1 << 20);
 /// A field `kept:NAME` holds a file that was uploaded for the preview.
-const KEPT: &str = "kept:";
+const UPLOADED_PREFIX: &str = "kept:";
 
 /// How the live catalog's files are to change.
 #[derive(Default)]
@@ -42,7 +42,7 @@ fn unreadable(error: MultipartError) -> Problem {
     }
 }
 
-pub struct Attempt {
+pub struct Submission {
     pub reply: v1::PublishCatalogResponse,
     /// What became of each file, in words.
     pub steps: Vec<String>,
@@ -60,7 +60,7 @@ impl Edit {
                 continue;
             }
             let text = part.text().await.map_err(unreadable)?;
-            match (field.strip_prefix(KEPT), field.as_str()) {
+            match (field.strip_prefix(UPLOADED_PREFIX), field.as_str()) {
                 (Some(name), _) => {
                     let content =
                         BASE64_STANDARD.decode(text).map_err(|_| Problem::invalid("The form was damaged."))?;
@@ -77,7 +77,7 @@ impl Edit {
     pub fn hidden_inputs(&self) -> Markup {
         html! {
             @for file in &self.uploaded {
-                input type="hidden" name={ (KEPT) (file.name) } value=(BASE64_STANDARD.encode(&file.content));
+                input type="hidden" name={ (UPLOADED_PREFIX) (file.name) } value=(BASE64_STANDARD.encode(&file.content));
             }
             @for name in &self.removed { input type="hidden" name="remove" value=(name); }
             input type="hidden" name="resets" value=(self.form.text("resets"));
@@ -90,7 +90,7 @@ impl Edit {
         typed.map(|name| words.find(name).map_or_else(|_| name.to_owned(), |limit| limit.id)).collect()
     }
 
-    pub async fn publish(&self, visit: &Visit, envelope: &Envelope) -> Result<Attempt, Problem> {
+    pub async fn publish(&self, visit: &Visit, envelope: &Envelope) -> Result<Submission, Problem> {
         if self.uploaded.is_empty() && self.removed.is_empty() && !self.form.has("resets") {
             return Err(Problem::invalid("Choose a file first."));
         }
@@ -105,6 +105,6 @@ impl Edit {
         }
         let request =
             v1::PublishCatalogRequest { reset_action_tags: self.resets(&visit.words), ..envelope.publishing(files) };
-        Ok(Attempt { reply: visit.api.admin().publish_catalog(request).await?.into_inner(), steps })
+        Ok(Submission { reply: visit.api.admin().publish_catalog(request).await?.into_inner(), steps })
     }
 }

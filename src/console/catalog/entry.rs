@@ -72,12 +72,20 @@ fn odds_request(visit: &Visit, section: &str, id: &str) -> Option<v1::GetOddsReq
 
 fn offers_with(visit: &Visit, section: &str, id: &str) -> Markup {
     let (name, tag) = (Name::trusted(id), Tag::trusted(id).key());
+    let is_alternative = |offer: &Offer| offer.cost.choices.keys().any(|key| key.as_str().split('|').contains(&id));
     let has_part = |offer: &Offer| match section {
-        "items" => offer.cost.fixed.items.contains_key(&name) || offer.grants.goods.items.contains_key(&name),
-        "currencies" => {
-            offer.cost.fixed.currencies.contains_key(&name) || offer.grants.goods.currencies.contains_key(&name)
+        "items" => {
+            is_alternative(offer)
+                || [&offer.cost.fixed, &offer.grants.goods].iter().any(|it| it.items.contains_key(&name))
         }
-        "limits" => offer.limits.iter().chain(offer.cost_uses.keys()).any(|limit| limit.key() == tag),
+        "currencies" => {
+            is_alternative(offer)
+                || [&offer.cost.fixed, &offer.grants.goods].iter().any(|it| it.currencies.contains_key(&name))
+        }
+        "limits" => {
+            let mut limits = offer.limits.iter().chain(offer.cost_uses.keys()).chain(offer.grants.uses.keys());
+            limits.any(|limit| limit.key() == tag)
+        }
         "loot" => offer.grants.loot.as_ref() == Some(&name),
         _ => false,
     };
@@ -86,8 +94,11 @@ fn offers_with(visit: &Visit, section: &str, id: &str) -> Markup {
 }
 
 fn tables_with(visit: &Visit, section: &str, id: &str) -> Markup {
-    let is_it =
-        |prize: &Prize| matches!(&prize.thing, loot::Thing::Item(item) if section == "items" && item.as_str() == id);
+    let is_it = |prize: &Prize| match &prize.thing {
+        loot::Thing::Item(item) => section == "items" && item.as_str() == id,
+        loot::Thing::Currency(currency) => section == "currencies" && currency.as_str() == id,
+        loot::Thing::Uses(limit) => section == "limits" && *limit == Tag::trusted(id).key(),
+    };
     let drops_it =
         |table: &Table| table.always.iter().chain(table.entries.iter().flat_map(|entry| &entry.grants)).any(is_it);
     links(

@@ -21,7 +21,7 @@ pub async fn of_version(visit: &Visit, version: i64) -> Result<Vec<CatalogFile>,
         Err(status) if as_message(&status).reason == "NO_FILES" => return Ok(Vec::new()),
         reply => reply?.into_inner(),
     };
-    let (_, files) = calling::join_catalog_files(parts).await?;
+    let files = calling::join_catalog_files(parts).await?.files;
     Ok(files.into_iter().map(|file| CatalogFile { name: file.name, content: file.bytes }).collect())
 }
 

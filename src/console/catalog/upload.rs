@@ -6,7 +6,7 @@ use http::StatusCode;
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::edit::{Attempt, Edit};
+use super::edit::{Edit, Submission};
 use super::{changes, files, findings, versions};
 use crate::console::actions::{Envelope, PUBLISHED, REQUEST_ID, check_typed, reason_field, typing_field};
 use crate::console::addresses::{UPLOAD, VERSION};
@@ -68,7 +68,7 @@ pub async fn submit(visit: Visit, multipart: Multipart) -> Result<Response, Prob
         return Ok(preview(&visit, &edit).await?.into_response());
     }
     let page = match publish(&visit, &edit).await {
-        Ok(Attempt { reply, .. }) if reply.accepted => {
+        Ok(Submission { reply, .. }) if reply.accepted => {
             return Ok(Link::to(VERSION).with("version", reply.version).with("done", PUBLISHED).into_response());
         }
         // It passed its preview, so the live catalog has changed.
@@ -91,7 +91,7 @@ fn page(status: StatusCode, body: Markup) -> Page {
     Page { status, ..Page::new("Publish", body) }
 }
 
-async fn publish(visit: &Visit, edit: &Edit) -> Result<Attempt, Problem> {
+async fn publish(visit: &Visit, edit: &Edit) -> Result<Submission, Problem> {
     if !edit.resets(&visit.words).is_empty() {
         check_typed(WORD_FOR_RESETS, &edit.form)?;
     }
@@ -100,7 +100,7 @@ async fn publish(visit: &Visit, edit: &Edit) -> Result<Attempt, Problem> {
 
 async fn preview(visit: &Visit, edit: &Edit) -> Shown {
     let envelope = Envelope::of_preview(visit, Uuid::now_v7());
-    let Attempt { reply, steps } = match edit.publish(visit, &envelope).await {
+    let Submission { reply, steps } = match edit.publish(visit, &envelope).await {
         Ok(attempt) => attempt,
         Err(problem) => {
             return Ok(page(problem.status, html! { (problem.notice()) .narrow { (file_form(visit).await?) } }));

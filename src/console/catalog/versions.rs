@@ -71,8 +71,13 @@ pub async fn page(visit: Visit) -> Shown {
     let version = visit.query().number("version")?.unwrap_or(visit.game.catalog_version);
     let published = find(&visit, version).await?;
     let files = files::of_version(&visit, version).await?;
-    let changes =
-        visit.api.admin().get_catalog_changes(v1::GetCatalogChangesRequest { version }).await?.into_inner().changes;
+    let changes = visit
+        .api
+        .admin()
+        .get_catalog_changes(v1::GetCatalogChangesRequest { version, ..Default::default() })
+        .await?
+        .into_inner()
+        .changes;
     let record = [
         ("Published", html! { (when(published.time_unix_millis)) " UTC" }),
         ("By", html! { bdi { (staff_member(&published.caller)) } }),

@@ -29,7 +29,7 @@ pub async fn gainers(visit: &Visit, focus: &Focus) -> Result<v1::ListTopGainersR
     let order = match visit.query().text("order") {
         "gained" => GainOrder::Gained,
         "lost" => GainOrder::Lost,
-        _ => GainOrder::Unspecified,
+        _ => GainOrder::Net,
     };
     let request = v1::ListTopGainersRequest {
         currency_id: focus.thing.id_if(ThingKind::Currency),

@@ -23,7 +23,7 @@ pub async fn page(visit: Visit) -> Shown {
     let mut player = visit.query().player()?;
     let characters = characters(&visit, &player.account_id).await?;
     if player.character_id.is_empty()
-        && let Some(first) = characters.iter().find(|it| it.has_state).or(characters.first())
+        && let Some(first) = characters.iter().find(|it| it.holds_anything).or(characters.first())
     {
         player.character_id = first.character_id.clone();
     }
@@ -96,12 +96,12 @@ fn notice_of(standing: &Standing, account_id: &str) -> Markup {
 }
 
 fn character_tabs(player: &v1::Player, characters: &[v1::CharacterSummary]) -> Markup {
-    let tab = |id: &str, has_state: bool| Tab {
-        name: if has_state { id.to_owned() } else { format!("{id} (has nothing)") },
+    let tab = |id: &str, holds_anything: bool| Tab {
+        name: if holds_anything { id.to_owned() } else { format!("{id} (has nothing)") },
         link: addresses::account(&player.account_id).with("character", id),
         is_current: id == player.character_id,
     };
-    let mut all = Vec::from_iter(characters.iter().map(|it| tab(&it.character_id, it.has_state)));
+    let mut all = Vec::from_iter(characters.iter().map(|it| tab(&it.character_id, it.holds_anything)));
     if !player.character_id.is_empty() && !all.iter().any(|tab| tab.is_current) {
         all.push(tab(&player.character_id, false));
     }

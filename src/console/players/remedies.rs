@@ -35,7 +35,7 @@ impl Remedy {
 }
 
 fn gives_something(result: &v1::OperationResult) -> bool {
-    result.loot.is_some() || result.movements.iter().any(|movement| gain(movement) > 0)
+    result.loot.is_some() || result.movements.iter().any(|movement| gain(result, movement) > 0)
 }
 
 /// The likeliest one.

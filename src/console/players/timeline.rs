@@ -85,13 +85,26 @@ fn origin(transaction: &v1::Transaction, account_id: &str, owners: Owners) -> Ma
     }
 }
 
+/// A movement that changed what its owner has.
+struct Gain<'a> {
+    movement: &'a v1::Movement,
+    amount: i64,
+}
+
 fn chips(visit: &Visit, transaction: &v1::Transaction) -> Markup {
-    let movements = transaction.results.iter().flat_map(|result| &result.movements);
-    let stays_with_owner =
-        |movement: &v1::Movement| matches!(movement.cause(), ItemCause::Split | ItemCause::Merged | ItemCause::Moved);
-    let movements = movements.filter(|movement| story::gain(movement) != 0 && !stays_with_owner(movement));
-    let alike = movements.chunk_by(|movement| (story::thing_of(movement), movement.cause, story::gain(movement) > 0));
-    let mut chips = alike.into_iter().map(|(_, movements)| chip(visit, &movements.collect_vec()));
+    let mut gains = Vec::new();
+    for result in &transaction.results {
+        for movement in &result.movements {
+            let stays_with_owner = matches!(movement.cause(), ItemCause::Split | ItemCause::Merged | ItemCause::Moved);
+            let amount = story::gain(result, movement);
+            if amount != 0 && !stays_with_owner {
+                gains.push(Gain { movement, amount });
+            }
+        }
+    }
+    let likeness = |gain: &Gain| (story::thing_of(gain.movement), gain.movement.cause, gain.amount > 0);
+    let alike = gains.chunk_by(|gain, next| likeness(gain) == likeness(next));
+    let mut chips = alike.map(|gains| chip(visit, gains));
     html! {
         @for chip in chips.by_ref().take(MOST_CHIPS) { (chip) }
         @if let unshown @ 1.. = chips.count() { span.chip { (unshown) " more" } }
@@ -99,9 +112,9 @@ fn chips(visit: &Visit, transaction: &v1::Transaction) -> Markup {
 }
 
 /// For movements of one thing. That of a single stack leads to its trail.
-fn chip(visit: &Visit, alike: &[&v1::Movement]) -> Markup {
-    let Some(movement) = alike.first() else { return html! {} };
-    let gain = alike.iter().map(|movement| story::gain(movement)).fold(0, i64::saturating_add);
+fn chip(visit: &Visit, alike: &[Gain]) -> Markup {
+    let Some(Gain { movement, .. }) = alike.first() else { return html! {} };
+    let gain = alike.iter().map(|gain| gain.amount).fold(0, i64::saturating_add);
     let text = html! {
         b.gain[gain > 0].loss[gain < 0] { (signed(gain)) } " " (visit.words.name(&story::thing_of(movement)))
         @if story::is_by_time(movement) { " (" (events::cause(movement.cause())) ")" }

@@ -106,7 +106,7 @@ fn sides<'a>(visit: &Visit, transaction: &'a v1::Transaction, applied: &Applied)
                 owner,
                 thing: story::thing_of(movement),
                 item_id: &movement.item_id,
-                gain: story::gain(movement),
+                gain: story::gain(result, movement),
                 how: if movement.cause() == ItemCause::Sold && movement.delta > 0 {
                     "held by the vendor"
                 } else {

@@ -16,7 +16,7 @@ pub fn explain(words: &Words, refusal: &v1::Refusal) -> String {
         Reason::DefinitionRetired => format!("{} is retired, so no more can be made.", words.item(subject)),
         Reason::DefinitionExpired => format!("The time of {} is over, so no more can be made.", words.item(subject)),
         Reason::OverfillExceeded => format!("{} cannot hold that many uses.", limit(subject)),
-        Reason::NotOpen => format!("{} is closed now.", limit(subject)),
+        Reason::Closed => format!("{} is closed now.", limit(subject)),
         Reason::AlreadyReversed => "This was already refunded, reversed or restored.".to_owned(),
         Reason::CountEnded => "The limit has reset or refilled since, so there are no uses to give back.".to_owned(),
         Reason::AccountErased => "This account was erased, and takes no more changes.".to_owned(),

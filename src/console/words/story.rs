@@ -5,17 +5,13 @@ use maud::{Markup, html};
 
 use super::events::operation;
 use super::{Thing, ThingKind, Words, grouped, limit, listed, pieces, title};
+use crate::calling::change_of_holding;
 use crate::v1::{self, EnhanceOutcome, ItemCause};
 
-/// How much more of its thing the owner has. What a vendor holds for buyback is not theirs.
-pub fn gain(movement: &v1::Movement) -> i64 {
-    match movement.cause() {
-        ItemCause::Sold => movement.delta.min(0),
-        ItemCause::BuybackLapsed => 0,
-        // A limit's movement counts uses spent.
-        _ if !movement.action_tag.is_empty() => movement.delta.saturating_neg(),
-        _ => movement.delta,
-    }
+/// How much more of its thing the owner has, after a movement of `result`.
+pub fn gain(result: &v1::OperationResult, movement: &v1::Movement) -> i64 {
+    // A limit's movement counts uses spent.
+    if movement.action_tag.is_empty() { change_of_holding(result, movement) } else { movement.delta.saturating_neg() }
 }
 
 pub fn thing_of(movement: &v1::Movement) -> Thing {
@@ -28,14 +24,14 @@ pub fn is_by_time(movement: &v1::Movement) -> bool {
 }
 
 /// Of the player who acted or, in the part of an account that did not, of that account.
-struct Balance(IndexMap<Thing, i64>);
+struct NetGains(IndexMap<Thing, i64>);
 
-impl Balance {
-    fn of<'a>(movements: impl Iterator<Item = &'a v1::Movement>) -> Self {
+impl NetGains {
+    fn of<'a>(result: &v1::OperationResult, movements: impl Iterator<Item = &'a v1::Movement>) -> Self {
         let mut net = IndexMap::new();
         for movement in movements {
             let sum: &mut i64 = net.entry(thing_of(movement)).or_default();
-            *sum = sum.saturating_add(gain(movement));
+            *sum = sum.saturating_add(gain(result, movement));
         }
         Self(net)
     }
@@ -65,13 +61,13 @@ pub fn tell(words: &Words, result: &v1::OperationResult, others: &[String]) -> M
         (Some(actor), Some(owner)) => is_own(actor, owner),
         _ => true,
     };
-    let balance = Balance::of(result.movements.iter().filter(belongs).filter(|it| !is_by_time(it)));
+    let gains = NetGains::of(result, result.movements.iter().filter(belongs).filter(|it| !is_by_time(it)));
     let story = Story {
         words,
         result,
-        gained: balance.amounts(words, |_, net| net > 0),
-        lost: balance.amounts(words, |thing, net| net < 0 && thing.kind != ThingKind::Uses),
-        uses_spent: balance.amounts(words, |thing, net| net < 0 && thing.kind == ThingKind::Uses),
+        gained: gains.amounts(words, |_, net| net > 0),
+        lost: gains.amounts(words, |thing, net| net < 0 && thing.kind != ThingKind::Uses),
+        uses_spent: gains.amounts(words, |thing, net| net < 0 && thing.kind == ThingKind::Uses),
     };
     if result.skipped {
         return html! { (operation(&result.operation)) ", skipped" };
@@ -166,7 +162,7 @@ impl Story<'_> {
     }
 
     fn of_deadlines(&self) -> String {
-        let expired = Balance::of(self.result.movements.iter()).amounts(self.words, |_, net| net < 0);
+        let expired = NetGains::of(self.result, self.result.movements.iter()).amounts(self.words, |_, net| net < 0);
         match self.result.movements.first() {
             _ if !expired.is_empty() => format!("{} expired", listed(expired)),
             Some(sold) => format!("The time to buy back {} ran out", self.words.item(&sold.definition_id)),

@@ -14,7 +14,7 @@ pub use shard_reader::{FeedEntry, Gap};
 use super::{Engine, Result, aside};
 use crate::store;
 use cursor::{Cursor, Place};
-use shard_reader::{Found, ShardReader};
+use shard_reader::{ShardRead, ShardReader};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -56,7 +56,7 @@ pub enum Interruption {
 impl FeedReader {
     pub async fn open(engine: Arc<Engine>, cursor: &str) -> Result<Self> {
         let given = (!cursor.is_empty()).then(|| Cursor::decode(cursor)).transpose()?;
-        engine.read(|state, _| Ok(state.require_finished_upgrade("the feed")?)).await?;
+        engine.require_finished_upgrade("the feed").await?;
         let layout = engine.shared.layout();
         let fits = |cursor: &Cursor| cursor.layout == layout.id && cursor.places.len() == layout.shards().len();
         let was_resharded = given.as_ref().is_some_and(|cursor| !fits(cursor));
@@ -105,8 +105,8 @@ impl FeedReader {
                 Err(store::Error::WorkerAway { .. }) => {}
                 found => {
                     match found? {
-                        Found::Entries(entries) => run.entries = entries,
-                        Found::Gap { gap, real_millis } => {
+                        ShardRead::Entries(entries) => run.entries = entries,
+                        ShardRead::Gap { gap, real_millis } => {
                             if gap.restored {
                                 self.cursor.timeline = next_timeline(self.cursor.timeline, real_millis);
                             }

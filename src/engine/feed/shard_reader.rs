@@ -26,7 +26,7 @@ pub struct Gap {
 }
 
 /// What one read found.
-pub enum Found {
+pub enum ShardRead {
     Entries(Vec<FeedEntry>),
     Gap { gap: Gap, real_millis: i64 },
 }
@@ -53,11 +53,11 @@ impl ShardReader {
     }
 
     /// Moves `place` past what it finds. After an error, `place` must not be used.
-    pub async fn read(&mut self, connection: &mut Connection, place: &mut Place) -> store::Result<Found> {
+    pub async fn read(&mut self, connection: &mut Connection, place: &mut Place) -> store::Result<ShardRead> {
         let was_caught_up = std::mem::take(&mut self.is_caught_up);
         if was_caught_up && connection.feed_ends(&self.shard).await?.newest_number == place.batch.number {
             self.is_caught_up = true;
-            return Ok(Found::Entries(Vec::new()));
+            return Ok(ShardRead::Entries(Vec::new()));
         }
         // In one snapshot, so that neither retention nor a restore can come between a batch and its entries.
         let mut snapshot = connection.begin_snapshot().await?;
@@ -65,12 +65,12 @@ impl ShardReader {
         snapshot.end(found).await.inspect_err(|_| self.is_caught_up = false)
     }
 
-    async fn read_in(&mut self, snapshot: &mut Connection, place: &mut Place) -> store::Result<Found> {
+    async fn read_in(&mut self, snapshot: &mut Connection, place: &mut Place) -> store::Result<ShardRead> {
         let shard = &self.shard;
         let (ends, backlog) = (snapshot.feed_ends(shard).await?, snapshot.backlog(shard).await?);
         let opened_micros = *self.opened_micros.get_or_insert(backlog.now_micros);
         if let Some(gap) = find_footing(snapshot, shard, place, &ends).await? {
-            return Ok(Found::Gap { gap, real_millis: backlog.now_micros / 1000 });
+            return Ok(ShardRead::Gap { gap, real_millis: backlog.now_micros / 1000 });
         }
         let mut entries = Vec::new();
         if place.next_number() <= ends.newest_number {
@@ -78,7 +78,7 @@ impl ShardReader {
         }
         let awaits_numbering = backlog.oldest_written_micros.is_some_and(|written| written <= opened_micros);
         self.is_caught_up = place.next_number() > ends.newest_number && !awaits_numbering;
-        Ok(Found::Entries(entries))
+        Ok(ShardRead::Entries(entries))
     }
 }
 

@@ -39,9 +39,7 @@ pub(super) fn start(engine: &Arc<Engine>, tasks: &mut JoinSet<()>) {
         tasks.spawn(sweeper::run(Arc::clone(engine), interval));
         tasks.spawn(sweeper::close_broadcasts(Arc::clone(engine), interval));
     }
-    if let Some(retention) = engine.shared.options.journal_retention {
-        tasks.spawn(retention::run(Arc::clone(engine), retention));
-    }
+    tasks.spawn(retention::run(Arc::clone(engine)));
 }
 
 /// For a loop that tries again soon. The monitor reports an outage, once.

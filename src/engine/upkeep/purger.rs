@@ -18,7 +18,7 @@ pub async fn run(engine: Arc<Engine>) {
         sleep(INTERVAL).await;
         for shard in turns.next() {
             if let Err(error) = purge_all(&engine, shard).await {
-                tracing::debug!(%error, "a purge stopped short, and will go on");
+                super::report("a purge stopped short", &error);
             }
         }
     }

@@ -15,32 +15,43 @@ const ACCOUNTS_PER_STEP: i64 = 500;
 const ACCOUNTS_PER_PRUNE: usize = 50;
 const STEP_PAUSE: Duration = Duration::from_millis(15);
 
-pub async fn run(engine: Arc<Engine>, retention: Duration) {
+pub async fn run(engine: Arc<Engine>) {
     loop {
         sleep(engine.shared.options.retention_interval).await;
         let mut connection = engine.shared.store.connection();
         for shard in engine.shared.layout().shards() {
-            if let Err(error) = pass(&engine.shared, &mut connection, shard, retention).await {
+            if let Err(error) = pass(&engine.shared, &mut connection, shard).await {
                 tracing::warn!(%error, shard = shard.number, "journal retention stopped short, and will try again");
             }
         }
     }
 }
 
-async fn pass(shared: &Shared, connection: &mut Connection, shard: &Shard, retention: Duration) -> store::Result<()> {
-    let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
+async fn pass(shared: &Shared, connection: &mut Connection, shard: &Shard) -> store::Result<()> {
     let now_millis = connection.now_millis().await?;
-    let cutoff_millis = now_millis.saturating_sub(retention_millis);
+    if let Some(retention) = shared.options.journal_retention {
+        let retention_millis = i64::try_from(retention.as_millis()).unwrap_or(i64::MAX);
+        prune_history(shared, connection, shard, now_millis.saturating_sub(retention_millis)).await?;
+    }
+    // Yesterday's gains are kept, in case the clock steps back over midnight.
+    while connection.prune_gains(shard, now_millis - DAY_MILLIS).await? {
+        sleep(STEP_PAUSE).await;
+    }
+    Ok(())
+}
+
+async fn prune_history(
+    shared: &Shared,
+    connection: &mut Connection,
+    shard: &Shard,
+    cutoff_millis: i64,
+) -> store::Result<()> {
     // The feed goes first, since it holds on to the entries that it points at.
     while connection.prune_feed(shard, cutoff_millis).await? {
         sleep(STEP_PAUSE).await;
     }
     prune_journal(shared, connection, shard, cutoff_millis).await?;
     while connection.prune_rankings(shard, Bucket::at(Granularity::Day, cutoff_millis.max(0)).start_millis).await? {
-        sleep(STEP_PAUSE).await;
-    }
-    // Yesterday's gains are kept, in case the clock steps back over midnight.
-    while connection.prune_gains(shard, now_millis - DAY_MILLIS).await? {
         sleep(STEP_PAUSE).await;
     }
     Ok(())

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, sleep};
 
 use super::turns::Turns;
-use crate::engine::{Engine, new_request_id};
+use crate::engine::{Engine, Error, new_request_id};
 use crate::rules::decide::Verdict;
 use crate::rules::request::{Authority, Fingerprint, Operation, Purpose, Request};
 use crate::rules::verb::Verb;
@@ -54,7 +54,7 @@ pub async fn run(engine: Arc<Engine>, interval: Duration) {
                         sweeps.spawn(sweep(Arc::clone(&engine), account));
                     }
                 }
-                Err(error) => tracing::debug!(%error, "the sweeper could not look"),
+                Err(error) => super::report("the sweeper could not look", &error),
             }
         }
     }
@@ -78,8 +78,8 @@ async fn accounts_due(
 pub async fn close_broadcasts(engine: Arc<Engine>, interval: Duration) {
     loop {
         sleep(interval).await;
-        if let Err(error) = engine.close_ended_broadcasts().await {
-            tracing::debug!(%error, "the sweeper could not look at the broadcasts");
+        if let Err(Error::Store(error)) = engine.close_ended_broadcasts().await {
+            super::report("the sweeper could not look at the broadcasts", &error);
         }
     }
 }
@@ -90,9 +90,22 @@ async fn sweep(engine: Arc<Engine>, account: AccountId) -> AccountId {
         Ok(Verdict::Allowed(_)) => {}
         // Another replica was first, or the clock stepped back.
         Ok(Verdict::Refused(_)) => sleep(engine.shared.options.sweep_interval.unwrap_or_default()).await,
-        _ => sleep(REST_AFTER_FAILURE).await,
+        failure => {
+            report_failure(failure);
+            sleep(REST_AFTER_FAILURE).await;
+        }
     }
     account
+}
+
+fn report_failure(failure: Result<Verdict, Error>) {
+    match failure {
+        Ok(Verdict::Bug(bug)) => tracing::error!(%bug, "a sweep failed"),
+        Ok(Verdict::Mistake(mistake)) => tracing::error!(%mistake, "a sweep failed"),
+        Err(Error::Store(error)) => super::report("a sweep failed", &error),
+        // The account is busy, or the replica is.
+        _ => {}
+    }
 }
 
 fn sweep_of(account: AccountId) -> Request {

@@ -1,26 +1,24 @@
 //! Follows one account for one watch: turns what was loaded into updates.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::cursor::{Bookmark, ShownTimes};
-use super::hub::Progress;
-use super::openings::SteadyOpenings;
+use super::hub::WatchProgress;
+use super::shown_limits::ShownLimits;
 use super::update::{Content, SeenOperation, Topics, Update, UpdateCause};
 use crate::engine::reads::Loaded;
-use crate::rules::catalog::{Catalog, CatalogId};
+use crate::rules::catalog::CatalogId;
 use crate::rules::catalog_change::CatalogChange;
 use crate::rules::journal::{Change, Entry};
 use crate::rules::kinds::items::KnownItem;
-use crate::rules::kinds::usages::{UsageChange, UsageKey};
-use crate::rules::kinds::{Effect, Kind, Part, Rows, Topic};
-use crate::rules::limits::{self, Limit, Standing, Usage};
+use crate::rules::kinds::{Kind, Part, Topic};
 use crate::rules::mail::LetterKind;
 use crate::rules::mail::broadcasts::{self, BroadcastsStamp};
 use crate::rules::snapshot::Snapshot;
 use crate::rules::state::{Account, Need};
-use crate::rules::view::{Context, LastOfEach, View};
-use crate::rules::{AccountId, Holder, TagKey, Viewer};
+use crate::rules::view::{Context, View};
+use crate::rules::{AccountId, Holder, Viewer};
 
 /// For up to this many edited definitions, only their items are loaded to see whether the watcher has any.
 const MAX_DEFINITIONS_LOOKED_UP: usize = 16;
@@ -37,12 +35,9 @@ pub(super) struct Follower {
     topics: Topics,
     /// `None` until there has been a snapshot.
     pub bookmark: Option<Bookmark>,
-    /// The usages that the watcher sees, by which to tell when time has changed a limit. `None`
-    /// until the first look, even where the watch resumes. They are boxed, since a map's smallest node has room for 11.
-    known: Option<BTreeMap<UsageKey, Box<Usage>>>,
+    limits: ShownLimits,
     /// What the next look must load as well: items that a new catalog may concern, or the broadcasts.
     more_to_load: Vec<Part>,
-    openings: SteadyOpenings,
 }
 
 /// Whether deltas can bring a watcher up to date.
@@ -53,17 +48,9 @@ enum Outlook {
     Unknown(Vec<Part>),
 }
 
-/// A limit against which somebody has a count or an override.
-struct UsedLimit<'a> {
-    holder: &'a Holder,
-    usage: &'a Usage,
-    limit: &'a Limit,
-}
-
 impl Follower {
     pub fn new(account: AccountId, viewers: Vec<Viewer>, topics: Topics) -> Self {
-        let (more_to_load, openings) = Default::default();
-        Self { account, viewers, topics, bookmark: None, known: None, more_to_load, openings }
+        Self { account, viewers, topics, bookmark: None, limits: ShownLimits::default(), more_to_load: Vec::new() }
     }
 
     /// What to load for the next [`advance`](Self::advance).
@@ -72,7 +59,7 @@ impl Follower {
         let mut kinds = Vec::new();
         if let Some(bookmark) = self.bookmark {
             parts.push(Part::EntriesFrom(bookmark.position.sequence));
-            if self.known.is_none() && self.topics.include(Topic::Limits) {
+            if !self.limits.are_known() && self.topics.include(Topic::Limits) {
                 kinds.push(Kind::Usages);
             }
         } else {
@@ -95,12 +82,12 @@ impl Follower {
 
     /// The catalog under which the watcher holds its state, if another is live now and deltas might bridge that.
     pub fn outdated_catalog(&self, loaded: &Loaded) -> Option<CatalogId> {
-        Some(self.bookmark?.catalog).filter(|old| *old != loaded.state.catalog && self.known.is_some())
+        Some(self.bookmark?.catalog).filter(|old| *old != loaded.state.catalog && self.limits.are_known())
     }
 
     /// Sends what `loaded` has to tell. Returns how far that got, or `None` if it needs another look at once.
     /// `change` leads from the [outdated catalog](Self::outdated_catalog) to the live one.
-    pub fn advance(&mut self, loaded: &Loaded, change: Option<&CatalogChange>, send: Sink) -> Option<Progress> {
+    pub fn advance(&mut self, loaded: &Loaded, change: Option<&CatalogChange>, send: Sink) -> Option<WatchProgress> {
         let account = loaded.state.accounts.get(&self.account)?;
         self.more_to_load = Vec::new();
         match self.bookmark.map(|bookmark| (bookmark, self.outlook(bookmark, loaded, account, change))) {
@@ -118,20 +105,11 @@ impl Follower {
         } else {
             None
         };
-        let now_millis = loaded.state.now_millis;
         if self.topics.include(Topic::Limits) {
-            self.openings.move_to(loaded);
+            self.limits.move_openings_to(loaded);
         }
-        let SteadyOpenings { from_millis, until_millis, .. } = self.openings;
-        let mut progress = Progress { position, catalog, broadcasts, from_millis, until_millis };
-        for point in self.used_limits(&loaded.catalog).flat_map(|it| it.usage.turning_points(it.limit, now_millis)) {
-            if point <= now_millis {
-                progress.from_millis = progress.from_millis.max(point);
-            } else {
-                progress.until_millis = progress.until_millis.min(point);
-            }
-        }
-        Some(progress)
+        let Range { start: from_millis, end: until_millis } = self.limits.steady_millis(loaded);
+        Some(WatchProgress { position, catalog, broadcasts, from_millis, until_millis })
     }
 
     /// Sends all of the account's broadcasts, if the watcher's may be out of date. `None` if they must be loaded first.
@@ -179,9 +157,7 @@ impl Follower {
     }
 
     fn remember(&mut self, account: &Account) {
-        let follows_limits = self.topics.include(Topic::Limits);
-        let seen = account.rows.usages.iter().filter(|(key, _)| follows_limits && self.sees(&key.holder));
-        self.known = Some(seen.map(|(key, usage)| (key.clone(), Box::new(*usage))).collect());
+        self.limits.remember(account, viewers_of_limits(&self.viewers, self.topics));
     }
 
     fn snapshot(&mut self, loaded: &Loaded, account: &Account, send: Sink) {
@@ -263,7 +239,7 @@ impl Follower {
         change: Option<&CatalogChange>,
         send: Sink,
     ) {
-        if self.known.is_none() {
+        if !self.limits.are_known() {
             self.remember(account);
         }
         while let Some(entry) = account.entries.get(&(bookmark.position.sequence + 1)) {
@@ -293,13 +269,7 @@ impl Follower {
                 operations.push(seen);
             }
         }
-        if let Some(known) = &mut self.known {
-            for change in &changes {
-                if let Effect::Usage(UsageChange { tag, usage, .. }) = &change.effect {
-                    known.insert(UsageKey::new(&change.holder, tag), Box::new(*usage));
-                }
-            }
-        }
+        self.limits.follow(&changes);
         let mut view = View::default();
         view.add_changes(&changes, &self.context(loaded, entry.time_millis));
         if view.shows_in_frames() {
@@ -317,14 +287,9 @@ impl Follower {
         send: Sink,
     ) -> Bookmark {
         let context = self.context(loaded, loaded.state.now_millis);
-        let mut usages = LastOfEach::default();
-        let by_catalog = change.map(|change| self.changed_by_catalog(change, &context)).unwrap_or_default();
         let span = old.shown.and(ShownTimes::at(context.time_millis));
-        let by_dates = self.standings(self.openings.changed_within(span, loaded), &context);
-        for standing in by_catalog.into_iter().chain(by_dates).chain(self.changed_by_time(span, &context)) {
-            usages.set((standing.owner.holder.clone(), standing.tag.clone()), standing);
-        }
-        let view = View { usages: Vec::from_iter(usages), ..View::default() };
+        let viewers = viewers_of_limits(&self.viewers, self.topics);
+        let view = View { usages: self.limits.outdated(viewers, span, change, loaded, &context), ..View::default() };
         let bookmark = Bookmark { catalog: loaded.state.catalog, shown: ShownTimes::at(context.time_millis), ..old };
         let has_new_definitions =
             self.topics.include(Topic::Inventory) && change.is_some_and(|it| it.changes_definitions);
@@ -334,41 +299,11 @@ impl Follower {
         }
         bookmark
     }
+}
 
-    fn used_limits<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = UsedLimit<'a>> {
-        self.known.iter().flatten().filter_map(|(key, usage)| {
-            Some(UsedLimit { holder: &key.holder, usage, limit: catalog.limits.get(&key.tag)? })
-        })
-    }
-
-    /// The limits that reset, banked or filled up within `span`, or whose override ended. The clock may have gone back.
-    fn changed_by_time(&self, span: ShownTimes, context: &Context) -> Vec<Standing> {
-        let was_crossed = |point| span.earliest_millis < point && point <= span.latest_millis;
-        let mut changed = Vec::new();
-        for UsedLimit { holder, usage, limit } in self.used_limits(context.catalog) {
-            if usage.turning_points(limit, span.earliest_millis).into_iter().any(was_crossed) {
-                changed.push(usage.standing(&context.owner(holder), limit, context.time_millis));
-            }
-        }
-        changed
-    }
-
-    fn changed_by_catalog(&self, change: &CatalogChange, context: &Context) -> Vec<Standing> {
-        self.standings(change.limits.iter().filter_map(|tag| context.catalog.limits.get_key_value(tag)), context)
-    }
-
-    /// Of these limits, used or not. What characters share comes once for each.
-    fn standings<'a>(&self, limits: impl Iterator<Item = (&'a TagKey, &'a Limit)>, context: &Context) -> Vec<Standing> {
-        let limits = Vec::from_iter(limits);
-        if limits.is_empty() || !self.topics.include(Topic::Limits) {
-            return Vec::new();
-        }
-        let Some(known) = &self.known else { return Vec::new() };
-        let usages = known.iter().map(|(key, usage)| (key.clone(), **usage)).collect();
-        let rows = Rows { usages, ..Rows::default() };
-        let of_viewer = |viewer| limits::standings_among(limits.iter().copied(), &rows, viewer, context);
-        self.viewers.iter().flat_map(of_viewer).collect()
-    }
+/// None, if the watch does not follow limits.
+fn viewers_of_limits(viewers: &[Viewer], topics: Topics) -> &[Viewer] {
+    if topics.include(Topic::Limits) { viewers } else { &[] }
 }
 
 /// Beyond what its own frame says. An account's first entry may make it one that existed by a broadcast's time.

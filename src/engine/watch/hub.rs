@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, RangeBounds};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::rules::AccountId;
@@ -15,10 +16,6 @@ use crate::rules::state::State;
 
 /// More hints than this, held up by an absent database, are left to other replicas' checks.
 const MAX_UNANNOUNCED: usize = 100_000;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn keys_after(account: Option<&AccountId>) -> impl RangeBounds<AccountId> {
     (account.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded)
@@ -33,13 +30,13 @@ pub(super) struct Alarm {
 
 impl Alarm {
     pub fn ring(&self, account: &AccountId) {
-        lock(&self.accounts).insert(account.clone());
+        self.accounts.lock().insert(account.clone());
         self.rung.notify_one();
     }
 
     /// Up to `limit` accounts that need a look, taking turns: those after `after` come first.
     pub fn take(&self, after: Option<&AccountId>, limit: usize) -> Vec<AccountId> {
-        let mut accounts = lock(&self.accounts);
+        let mut accounts = self.accounts.lock();
         let had_their_turn = accounts.iter().take_while(|account| Some(*account) <= after);
         let in_turn = accounts.range(keys_after(after)).chain(had_their_turn);
         let taken: Vec<_> = in_turn.take(limit).cloned().collect();
@@ -56,7 +53,7 @@ impl Alarm {
 
 /// How far a watch has got with an account.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
+pub(super) struct WatchProgress {
     pub position: Position,
     pub catalog: CatalogId,
     /// `None` for a watch that does not follow mail.
@@ -69,7 +66,7 @@ pub(super) struct Progress {
 struct Subscription {
     alarm: Arc<Alarm>,
     /// `None` until the watch has had its first look.
-    progress: Option<Progress>,
+    progress: Option<WatchProgress>,
 }
 
 #[derive(Default)]
@@ -83,12 +80,12 @@ pub(in crate::engine) struct Hub {
 impl Hub {
     pub(super) fn subscribe(&self, account: &AccountId, alarm: &Arc<Alarm>) {
         let subscription = Subscription { alarm: Arc::clone(alarm), progress: None };
-        lock(&self.watched).entry(account.clone()).or_insert_with(|| Vec::with_capacity(1)).push(subscription);
+        self.watched.lock().entry(account.clone()).or_insert_with(|| Vec::with_capacity(1)).push(subscription);
         alarm.ring(account);
     }
 
     pub(super) fn unsubscribe(&self, account: &AccountId, alarm: &Arc<Alarm>) {
-        let mut watched = lock(&self.watched);
+        let mut watched = self.watched.lock();
         if let Some(subscriptions) = watched.get_mut(account) {
             subscriptions.retain(|it| !Arc::ptr_eq(&it.alarm, alarm));
             if subscriptions.is_empty() {
@@ -97,8 +94,8 @@ impl Hub {
         }
     }
 
-    pub(super) fn report(&self, account: &AccountId, alarm: &Arc<Alarm>, progress: Progress) {
-        let mut watched = lock(&self.watched);
+    pub(super) fn report(&self, account: &AccountId, alarm: &Arc<Alarm>, progress: WatchProgress) {
+        let mut watched = self.watched.lock();
         let mut own = watched.get_mut(account).into_iter().flatten().filter(|it| Arc::ptr_eq(&it.alarm, alarm));
         if let Some(subscription) = own.next() {
             subscription.progress = Some(progress);
@@ -106,7 +103,7 @@ impl Hub {
     }
 
     pub fn wake<'a>(&self, accounts: impl IntoIterator<Item = &'a AccountId>) {
-        let watched = lock(&self.watched);
+        let watched = self.watched.lock();
         for account in accounts {
             watched.get(account).into_iter().flatten().for_each(|it| it.alarm.ring(account));
         }
@@ -115,7 +112,7 @@ impl Hub {
     /// Wakes this replica's watchers, and queues hints for the others'.
     pub fn changed(&self, accounts: Vec<AccountId>) {
         self.wake(&accounts);
-        let mut unannounced = lock(&self.unannounced);
+        let mut unannounced = self.unannounced.lock();
         if unannounced.len() < MAX_UNANNOUNCED {
             unannounced.extend(accounts);
         }
@@ -127,22 +124,22 @@ impl Hub {
     /// Waits for commits, and returns their accounts.
     pub async fn unannounced(&self) -> Vec<AccountId> {
         self.announce.notified().await;
-        let mut accounts = std::mem::take(&mut *lock(&self.unannounced));
+        let mut accounts = std::mem::take(&mut *self.unannounced.lock());
         accounts.sort_unstable();
         accounts.dedup();
         accounts
     }
 
     pub fn watched_after(&self, after: Option<&AccountId>, limit: usize) -> Vec<AccountId> {
-        lock(&self.watched).range(keys_after(after)).take(limit).map(|(account, _)| account.clone()).collect()
+        self.watched.lock().range(keys_after(after)).take(limit).map(|(account, _)| account.clone()).collect()
     }
 
     /// Wakes whoever is behind `state`: its time, its catalog, its broadcasts, or the accounts that it holds.
     pub fn wake_those_behind(&self, state: &State) {
-        *lock(&self.now_millis) = state.now_millis;
-        for (account, subscriptions) in lock(&self.watched).iter() {
+        *self.now_millis.lock() = state.now_millis;
+        for (account, subscriptions) in self.watched.lock().iter() {
             let head = state.accounts.get(account).map(|account| account.head);
-            let behind = |progress: Progress| {
+            let behind = |progress: WatchProgress| {
                 progress.catalog != state.catalog
                     || progress.broadcasts.is_some_and(|stamp| stamp != state.broadcasts_stamp)
                     || !(progress.from_millis..progress.until_millis).contains(&state.now_millis)
@@ -154,6 +151,6 @@ impl Hub {
 
     /// The time when the database was last checked.
     pub(super) fn now_millis(&self) -> i64 {
-        *lock(&self.now_millis)
+        *self.now_millis.lock()
     }
 }

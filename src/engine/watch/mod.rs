@@ -6,6 +6,7 @@ mod cursor;
 mod follower;
 mod hub;
 mod openings;
+mod shown_limits;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};

@@ -23,7 +23,7 @@ pub use oidc::{Attempt, Provider, ProviderSettings};
 use roles::Roles;
 pub use roles::{Role, grant};
 pub use shares::{Capacity, Share, Shares};
-pub use throttle::{Allowance, Throttle, Work, check_replies_are_read};
+pub use throttle::{PlayerQuota, Throttle, Work, check_replies_are_read};
 use tokens::PlayerToken;
 pub use tokens::{MAX_TOKEN_SECONDS, Tokens, shared_accounts};
 
@@ -42,7 +42,7 @@ pub struct Caller {
     pub name: Name,
     roles: Roles,
     /// `None` for a key.
-    token: Option<(PlayerToken, Arc<Allowance>)>,
+    token: Option<(PlayerToken, Arc<PlayerQuota>)>,
     pub options: CallOptions,
     /// Whether the server has no keys, so that this may be anybody.
     is_anonymous: bool,
@@ -115,20 +115,20 @@ impl Caller {
     }
 
     /// `None` for a key.
-    pub fn allowance(&self) -> Option<&Arc<Allowance>> {
+    pub fn quota(&self) -> Option<&Arc<PlayerQuota>> {
         self.token.as_ref().map(|(_, allowance)| allowance)
     }
 
     /// Keys are not charged.
     pub fn charge(&self, work: Work) {
-        if let Some(allowance) = self.allowance() {
+        if let Some(allowance) = self.quota() {
             allowance.charge(work);
         }
     }
 
     /// To be held while reading. Keys do not wait.
     pub async fn turn_to_read(&self) -> Option<impl Sized> {
-        Some(self.allowance()?.turn_to_read().await)
+        Some(self.quota()?.turn_to_read().await)
     }
 
     /// Completes when the caller's token expires, and never for a key.
@@ -191,7 +191,7 @@ impl Access {
             return Ok(caller.clone());
         }
         if let Some(token) = self.tokens.verify(secret)? {
-            let allowance = self.throttle.allowance(&token.player.account);
+            let allowance = self.throttle.quota(&token.player.account);
             return Ok(Caller {
                 token: Some((token, allowance)),
                 ..Caller::with_key(Name::trusted("player"), Role::Player)
@@ -215,12 +215,12 @@ impl Access {
 
     /// A place for one more stream, which follows this many accounts.
     pub fn admit_stream(&self, caller: &Caller, accounts: usize) -> Result<StreamPermit, Status> {
-        let too_many = |player: &Allowance| {
+        let too_many = |player: &PlayerQuota| {
             let message = format!("a player may have {} streams open", player.streams.limit());
             status(Code::ResourceExhausted, "PLAYER_STREAMS", message)
         };
         let _of_player =
-            caller.allowance().map(|player| player.streams.take(1).ok_or_else(|| too_many(player))).transpose()?;
+            caller.quota().map(|player| player.streams.take(1).ok_or_else(|| too_many(player))).transpose()?;
         Ok(StreamPermit { _of_all: self.share_of(caller).streams.take(accounts).ok_or(Error::Overloaded)?, _of_player })
     }
 }

@@ -1,9 +1,10 @@
 //! Caps on what one player's own clients may ask of a replica.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 use tonic::{Code, Status};
@@ -41,10 +42,6 @@ impl Work {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub fn check_replies_are_read(unsent_bytes: &Budget) -> Result<(), Status> {
     if unsent_bytes.is_spent() {
         let message = format!("{} MiB of earlier replies have not been read yet", unsent_bytes.limit() >> 20);
@@ -58,7 +55,7 @@ pub struct Throttle {
     max_streams: usize,
     all_reads: Arc<Semaphore>,
     all_unsent_bytes: Budget,
-    accounts: Mutex<HashMap<AccountId, Arc<Allowance>>>,
+    accounts: Mutex<HashMap<AccountId, Arc<PlayerQuota>>>,
 }
 
 impl Throttle {
@@ -69,8 +66,8 @@ impl Throttle {
         Self { requests_per_second, max_streams, all_reads, all_unsent_bytes, accounts: Mutex::default() }
     }
 
-    pub fn allowance(&self, account: &AccountId) -> Arc<Allowance> {
-        let new = || Allowance {
+    pub fn quota(&self, account: &AccountId) -> Arc<PlayerQuota> {
+        let new = || PlayerQuota {
             requests_per_second: self.requests_per_second,
             paid_until: Mutex::new(Instant::now()),
             reads: Semaphore::new(READS_AT_ONCE),
@@ -81,18 +78,18 @@ impl Throttle {
             unsent_bytes: Budget::new(MAX_UNSENT_BYTES),
             all_unsent_bytes: self.all_unsent_bytes.clone(),
         };
-        Arc::clone(lock(&self.accounts).entry(account.clone()).or_insert_with(|| Arc::new(new())))
+        Arc::clone(self.accounts.lock().entry(account.clone()).or_insert_with(|| Arc::new(new())))
     }
 
-    /// Frees the memory of players who use nothing, and whose whole allowance has come back.
+    /// Frees the memory of players who use nothing, and whose whole quota has come back.
     pub fn forget_idle_players(&self) {
-        lock(&self.accounts).retain(|_, allowance| Arc::strong_count(allowance) > 1 || !allowance.is_untouched());
+        self.accounts.lock().retain(|_, quota| Arc::strong_count(quota) > 1 || !quota.is_untouched());
     }
 }
 
 /// What all the tokens of one account share.
 #[derive(Debug)]
-pub struct Allowance {
+pub struct PlayerQuota {
     requests_per_second: u32,
     /// When the work done so far will have been paid for, at the rate allowed. Work is known only once
     /// it is done, so a player can run into debt, which rate-limiting libraries do not allow.
@@ -107,10 +104,10 @@ pub struct Allowance {
     pub all_unsent_bytes: Budget,
 }
 
-impl Allowance {
+impl PlayerQuota {
     fn is_untouched(&self) -> bool {
         let budgets = [&self.calls, &self.streams, &self.connections, &self.unsent_bytes];
-        *lock(&self.paid_until) <= Instant::now() && budgets.iter().all(|budget| budget.is_unused())
+        *self.paid_until.lock() <= Instant::now() && budgets.iter().all(|budget| budget.is_unused())
     }
 
     fn price(&self) -> Duration {
@@ -118,7 +115,7 @@ impl Allowance {
     }
 
     pub fn admit_request(&self) -> Result<(), Status> {
-        let (mut paid_until, now) = (lock(&self.paid_until), Instant::now());
+        let (mut paid_until, now) = (self.paid_until.lock(), Instant::now());
         let after = now.max(*paid_until) + self.price();
         if after > now + BURST {
             let wait = after - (now + BURST);
@@ -147,14 +144,14 @@ impl Allowance {
     pub fn charge(&self, work: Work) {
         let requests = work.in_requests();
         if requests >= 0.25 {
-            let (mut paid_until, now) = (lock(&self.paid_until), Instant::now());
+            let (mut paid_until, now) = (self.paid_until.lock(), Instant::now());
             *paid_until = (now.max(*paid_until) + self.price().mul_f64(requests.min(1e6))).min(now + MAX_DEBT);
         }
     }
 
     /// Waits until half a burst is free. That paces a long run of frames, and leaves room for calls.
     pub async fn catch_up(&self) {
-        let paid_until = *lock(&self.paid_until);
+        let paid_until = *self.paid_until.lock();
         if let Some(until) = paid_until.checked_sub(BURST / 2).filter(|until| *until > Instant::now()) {
             sleep_until(until).await;
         }

@@ -39,10 +39,10 @@ impl GrantedCallers {
     fn admit(&self, rpc: &str, request: &Request<Body>) -> Result<Caller, Status> {
         let caller = self.0.identify(request.headers(), request.extensions().get())?;
         if let Some(peer) = request.extensions().get::<Arc<Peer>>() {
-            let own = caller.allowance().map(|player| &player.connections);
+            let own = caller.quota().map(|player| &player.connections);
             peer.claim(own.into_iter().chain([&self.0.share_of(&caller).connections]));
         }
-        if let Some(player) = caller.allowance() {
+        if let Some(player) = caller.quota() {
             player.admit_request()?;
         }
         caller.must_be_granted(rpc)?;

@@ -63,10 +63,10 @@ where
     async fn serve(self, mut request: Request<Body>) -> Result<Response<Body>, Status> {
         let peer: Arc<Peer> = request.extensions_mut().remove().ok_or(Error::Stopping)?;
         let Some(caller) = request.extensions().get::<Caller>() else { return self.serve_open(request, &peer).await };
-        let (share, allowance) = (self.access.share_of(caller), caller.allowance().cloned());
+        let (share, quota) = (self.access.share_of(caller), caller.quota().cloned());
 
         let _call = share.calls.take(1).ok_or(Error::Overloaded)?;
-        let (_players_call, unsent_bytes, max_bytes) = match &allowance {
+        let (_players_call, unsent_bytes, max_bytes) = match &quota {
             Some(player) => {
                 let call = player.calls.take(1).ok_or_else(|| player.too_fast("wait for the calls under way"))?;
                 (Some(call), &player.unsent_bytes, MAX_PLAYER_REQUEST_BYTES)
@@ -78,11 +78,11 @@ where
 
         let mut held = share.request_bytes.overdraw(0);
         let read = request_body::read(request, max_bytes, &mut held).await;
-        if let Some(player) = &allowance {
+        if let Some(player) = &quota {
             player.charge(Work::Received { bytes: held.amount() });
         }
         let Ok(response) = self.services.oneshot(read?).await;
-        let meter = Meter { allowance: allowance.clone(), ..Meter::default() };
+        let meter = Meter { quota: quota.clone(), ..Meter::default() };
         // A stream holds only a frame or two, and a stalled one must not stop its neighbours' calls.
         if response.extensions().get::<IsStream>().is_some() {
             return Ok(meter.attach(response));

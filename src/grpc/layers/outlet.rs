@@ -11,12 +11,12 @@ use http_body_util::{BodyExt, BodyStream, StreamBody};
 use tonic::Status;
 use tonic::body::Body;
 
-use crate::grpc::auth::{Allowance, Budget, Taken, Work};
+use crate::grpc::auth::{Budget, PlayerQuota, Taken, Work};
 
 /// Goes with a response, from the layer that knows its caller to this one, which sees its final bytes.
 #[derive(Clone, Default)]
 pub struct Meter {
-    pub allowance: Option<Arc<Allowance>>,
+    pub quota: Option<Arc<PlayerQuota>>,
     pub unsent_bytes: Option<Budget>,
     /// Stands for the reply until its final bytes are counted.
     pub reserved: Option<Arc<[Taken; 2]>>,
@@ -46,7 +46,7 @@ impl Meter {
     /// For a reply of one message. Calls that arrive together all find room, so a player's reply is judged again once
     /// it is made. It wrote nothing, and so may still be refused.
     pub async fn reserve_and_attach(mut self, response: Response<Body>) -> Result<Response<Body>, Status> {
-        let Some(player) = self.allowance.as_ref().filter(|_| !response.body().is_end_stream()) else {
+        let Some(player) = self.quota.as_ref().filter(|_| !response.body().is_end_stream()) else {
             return Ok(self.attach(response));
         };
         let (head, mut rest) = response.into_parts();
@@ -58,12 +58,12 @@ impl Meter {
     }
 
     fn count(&mut self, bytes: Bytes) -> Bytes {
-        if let Some(player) = &self.allowance {
+        if let Some(player) = &self.quota {
             player.charge(Work::Sent { bytes: bytes.len() });
         }
         let Some(budget) = &self.unsent_bytes else { return bytes };
         let _counted = budget.overdraw(bytes.len());
-        let _counted_of_all_players = self.allowance.as_ref().map(|it| it.all_unsent_bytes.overdraw(bytes.len()));
+        let _counted_of_all_players = self.quota.as_ref().map(|it| it.all_unsent_bytes.overdraw(bytes.len()));
         self.reserved = None;
         Bytes::from_owner(Unsent { bytes, _counted, _counted_of_all_players })
     }

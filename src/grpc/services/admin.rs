@@ -1,6 +1,5 @@
 //! `AdminService`
 
-use futures_util::stream;
 use prost::Message;
 use tonic::{Code, Request, Response, Status};
 
@@ -10,7 +9,7 @@ use crate::engine::{Error, TestClock, aside};
 use crate::grpc::api::{Api, Reply};
 use crate::grpc::paging::Page;
 use crate::grpc::proto::generated::admin_service_server::AdminService;
-use crate::grpc::streams::{Frames, streamed};
+use crate::grpc::streams::{Frames, streamed_under};
 use crate::grpc::write::fingerprint;
 use crate::grpc::{auth, status};
 use crate::messages::parse;
@@ -41,10 +40,19 @@ fn mode_of(request: &v1::PublishCatalogRequest) -> Result<Mode, Mistake> {
         return Ok(Mode::Publish);
     }
     let repeats = if request.ungrouped { Repeats::Listed } else { Repeats::Grouped };
-    // The token is the number of a line.
-    let first_line = if request.changes_token.is_empty() { Ok(0) } else { request.changes_token.parse() };
-    let first_line = first_line.map_err(|_| Mistake::invalid("changes_token", "is not a next_changes_token"))?;
-    Ok(Mode::Preview { repeats, first_line })
+    Ok(Mode::Preview { repeats, first_line: first_line(&request.page_token)? })
+}
+
+/// The page token of a list of changes is the number of a line.
+fn first_line(page_token: &str) -> Result<usize, Mistake> {
+    if page_token.is_empty() {
+        return Ok(0);
+    }
+    page_token.parse().map_err(|_| Mistake::invalid("page_token", "is not a next_page_token"))
+}
+
+fn page_token(next_line: Option<usize>) -> String {
+    next_line.map(|line| line.to_string()).unwrap_or_default()
 }
 
 impl Api {
@@ -54,9 +62,17 @@ impl Api {
         let expected_version = parse::up_to("expected_version", expected_version, i64::MAX)?;
         if id.is_some() || expected_version.is_some() {
             let what = "a publish's request_id and expected_version";
-            self.engine.read(|state, _| Ok(state.require_finished_upgrade(what)?)).await?;
+            self.engine.require_finished_upgrade(what).await?;
         }
         Ok(Conditions { expected_version, request: id.map(|id| (id, fingerprint(content))) })
+    }
+
+    /// A request's `version`, of which 0 means the live one.
+    async fn existing_version(&self, given: i64) -> Result<i64, Status> {
+        Ok(match parse::up_to("version", given, i64::MAX)? {
+            Some(version) => self.engine.published_version(version).await?.version,
+            None => self.engine.live_version().await?.ok_or_else(|| Mistake::unknown("catalog version", &1))?,
+        })
     }
 
     async fn propose(&self, proposal: Proposal<'_>) -> Result<v1::PublishCatalogResponse, Status> {
@@ -66,8 +82,7 @@ impl Api {
         Ok(match judgement {
             Judgement::Accepted { changes } => v1::PublishCatalogResponse { changes, ..accepted },
             Judgement::Previewed(Excerpt { lines: changes, next_line }) => {
-                let next_changes_token = next_line.map(|line| line.to_string()).unwrap_or_default();
-                v1::PublishCatalogResponse { changes, next_changes_token, ..accepted }
+                v1::PublishCatalogResponse { changes, next_page_token: page_token(next_line), ..accepted }
             }
             Judgement::Replayed { changes } => v1::PublishCatalogResponse { changes, replayed: true, ..accepted },
             Judgement::Superseded => accepted,
@@ -105,7 +120,8 @@ impl AdminService for Api {
         // The turn goes with the check, which runs to its end even if the caller leaves.
         let turn = self.publishing.clone().lock_owned().await;
         let check = move || (catalog::check(&files), catalog::with_portable_names(files), turn);
-        let (report, files, _turn) = tokio::task::spawn_blocking(check).await.map_err(|_| Error::Stopping)?;
+        let (report, files, _turn) =
+            tokio::task::spawn_blocking(check).await.map_err(|error| Error::Bug(error.to_string()))?;
         let (errors, warnings) = (shortened(report.errors_by_cause()), shortened(report.warnings_by_cause()));
         let response = match report.catalog {
             Some(catalog) => {
@@ -170,19 +186,24 @@ impl AdminService for Api {
         &self,
         request: Request<v1::GetCatalogChangesRequest>,
     ) -> Reply<v1::GetCatalogChangesResponse> {
+        let first_line = first_line(&request.get_ref().page_token)?;
+        let version = self.existing_version(request.get_ref().version).await?;
         let _turn = self.publishing.lock().await;
-        let changes = self.engine.catalog_changes(request.get_ref().version).await?;
-        Ok(Response::new(v1::GetCatalogChangesResponse { changes: Excerpt::of(changes, 0).lines }))
+        let Excerpt { lines, next_line } = Excerpt::of(self.engine.catalog_changes(version).await?, first_line);
+        Ok(Response::new(v1::GetCatalogChangesResponse {
+            version,
+            changes: lines,
+            next_page_token: page_token(next_line),
+        }))
     }
 
     async fn get_catalog_files(
         &self,
         request: Request<v1::GetCatalogFilesRequest>,
     ) -> Reply<Self::GetCatalogFilesStream> {
-        let version = match parse::up_to("version", request.get_ref().version, i64::MAX)? {
-            Some(version) => self.engine.published_version(version).await?.version,
-            None => self.engine.live_version().await?.ok_or_else(|| Mistake::unknown("catalog version", &1))?,
-        };
+        let (caller, request) = auth::split(request)?;
+        let permit = self.access.admit_large_stream(&caller)?;
+        let version = self.existing_version(request.version).await?;
         let files = self.engine.catalog_files(version).await?;
         if files.is_empty() {
             let message = format!(
@@ -195,18 +216,20 @@ impl AdminService for Api {
             // An empty file has one message too.
             for start in (0..bytes.len().max(1)).step_by(FILE_CHUNK_BYTES) {
                 let content = bytes[start..bytes.len().min(start + FILE_CHUNK_BYTES)].to_vec();
-                messages.push(Ok(v1::GetCatalogFilesResponse { version, name: name.clone(), content }));
+                messages.push(v1::GetCatalogFilesResponse { version, name: name.clone(), content });
             }
         }
-        streamed(stream::iter(messages))
+        streamed_under(permit, messages)
     }
 
-    async fn get_catalog(&self, _: Request<v1::GetCatalogRequest>) -> Reply<Self::GetCatalogStream> {
+    async fn get_catalog(&self, request: Request<v1::GetCatalogRequest>) -> Reply<Self::GetCatalogStream> {
+        let (caller, _) = auth::split(request)?;
+        let permit = self.access.admit_large_stream(&caller)?;
         let catalog = self.engine.catalog(self.engine.read(|state, _| Ok(state.catalog)).await?).await?;
         let json = aside::compute(catalog.items.len(), || serde_json::to_vec(&*catalog)).await;
         let json = json.map_err(|error| Error::Bug(error.to_string()))?;
-        let message = |part: &[u8]| Ok(v1::GetCatalogResponse { version: catalog.version, json: part.to_vec() });
-        streamed(stream::iter(Vec::from_iter(json.chunks(FILE_CHUNK_BYTES).map(message))))
+        let message = |part: &[u8]| v1::GetCatalogResponse { version: catalog.version, json: part.to_vec() };
+        streamed_under(permit, json.chunks(FILE_CHUNK_BYTES).map(message).collect())
     }
 
     async fn get_game_status(&self, _: Request<v1::GetGameStatusRequest>) -> Reply<v1::GetGameStatusResponse> {
@@ -224,8 +247,9 @@ impl AdminService for Api {
     }
 
     async fn finish_upgrade(&self, request: Request<v1::FinishUpgradeRequest>) -> Reply<v1::FinishUpgradeResponse> {
-        let (caller, _) = auth::split(request)?;
-        let changed = self.engine.finish_upgrade(caller.name.as_str()).await?;
+        let (caller, request) = auth::split(request)?;
+        check_reason(&request.reason)?;
+        let changed = self.engine.finish_upgrade(caller.name.as_str(), &request.reason).await?;
         if changed {
             tracing::info!(caller = caller.name.as_str(), "the upgrade is finished");
         }

@@ -12,6 +12,7 @@ use crate::rules::{AccountId, Name, import};
 use crate::v1::{self, operation::Operation as Wire};
 
 const MAX_IMPORT_IDS: usize = 1000;
+const MAX_BALANCES: usize = 10_000;
 
 #[tonic::async_trait]
 impl ImportService for Api {
@@ -29,6 +30,7 @@ impl ImportService for Api {
             let mut sum = Totals::default();
             totals::by_holder(draft, &account)?.values().for_each(|totals| sum.add(totals));
             let Totals { stacks, units, balances, uses } = sum;
+            let balances = balances.into_iter().take(MAX_BALANCES).collect();
             Ok(v1::GetAccountTotalsResponse {
                 sequence: draft.sequence(&account)?,
                 server_time_unix_millis: draft.now_millis,

@@ -20,7 +20,7 @@ impl AuthService for Api {
         let seconds = parse::up_to("lifetime_seconds", request.lifetime_seconds, MAX_TOKEN_SECONDS)?;
         let shared = shared_accounts(&request.shared_account_ids)?;
         if !shared.is_empty() {
-            self.engine.read(|state, _| Ok(state.require_finished_upgrade("shared_account_ids")?)).await?;
+            self.engine.require_finished_upgrade("shared_account_ids").await?;
         }
         Ok(Response::new(self.access.tokens.mint(&player, &shared, seconds.unwrap_or(DEFAULT_TOKEN_SECONDS))?))
     }

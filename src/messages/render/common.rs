@@ -41,7 +41,7 @@ pub fn usage(standing: &Standing) -> v1::Usage {
         overridden: standing.override_until_millis.is_some(),
         override_expires_unix_millis: standing.override_until_millis.map_or(0, unless_never),
         banked_count: standing.banked,
-        drawn_count: standing.drawn,
+        used_from_bank_count: standing.drawn,
         granted_count: standing.granted,
         closed,
         opens_unix_millis,

@@ -19,25 +19,25 @@ use crate::v1;
 pub const ASK_FOR_THE_REST: &str = "call GetTransaction with this request_id, and follow its next_page_token";
 
 /// One account's part in one operation.
-struct Share<'a> {
+struct AccountStep<'a> {
     context: Context<'a>,
     step: &'a Step,
 }
 
 /// The steps of all of the entries, by operation. The actor's comes first.
-fn shares<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<Share<'a>> {
+fn shares<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<AccountStep<'a>> {
     let mut shares = Vec::new();
     for entry in entries {
         for step in &entry.steps {
             let context = Context { account: &entry.account, catalog, time_millis: entry.time_millis };
-            shares.push(Share { context, step });
+            shares.push(AccountStep { context, step });
         }
     }
     shares.sort_by_key(|share| (share.step.index, share.step.side));
     shares
 }
 
-fn by_operation<'a>(shares: &'a [Share<'a>]) -> impl Iterator<Item = &'a [Share<'a>]> {
+fn by_operation<'a>(shares: &'a [AccountStep<'a>]) -> impl Iterator<Item = &'a [AccountStep<'a>]> {
     shares.chunk_by(|a, b| a.step.index == b.step.index)
 }
 
@@ -49,7 +49,7 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
     let (mut results, mut views) = (Vec::with_capacity(1), Vec::with_capacity(1));
     for shares in by_operation(&shares) {
         let mut view = View::default();
-        for Share { context, step } in shares {
+        for AccountStep { context, step } in shares {
             view.add_changes(&Vec::from_iter(&step.changes), context);
         }
         let result = without_lists(&shares[0]);
@@ -82,7 +82,7 @@ pub fn brief_results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::Opera
     by_operation(&shares(entries, catalog)).map(|shares| without_lists(&shares[0])).collect()
 }
 
-fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
+fn without_lists(AccountStep { context, step }: &AccountStep) -> v1::OperationResult {
     v1::OperationResult {
         operation_index: small(step.index),
         operation: step.operation.as_str().into(),
@@ -107,7 +107,7 @@ fn without_lists(Share { context, step }: &Share) -> v1::OperationResult {
 fn results_with_movements(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut Room) -> Vec<v1::OperationResult> {
     let mut results = results(entries, Presenter { catalog, audience: Audience::STUDIO }, room);
     for (result, shares) in results.iter_mut().zip(by_operation(&shares(entries, catalog))) {
-        for Share { context, step } in shares {
+        for AccountStep { context, step } in shares {
             let movements = Vec::from_iter(step.changes.iter().flat_map(|change| view::movements(change, context)));
             room.fill(&mut result.movements, &movements, Clone::clone);
             let letters = step.changes.iter().filter_map(Change::mail);

@@ -8,6 +8,8 @@ use crate::rules::verb::Verb;
 use crate::rules::{Amount, Mistake, Name, Tag};
 use crate::v1;
 
+/// As many as an offer can have.
+const MAX_EXPECTED_USES: usize = 1000;
 const MAX_REQUIRED: usize = 100;
 
 pub fn adjust_balance(request: &v1::AdjustBalanceRequest) -> Parsed<Verb> {
@@ -52,6 +54,7 @@ impl From<Written> for v1::TransferCurrencyResponse {
 }
 
 pub fn redeem_offer(request: &v1::RedeemOfferRequest) -> Parsed<Verb> {
+    parse::at_most("expected_uses", request.expected_uses.len(), MAX_EXPECTED_USES)?;
     let price = Price {
         goods: parse::bundle("expected_price", &request.expected_price)?,
         uses: parse::uses("expected_uses", &request.expected_uses)?,
@@ -123,8 +126,13 @@ pub fn require(request: &v1::RequireRequest) -> Parsed<Verb> {
     }
     parse::at_most("quantities", quantities.len(), MAX_REQUIRED)?;
     parse::at_most("uses", uses.len(), MAX_REQUIRED)?;
+    let goods = parse::bundle("quantities", quantities)?;
+    // The catalog says what an id means, whichever field holds it.
+    if let Some(id) = goods.currencies.keys().find(|id| goods.items.contains_key(*id)) {
+        return Err(Mistake::invalid("quantities", format!("names {id} twice")));
+    }
     Ok(Verb::Require(Box::new(Requirement {
-        goods: parse::bundle("quantities", quantities)?,
+        goods,
         uses: parse::uses("uses", uses)?,
         containers: parse::containers(container_ids)?,
         items: parse::targets(item_ids)?,

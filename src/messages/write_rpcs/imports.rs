@@ -97,7 +97,7 @@ fn usage(usage: &v1::ImportedUsage) -> Parsed<ImportedUsage> {
         tag: parse::tag(&usage.action_tag)?,
         count: CopiedCount {
             used: not_negative("used_count", usage.used_count)?,
-            drawn: not_negative("drawn_count", usage.drawn_count)?,
+            drawn: not_negative("used_from_bank_count", usage.used_from_bank_count)?,
             granted: not_negative("granted_count", usage.granted_count)?,
             banked: not_negative("banked_count", usage.banked_count)?,
             next_refill_millis: parse::instant("next_refill_unix_millis", usage.next_refill_unix_millis)?,

@@ -39,6 +39,7 @@ impl From<Written> for v1::RefundResponse {
 }
 
 pub fn reverse_purchase(request: &v1::ReversePurchaseRequest) -> Parsed<Verb> {
+    parse::at_most("operation_indexes", request.operation_indexes.len(), MAX_OPERATIONS)?;
     Ok(Verb::ReversePurchase {
         request: RequestId::parse("original_request_id", &request.original_request_id)?,
         indexes: operation_indexes(&request.operation_indexes)?,

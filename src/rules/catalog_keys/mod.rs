@@ -58,9 +58,14 @@ pub struct DeclaredSection<'a> {
 }
 
 impl DeclaredSection<'_> {
-    /// Like `items.sword`.
+    /// As TOML writes it: `items.sword`, or `limits."Dungeon.Chaos"`.
     pub fn path_of(&self, id: &str) -> String {
-        if id.is_empty() { self.name.to_owned() } else { format!("{}.{id}", self.name) }
+        let needs_quotes = id.contains(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+        match id {
+            "" => self.name.to_owned(),
+            _ if needs_quotes => format!("{}.{}", self.name, serde_json::Value::from(id)),
+            _ => format!("{}.{id}", self.name),
+        }
     }
 }
 

@@ -55,11 +55,11 @@ pub(super) struct Counted {
 /// `steps` are of one operation. What leaves one place and enters another cancels out, so a transfer comes to nothing
 /// over all of its steps. But a price and a prize are no transfer, even in one currency.
 pub(super) fn of_steps(steps: &[&Step]) -> Counted {
-    let mut counter = Counter::default();
+    let mut counter = TurnoverSums::default();
     for step in steps {
         counter.count_step(step);
     }
-    let Counter { mut own, expired, .. } = counter;
+    let TurnoverSums { mut own, expired, .. } = counter;
     let is_exchange = steps.iter().any(|step| step.note.offer.is_some() || step.note.opened.is_some());
     if !is_exchange {
         for turnover in own.values_mut() {
@@ -71,14 +71,14 @@ pub(super) fn of_steps(steps: &[&Step]) -> Counted {
 }
 
 #[derive(Default)]
-struct Counter {
+struct TurnoverSums {
     own: Turnovers,
     expired: Turnovers,
     /// Gems that lapsed in a host that a vendor has. They left with the host, and must not leave again.
     sold_gems: BTreeSet<ItemId>,
 }
 
-impl Counter {
+impl TurnoverSums {
     fn count_step(&mut self, step: &Step) {
         for change in &step.changes {
             match &change.effect {

@@ -13,6 +13,8 @@ pub use numbers::{ImportedBalance, ImportedCapacity, ImportedCooldown, ImportedP
 pub use rehearsal::rehearse;
 pub use stacks::ImportedItem;
 
+use itertools::Itertools;
+
 use super::journal::Note;
 use super::kinds::tallies::Tally;
 use super::kinds::{Kind, Part};
@@ -179,7 +181,9 @@ pub(super) fn run(draft: &mut Draft, account: &AccountId, import: &Import) -> Ru
         draft.keep_going::<()>(Err(stop))?;
     }
     draft.set_tally(&owner, mark, time_millis)?;
-    Ok(Note { ungranted, first_item: draft.seed.map(|_| first_item), ..Note::default() })
+    // Or a refund of the import would give its counts back.
+    let paid_uses = import.usages.iter().map(|usage| usage.tag.key()).unique().collect();
+    Ok(Note { ungranted, paid_uses, first_item: draft.seed.map(|_| first_item), ..Note::default() })
 }
 
 /// The imports that the account has had.

@@ -3,15 +3,15 @@
 use super::bounds::MAX_NEW_STACKS;
 use super::piles::{Likeness, PileKey, Stacks};
 use super::slots::{Slots, slot_parts};
-use super::{ContainerKind, Definition, Item, Label, Place, Units};
+use super::{ContainerKind, Definition, Item, Label, Place};
 use crate::rules::import::Fidelity;
 use crate::rules::kinds::Part;
-use crate::rules::kinds::items::{ItemCause, ItemChange};
+use crate::rules::kinds::items::ItemCause;
 use crate::rules::pieces::given::GivenPieces;
-use crate::rules::pieces::{self, Act, Birth, Pieces, expiring};
+use crate::rules::pieces::{self, Birth, Pieces, expiring};
 use crate::rules::{Draft, ItemId, Mistake, Name, Player, Reason, Refusal, Ruling, show_time};
 
-const GRANTABLE: &[ContainerKind] = &[ContainerKind::Storage, ContainerKind::Overflow];
+pub(super) const GRANTABLE: &[ContainerKind] = &[ContainerKind::Storage, ContainerKind::Overflow];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WhenFull {
@@ -260,29 +260,4 @@ fn add_stacks(
         draft.gain(item, count, ItemCause::Created, None);
     }
     Ok(left)
-}
-
-/// Returns lost units to the player, each lot in a slot of its own.
-pub fn give_back(draft: &mut Draft, player: &Player, lost: Vec<Units>, container: &Name, cause: ItemCause) -> Ruling {
-    let slots = draft.slots(player, container, GRANTABLE)?;
-    for (units, place) in lost.into_iter().zip(slots.places()) {
-        draft.permit(player, &units.stack, Act::Handle)?;
-        draft.put_down(units, place, cause);
-    }
-    Ok(())
-}
-
-/// Refunds units onto the stack that they were spent from, and says whether that could still take them.
-pub fn put_back(draft: &mut Draft, player: &Player, spent: &ItemChange) -> Ruling<bool> {
-    let Some(container) = spent.item.location.container().filter(|_| !spent.removed) else { return Ok(false) };
-    draft.may_touch_item(&spent.item)?;
-    let (units, max) = (-spent.delta, draft.statics(&spent.item)?.max_stack());
-    let owner = draft.container_owner(player, container)?;
-    draft.require(&owner.account, [Part::Stacks(spent.item.definition.clone())])?;
-    let stack = draft.known_item(&owner.account, spent.item.id).and_then(|known| known.present()?.at(draft.now_millis));
-    let is_there = |it: &Item| it.owner == owner && it.location.is_in(container) && !draft.was_rolled(it.id);
-    let fits = |it: &Item| it.pieces == spent.item.pieces && units <= max - it.count;
-    let Some(stack) = stack.filter(is_there).filter(fits) else { return Ok(false) };
-    draft.gain(Item { count: stack.count + units, ..stack }, units, ItemCause::Refunded, None);
-    Ok(true)
 }

@@ -67,13 +67,18 @@ pub struct Purse<'p> {
 }
 
 impl<'p> Purse<'p> {
-    /// Of any containers, with nothing spared or chosen.
-    pub fn of(player: &'p Player, containers: &'p [Name]) -> Self {
+    /// With nothing spared or chosen.
+    pub fn of_any_containers(player: &'p Player, containers: &'p [Name]) -> Self {
         Self { player, containers, spared: None, chosen: Vec::new() }
     }
 
     /// For a cost, which only storage can pay.
-    pub fn new(draft: &Draft, player: &'p Player, containers: &'p [Name], spared: Option<ItemId>) -> Ruling<Self> {
+    pub fn of_storage(
+        draft: &Draft,
+        player: &'p Player,
+        containers: &'p [Name],
+        spared: Option<ItemId>,
+    ) -> Ruling<Self> {
         for id in containers {
             if draft.catalog.container(id)?.kind != ContainerKind::Storage {
                 return Err(
@@ -81,7 +86,7 @@ impl<'p> Purse<'p> {
                 );
             }
         }
-        Ok(Self { spared, ..Self::of(player, containers) })
+        Ok(Self { spared, ..Self::of_any_containers(player, containers) })
     }
 
     /// Has an item pay before any other. One that cannot is refused, or the player would lose another in its place.

@@ -36,7 +36,7 @@ impl PileKey {
 /// The soonest to expire comes first, and then the plainest: the one with the least put into it.
 /// Rolled stats have no say, or a refusal could depend on a roll.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+struct PayingOrder {
     end_millis: i64,
     gems: usize,
     enhance_level: usize,
@@ -46,7 +46,7 @@ struct Rank {
     id: ItemId,
 }
 
-impl Rank {
+impl PayingOrder {
     fn of(item: &Item, now_millis: i64) -> Self {
         let enhancement = item.pieces.enhance.unwrap_or_default();
         Self {
@@ -85,8 +85,8 @@ pub enum Stacks {
 
 #[derive(Clone, Debug, Default)]
 struct Pile {
-    all: BTreeSet<Rank>,
-    with_room: HashMap<Likeness, BTreeSet<Rank>>,
+    all: BTreeSet<PayingOrder>,
+    with_room: HashMap<Likeness, BTreeSet<PayingOrder>>,
     /// Kept only for the piles of loaded items.
     units_by_bond: BTreeMap<Option<Bound>, i64>,
 }
@@ -111,7 +111,7 @@ impl Piles {
             return None;
         }
         let pile = self.0.entry(PileKey::of(item)?).or_default();
-        let rank = Rank::of(item, now_millis);
+        let rank = PayingOrder::of(item, now_millis);
         pile.all.insert(rank);
         if catalog.items.get(&item.definition).is_some_and(|it| item.count < it.pieces.max_stack()) {
             pile.with_room.entry(Likeness::of(&item.pieces, now_millis)).or_default().insert(rank);
@@ -124,7 +124,7 @@ impl Piles {
         if let Some(item) = before
             && let Some(key) = PileKey::of(item)
         {
-            let (pile, rank) = (self.0.entry(key).or_default(), Rank::of(item, now_millis));
+            let (pile, rank) = (self.0.entry(key).or_default(), PayingOrder::of(item, now_millis));
             pile.all.remove(&rank);
             if let Some(alike) = pile.with_room.get_mut(&Likeness::of(&item.pieces, now_millis)) {
                 alike.remove(&rank);
@@ -135,7 +135,7 @@ impl Piles {
         }
     }
 
-    fn ranks(&self, key: &PileKey, which: Stacks) -> impl Iterator<Item = &Rank> + use<'_> {
+    fn ranks(&self, key: &PileKey, which: Stacks) -> impl Iterator<Item = &PayingOrder> + use<'_> {
         let ranks = self.0.get(key).and_then(|pile| match which {
             Stacks::All => Some(&pile.all),
             Stacks::WithRoom(likeness) => pile.with_room.get(&likeness),
@@ -157,7 +157,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Those that the request has rolled are left out.
-    fn ranks<'s>(&'s self, key: &'s PileKey, which: Stacks) -> impl Iterator<Item = &'s Rank> + use<'s, 'a> {
+    fn ranks<'s>(&'s self, key: &'s PileKey, which: Stacks) -> impl Iterator<Item = &'s PayingOrder> + use<'s, 'a> {
         let loaded = self.loaded_piles(&key.owner.account).into_iter().flat_map(move |piles| piles.ranks(key, which));
         let unchanged = loaded.filter(|rank| !self.was_changed(rank.id));
         unchanged.merge(self.handling.piles.ranks(key, which)).filter(|rank| !self.was_rolled(rank.id))

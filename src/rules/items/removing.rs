@@ -11,7 +11,7 @@ use crate::rules::{AccountId, Amount, Draft, Name, Player, Ruling};
 const SWEEP_ITEMS: usize = 500;
 
 pub fn take(draft: &mut Draft, player: &Player, definition: &Name, count: Amount, container: &Name) -> Ruling {
-    let purse = Purse::of(player, std::slice::from_ref(container));
+    let purse = Purse::of_any_containers(player, std::slice::from_ref(container));
     for Drawn { stack, units } in purse.draw_all(draft, &Sort::Definition(definition.clone()), count.get(), 0)? {
         // Ammunition is spent where it is worn.
         if draft.statics(&stack)?.stackable.is_none() {

@@ -154,9 +154,9 @@ impl KindRules for Items {
         // A sale shows twice: the stack leaves the player, and arrives at the vendor.
         let mut last = LastOfEach::default();
         for change in changes.iter().filter_map(|change| change.item()) {
-            last.set((change.item.id, change.item.is_sold()), change);
+            last.insert((change.item.id, change.item.is_sold()), change);
         }
-        for ItemChange { item, removed, cause, .. } in last {
+        for ItemChange { item, removed, cause, .. } in last.into_values() {
             if !removed {
                 show(item.clone(), view);
             } else if !item.is_sold() {

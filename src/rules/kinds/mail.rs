@@ -160,9 +160,9 @@ impl KindRules for Mail {
     fn show_changes(&self, changes: &[&Change], context: &Context, view: &mut View) {
         let mut last = LastOfEach::default();
         for change in changes.iter().filter_map(|change| change.mail()) {
-            last.set(change.letter.key(), change);
+            last.insert(change.letter.key(), change);
         }
-        for MailChange { letter, removed, cause, .. } in last {
+        for MailChange { letter, removed, cause, .. } in last.into_values() {
             if letter.kind == LetterKind::Sent {
                 view.sent_mail.push(context.held(letter.clone()));
             }

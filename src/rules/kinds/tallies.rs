@@ -95,10 +95,10 @@ impl KindRules for Tallies {
         let mut last = LastOfEach::default();
         for change in changes {
             if let Effect::Tally(changed) = &change.effect {
-                last.set((&change.holder, &changed.tally), (&change.holder, changed));
+                last.insert((&change.holder, &changed.tally), (&change.holder, changed));
             }
         }
-        for (holder, TallyChange { tally, value, .. }) in last {
+        for (holder, TallyChange { tally, value, .. }) in last.into_values() {
             let number = |id: &Name, value| OwnedNumber { owner: context.owner(holder), id: id.clone(), value };
             match tally {
                 Tally::Balance(id) => view.balances.push(number(id, *value)),

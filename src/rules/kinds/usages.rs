@@ -65,10 +65,10 @@ impl KindRules for Usages {
                 && let Some(limit) = context.catalog.limits.get(tag)
             {
                 let standing = usage.standing(&context.owner(&change.holder), limit, context.time_millis);
-                standings.set((&change.holder, tag), standing);
+                standings.insert((&change.holder, tag), standing);
             }
         }
-        view.usages.extend(standings);
+        view.usages.extend(standings.into_values());
     }
 
     fn show_all(&self, rows: &Rows, viewer: &Viewer, context: &Context, view: &mut View) {

@@ -24,7 +24,7 @@ impl Banking {
 }
 
 impl Rate for Banking {
-    /// Only the amount is a rate. A limit that is closed for an hour must not take back what earlier windows banked.
+    /// Only the amount is a rate. A limit that allows none for an hour must not take back what earlier windows banked.
     fn lower(&self, live: &Self) -> Self {
         Self { amount: self.amount.min(live.amount), ..self.clone() }
     }

@@ -28,7 +28,7 @@ pub fn copy_count(draft: &mut Draft, player: &Player, tag: &Tag, copied: CopiedC
         }
         let drawn = copied.drawn.min(copied.used);
         if is_checked {
-            check_bank(&row.count, "drawn_count", drawn)?;
+            check_bank(&row.count, "used_from_bank_count", drawn)?;
             let own = copied.used - drawn;
             if own > row.count.remaining() {
                 return Err(row.obstacle(own).unwrap_or_else(|| row.too_few(own, None)).into());

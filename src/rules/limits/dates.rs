@@ -100,7 +100,7 @@ impl Dates {
                 None => format!("{subject} is closed, and will not open again"),
             },
         };
-        Some(Refusal { retry_at_millis: opens_millis, ..Refusal::new(Reason::NotOpen, message).about(subject) })
+        Some(Refusal { retry_at_millis: opens_millis, ..Refusal::new(Reason::Closed, message).about(subject) })
     }
 
     /// When the stretches that are open at this instant, and any that join them, have all ended.

@@ -58,10 +58,22 @@ pub enum Renewal {
     },
 }
 
+/// Two versions of a limit cannot share players' counts.
+pub struct RenewalDiffers;
+
 impl Limit {
     pub fn resetting(tag: Tag, max_uses: i64, scope: Scope, schedule: Schedule) -> Self {
-        let (renewal, dates, rest_bonuses) = Default::default();
-        Self { tag, max_uses, scope, schedule, epoch: 0, renewal, overfill: 0, dates, rest_bonuses }
+        Self {
+            tag,
+            max_uses,
+            scope,
+            schedule,
+            epoch: 0,
+            renewal: Renewal::Reset,
+            overfill: 0,
+            dates: Dates::default(),
+            rest_bonuses: Vec::new(),
+        }
     }
 
     /// The limit that it follows, if it is a rest bonus.
@@ -80,8 +92,7 @@ impl Limit {
     }
 
     /// Takes over what must be remembered of `old`, the same limit in the catalog that is live until `now_millis`.
-    /// Returns false if the two cannot share players' counts.
-    pub fn succeed(&mut self, old: &Self, now_millis: i64) -> bool {
+    pub fn take_over_from(&mut self, old: &Self, now_millis: i64) -> Result<(), RenewalDiffers> {
         self.epoch = old.epoch;
         match (&old.renewal, &mut self.renewal) {
             (Renewal::Reset | Renewal::CarryOver(_), Renewal::Reset) => {}
@@ -95,13 +106,13 @@ impl Limit {
                 *declared_in = *since;
             }
             (Renewal::Refill(old), Renewal::Refill(rates)) => rates.replace(old, now_millis),
-            _ => return false,
+            _ => return Err(RenewalDiffers),
         }
-        true
+        Ok(())
     }
 
     /// For a limit that the catalog before `version` lacks. A rollback may bring one that remembers other times.
-    pub fn begin(&mut self, version: i64) {
+    pub fn introduce_in(&mut self, version: i64) {
         if let Renewal::RestBonus { rates, declared_in, .. } = &mut self.renewal {
             rates.earlier.clear();
             *declared_in = version;

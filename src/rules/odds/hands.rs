@@ -9,7 +9,7 @@ pub type Hand = Vec<usize>;
 
 /// What the entries of a class have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
+pub enum ClassKey {
     Weight(i64),
     /// It is the entry with this index, and like no other.
     Alone(usize),
@@ -40,7 +40,7 @@ pub fn with(hand: &Hand, class: usize) -> Hand {
 }
 
 impl Classes {
-    pub fn new(weights: &[i64], likeness_of: impl Fn(usize) -> Likeness) -> Self {
+    pub fn new(weights: &[i64], likeness_of: impl Fn(usize) -> ClassKey) -> Self {
         let (mut classes, mut places) = (Self { all: Vec::new(), of_entry: Vec::new() }, BTreeMap::new());
         for (index, weight) in weights.iter().enumerate() {
             let place = *places.entry(likeness_of(index)).or_insert_with(|| {
@@ -78,7 +78,7 @@ impl Hands {
         // Where every entry is drawn, the weights decide only the order.
         let takes_all = draws == weights.len();
         let weights = Vec::from_iter(weights.iter().map(|weight| if takes_all { 1 } else { *weight }));
-        let classes = Classes::new(&weights, |index| Likeness::Weight(weights[index]));
+        let classes = Classes::new(&weights, |index| ClassKey::Weight(weights[index]));
         let mut chances = BTreeMap::from([(Hand::new(), 1.0)]);
         for _ in 0..draws {
             for (hand, chance) in std::mem::take(&mut chances) {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use super::hands::{Classes, Hand, Likeness, with};
+use super::hands::{ClassKey, Classes, Hand, with};
 use super::steady_state::steady_state;
 use super::{Intricate, Steps};
 use crate::rules::loot::Table;
@@ -16,7 +16,7 @@ use crate::rules::loot::Table;
 const STEPS_PER_STATE: usize = 8;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct State {
+struct ChainState {
     /// By the index of the entry. A count stops where the entry is certain.
     misses: BTreeMap<usize, i64>,
     /// Empty where entries repeat.
@@ -31,12 +31,12 @@ struct Chain<'t> {
 /// For each entry, its share of the table's draws.
 pub fn shares(table: &Table, weights: &[i64], steps: &mut Steps) -> Result<Vec<f64>, Intricate> {
     let likeness_of = |index: usize| match table.entries[index].pity {
-        Some(_) => Likeness::Alone(index),
-        None if table.repeats => Likeness::Repeatable,
-        None => Likeness::Weight(weights[index]),
+        Some(_) => ClassKey::Alone(index),
+        None if table.repeats => ClassKey::Repeatable,
+        None => ClassKey::Weight(weights[index]),
     };
     let chain = Chain { table, classes: Classes::new(weights, likeness_of) };
-    let first = State { misses: table.pitied().map(|(index, _)| (index, 0)).collect(), hand: Hand::new() };
+    let first = ChainState { misses: table.pitied().map(|(index, _)| (index, 0)).collect(), hand: Hand::new() };
 
     let (mut states, mut moves, mut picks) = (IndexSet::from([first]), Vec::new(), Vec::new());
     while let Some(state) = states.get_index(moves.len()).cloned() {
@@ -61,11 +61,11 @@ pub fn shares(table: &Table, weights: &[i64], steps: &mut Steps) -> Result<Vec<f
 }
 
 impl Chain<'_> {
-    fn is_left_out(&self, state: &State, entry: usize) -> bool {
+    fn is_left_out(&self, state: &ChainState, entry: usize) -> bool {
         state.hand.contains(&self.classes.of_entry[entry])
     }
 
-    fn chances_of_classes(&self, state: &State, steps: &mut Steps) -> Result<Vec<f64>, Intricate> {
+    fn chances_of_classes(&self, state: &ChainState, steps: &mut Steps) -> Result<Vec<f64>, Intricate> {
         let (mut chances, mut unclaimed) = (vec![0.0; self.classes.all.len()], 1.0);
         let misses_of = |entry, _: &_| state.misses.get(&entry).copied().filter(|_| !self.is_left_out(state, entry));
         for claim in self.table.claims(misses_of) {
@@ -76,13 +76,13 @@ impl Chain<'_> {
         Ok(chances.into_iter().zip(by_weight).map(|(claimed, by_weight)| claimed + unclaimed * by_weight).collect())
     }
 
-    fn after(&self, state: &State, class: usize) -> State {
+    fn after(&self, state: &ChainState, class: usize) -> ChainState {
         let mut misses = state.misses.clone();
         for (entry, pity) in self.table.pitied().filter(|(entry, _)| !self.is_left_out(state, *entry)) {
             let count = misses.entry(entry).or_default();
             *count = if self.classes.of_entry[entry] == class { 0 } else { (*count + 1).min(pity.certain_by - 1) };
         }
         let goes_on = !self.table.repeats && state.hand.len() + 1 < self.table.draws;
-        State { misses, hand: if goes_on { with(&state.hand, class) } else { Hand::new() } }
+        ChainState { misses, hand: if goes_on { with(&state.hand, class) } else { Hand::new() } }
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
             Some(value) => (format!("the character has {value}"), least.saturating_sub(*value)),
             None => ("character_attributes lacks it".to_owned(), *least),
         };
-        let refusal = item.refusal(Reason::RequirementNotMet, &format!("requires {name} {least}, and {found}"));
+        let refusal = item.refusal(Reason::AttributeTooLow, &format!("requires {name} {least}, and {found}"));
         return Err(refusal.about(name).missing(missing).into());
     }
     Ok(())
@@ -24,7 +24,7 @@ pub(super) fn permit(statics: &StaticPieces, item: &Item, act: Act) -> Ruling {
 
 #[cfg(test)]
 mod tests {
-    use crate::rules::Reason::RequirementNotMet;
+    use crate::rules::Reason::AttributeTooLow;
     use crate::rules::pieces::Qualities;
     use crate::rules::testing::{Game, name, use_of};
     use crate::rules::verb::Verb;
@@ -33,9 +33,9 @@ mod tests {
     fn every_requirement_must_be_sent_and_met() {
         for (sent, outcome) in [
             (vec![("level", 10), ("wisdom", 0), ("other", 1)], Ok(())),
-            (vec![("level", 9), ("wisdom", 99)], Err(RequirementNotMet)),
-            (vec![("level", i64::MIN), ("wisdom", 0)], Err(RequirementNotMet)),
-            (vec![("level", 10)], Err(RequirementNotMet)),
+            (vec![("level", 9), ("wisdom", 99)], Err(AttributeTooLow)),
+            (vec![("level", i64::MIN), ("wisdom", 0)], Err(AttributeTooLow)),
+            (vec![("level", 10)], Err(AttributeTooLow)),
         ] {
             let mut game = Game::with_toml(
                 "[items.wand]\nusable = {}\nequipment.gear_slot = 'ring'\nrequires = { level = 10, wisdom = 0 }",

@@ -48,7 +48,7 @@ pub fn restore_item(draft: &mut Draft, player: &Player, lost: &LostItem) -> Ruli
         if cause == ItemCause::GrantedAgain {
             allowance::spend(draft, &as_reward(&units.stack))?;
         }
-        items::give_back(draft, player, vec![units], &lost.container, cause)?;
+        items::return_to_slots(draft, player, vec![units], &lost.container, cause)?;
         return ReversalMark::new(entry, step, Undone::Item(lost.id)).set(draft);
     }
     Err(refusal.item(lost.id).into())

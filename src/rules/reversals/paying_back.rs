@@ -9,7 +9,7 @@ use crate::rules::kinds::Effect;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::kinds::tallies::{Tally, TallyChange};
 use crate::rules::kinds::usages::UsageChange;
-use crate::rules::{Draft, Name, Owner, Reason, Ruling, currency, limits};
+use crate::rules::{Draft, Holder, ItemId, Name, Owner, Player, Reason, Ruling, currency, limits};
 
 /// How much to give back.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,33 @@ pub enum PaidBack {
     Nothing(Reason),
 }
 
+/// What became of one change of the step.
+enum Returned {
+    All,
+    /// So many, perhaps none. The rest stays for this reason.
+    Only(i64, Reason),
+    /// The extent does not cover it.
+    NotAsked,
+}
+
+/// The paying back of one step.
+struct Repayment<'a> {
+    entry: &'a Entry,
+    step: &'a Step,
+    player: Player,
+    extent: Extent,
+    returns_costs: bool,
+    /// What was given back before.
+    uses_done: bool,
+    costs_done: bool,
+    restored_items: Vec<ItemId>,
+    /// What is given back now.
+    gave_uses: bool,
+    gave_costs: bool,
+    /// Those that need new stacks, by container.
+    materials: BTreeMap<Name, Vec<Units>>,
+}
+
 /// Gives back what can be given back, and adds the rest to `unreturned`.
 pub fn pay_back(
     draft: &mut Draft,
@@ -35,83 +62,112 @@ pub fn pay_back(
     extent: Extent,
     unreturned: &mut Vec<Unreturned>,
 ) -> Ruling<PaidBack> {
-    let uses_mark = ReversalMark::new(entry, step, Undone::Uses);
-    let costs_mark = ReversalMark::new(entry, step, Undone::Costs);
-    // Asked for together, the marks of all the items are loaded in one round.
-    let mut restored = Vec::new();
-    let costs = extent == Extent::WholePrice || (extent == Extent::UsesAndFees && step.note.refundable);
-    for spent in step.changes.iter().filter_map(Change::item).filter(|it| costs && is_payment(it)) {
-        let is_set = ReversalMark::new(entry, step, Undone::Item(spent.item.id)).is_set(draft);
-        if draft.keep_going(is_set)? == Some(true) {
-            restored.push(spent.item.id);
-        }
-    }
-    let uses_done = uses_mark.is_set(draft)?;
-    let costs_done = costs_mark.is_set(draft)?;
-    let player = actor(entry, step);
-    let mut gave_uses = false;
-    let mut gave_costs = false;
+    let mut repayment = Repayment::begin(draft, entry, step, extent)?;
     let mut obstacle = Reason::NotReversible;
-    let mut materials = BTreeMap::<Name, Vec<Units>>::new();
     for change in &step.changes {
-        let mut returned_part = 0;
-        let is_price = |tag| step.note.paid_uses.contains(tag);
-        let why_not = match &change.effect {
-            Effect::Usage(_) if step.note.opened.is_some() => Reason::NotReversible,
-            Effect::Usage(UsageChange { tag, .. }) if is_price(tag) && extent != Extent::WholePrice => {
-                Reason::NotReversible
-            }
-            Effect::Usage(UsageChange { tag, delta: 1.., .. }) if uses_done && !is_price(tag) => {
-                Reason::AlreadyReversed
-            }
-            Effect::Usage(UsageChange { tag, usage, delta: delta @ 1.. }) => {
-                let user = Owner::new(&entry.account, &change.holder).as_player();
-                let returned = limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
-                gave_uses |= returned > 0;
-                if returned == *delta {
-                    continue;
-                }
-                returned_part = returned;
-                Reason::CountEnded
-            }
-            Effect::Tally(_) | Effect::Item(_) if costs && costs_done => Reason::AlreadyReversed,
-            Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) if costs => {
-                currency::adjust(draft, &player, id, -delta)?;
-                gave_costs = true;
-                continue;
-            }
-            Effect::Item(spent) if restored.contains(&spent.item.id) => Reason::AlreadyReversed,
-            // Materials that would have expired by now are not given back.
-            Effect::Item(spent) if costs && is_payment(spent) && !spent.item.is_gone(draft.now_millis) => {
-                if !items::put_back(draft, &player, spent)? {
-                    let container = container_to_return_to(draft, spent);
-                    materials.entry(container).or_default().push(lost_units(draft, spent)?);
-                }
-                gave_costs = true;
-                continue;
-            }
-            _ if extent != Extent::Uses => Reason::NotReversible,
-            _ => continue,
+        let returned = match &change.effect {
+            Effect::Usage(spent) => repayment.return_uses(draft, &change.holder, spent)?,
+            other => repayment.return_cost(draft, other)?,
         };
-        if why_not != Reason::NotReversible {
-            obstacle = why_not;
+        let Returned::Only(amount, why) = returned else { continue };
+        if why != Reason::NotReversible {
+            obstacle = why;
         }
         // To a refund, what `TakeItems` took was no cost.
-        if extent != Extent::WholePrice && change.item().is_some_and(|it| it.cause == ItemCause::Taken) {
-            continue;
+        let was_taken = change.item().is_some_and(|it| it.cause == ItemCause::Taken);
+        if extent == Extent::WholePrice || !was_taken {
+            note_unreturned(draft, unreturned, step, change, amount, why);
         }
-        note_unreturned(draft, unreturned, step, change, returned_part, why_not);
     }
-    for (container, lost) in materials {
-        items::give_back(draft, &player, lost, &container, ItemCause::Refunded)?;
+    let gave_something = repayment.gave_uses || repayment.gave_costs;
+    repayment.finish(draft)?;
+    Ok(if gave_something { PaidBack::Something } else { PaidBack::Nothing(obstacle) })
+}
+
+impl<'a> Repayment<'a> {
+    fn begin(draft: &mut Draft, entry: &'a Entry, step: &'a Step, extent: Extent) -> Ruling<Self> {
+        let returns_costs = extent == Extent::WholePrice || (extent == Extent::UsesAndFees && step.note.refundable);
+        // Asked for together, the marks of all the items are loaded in one round.
+        let mut restored_items = Vec::new();
+        for spent in step.changes.iter().filter_map(Change::item).filter(|it| returns_costs && is_payment(it)) {
+            let is_set = ReversalMark::new(entry, step, Undone::Item(spent.item.id)).is_set(draft);
+            if draft.keep_going(is_set)? == Some(true) {
+                restored_items.push(spent.item.id);
+            }
+        }
+        Ok(Self {
+            entry,
+            step,
+            player: actor(entry, step),
+            extent,
+            returns_costs,
+            uses_done: ReversalMark::new(entry, step, Undone::Uses).is_set(draft)?,
+            costs_done: ReversalMark::new(entry, step, Undone::Costs).is_set(draft)?,
+            restored_items,
+            gave_uses: false,
+            gave_costs: false,
+            materials: BTreeMap::new(),
+        })
     }
-    if gave_uses {
-        uses_mark.set(draft)?;
+
+    fn return_uses(&mut self, draft: &mut Draft, holder: &Holder, spent: &UsageChange) -> Ruling<Returned> {
+        let UsageChange { tag, usage, delta } = spent;
+        if *delta < 1 {
+            return Ok(Returned::NotAsked);
+        }
+        let is_price = self.step.note.paid_uses.contains(tag);
+        if self.step.note.opened.is_some() || (is_price && self.extent != Extent::WholePrice) {
+            return Ok(Returned::Only(0, Reason::NotReversible));
+        }
+        if self.uses_done && !is_price {
+            return Ok(Returned::Only(0, Reason::AlreadyReversed));
+        }
+        let user = Owner::new(&self.entry.account, holder).as_player();
+        let returned = limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
+        self.gave_uses |= returned > 0;
+        Ok(if returned == *delta { Returned::All } else { Returned::Only(returned, Reason::CountEnded) })
     }
-    if gave_costs {
-        costs_mark.set(draft)?;
+
+    fn return_cost(&mut self, draft: &mut Draft, effect: &Effect) -> Ruling<Returned> {
+        if !self.returns_costs {
+            let is_asked = self.extent != Extent::Uses;
+            return Ok(if is_asked { Returned::Only(0, Reason::NotReversible) } else { Returned::NotAsked });
+        }
+        match effect {
+            Effect::Tally(_) | Effect::Item(_) if self.costs_done => {
+                return Ok(Returned::Only(0, Reason::AlreadyReversed));
+            }
+            Effect::Item(spent) if self.restored_items.contains(&spent.item.id) => {
+                return Ok(Returned::Only(0, Reason::AlreadyReversed));
+            }
+            Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) => {
+                currency::adjust(draft, &self.player, id, -delta)?;
+            }
+            // Materials that would have expired by now are not given back.
+            Effect::Item(spent) if is_payment(spent) && !spent.item.is_gone(draft.now_millis) => {
+                if !items::refund_onto_stack(draft, &self.player, spent)? {
+                    let container = container_to_return_to(draft, spent);
+                    self.materials.entry(container).or_default().push(lost_units(draft, spent)?);
+                }
+            }
+            _ => return Ok(Returned::Only(0, Reason::NotReversible)),
+        }
+        self.gave_costs = true;
+        Ok(Returned::All)
     }
-    Ok(if gave_uses || gave_costs { PaidBack::Something } else { PaidBack::Nothing(obstacle) })
+
+    fn finish(self, draft: &mut Draft) -> Ruling {
+        for (container, lost) in self.materials {
+            items::return_to_slots(draft, &self.player, lost, &container, ItemCause::Refunded)?;
+        }
+        if self.gave_uses {
+            ReversalMark::new(self.entry, self.step, Undone::Uses).set(draft)?;
+        }
+        if self.gave_costs {
+            ReversalMark::new(self.entry, self.step, Undone::Costs).set(draft)?;
+        }
+        Ok(())
+    }
 }
 
 /// Ammunition is taken where it is worn, and only equipping can put it there again.

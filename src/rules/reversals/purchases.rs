@@ -6,7 +6,7 @@ use crate::rules::items::Item;
 use crate::rules::journal::{Change, Entry, Note, Step};
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::rewards::{self, Reward};
-use crate::rules::{Draft, Player, Reason, Refusal, RequestId, Ruling};
+use crate::rules::{Draft, Mistake, Player, Reason, Refusal, RequestId, Ruling};
 
 /// The operations of which a game server may put a purchase together, in place of an offer.
 const PARTS_OF_A_PURCHASE: [&str; 8] = [
@@ -39,8 +39,17 @@ pub fn reverse_purchase(
     if if_gone == IfGoodsAreGone::TakeWhatIsLeft {
         note.shortfall = Some(Reward::default());
         let is_chosen = |step: &&Step| indexes.is_empty() || indexes.contains(&step.index);
-        if let Some(chargeback) = entry.steps.iter().filter(is_chosen).find(|step| step.note.shortfall.is_some()) {
-            return collect_shortfall(draft, player, entry, chargeback, note);
+        let chargebacks = entry.steps.iter().filter(is_chosen).filter(|step| step.note.shortfall.is_some());
+        match Vec::from_iter(chargebacks)[..] {
+            [] => {}
+            [chargeback] => return collect_shortfall(draft, player, entry, chargeback, note),
+            _ => {
+                return Err(Mistake::invalid(
+                    "operation_indexes",
+                    "must name one chargeback, since that request has several",
+                )
+                .into());
+            }
         }
     }
     let (mut steps, mut reversed) = (Vec::new(), Vec::new());
@@ -59,7 +68,7 @@ pub fn reverse_purchase(
     }
     // The last comes first, since it may have been paid with the goods of an earlier one.
     for step in steps.into_iter().rev() {
-        let ruling = reverse_step(draft, entry, step, note);
+        let ruling = reverse_step(draft, entry, step, if_gone, note);
         draft.keep_going(ruling)?;
     }
     Ok(())
@@ -137,10 +146,10 @@ fn made_in(step: &Step) -> impl Iterator<Item = &Item> {
     step.changes.iter().filter_map(Change::item).filter(|it| it.cause == ItemCause::Created).map(|it| &it.item)
 }
 
-fn reverse_step(draft: &mut Draft, entry: &Entry, step: &Step, note: &mut Note) -> Ruling {
+fn reverse_step(draft: &mut Draft, entry: &Entry, step: &Step, if_gone: IfGoodsAreGone, note: &mut Note) -> Ruling {
     let goods = rewards::gained_in(step, draft.catalog);
     taking_back::take_all(draft, &actor(entry, step), &goods, &Vec::from_iter(made_in(step)), note)?;
-    if note.shortfall.is_none() {
+    if if_gone == IfGoodsAreGone::Refuse {
         pay_back(draft, entry, step, Extent::WholePrice, &mut note.unreturned)?;
     }
     for part in [Undone::Uses, Undone::Costs, Undone::Whole] {

@@ -6,7 +6,7 @@ use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::layout::Shard;
 use crate::store::statement::Statement;
-use crate::store::table::Write;
+use crate::store::write_statement::Write;
 
 pub(super) fn save(time_millis: i64, books: &Books, write: &mut Write) {
     let characters = Vec::from_iter(&books.characters);
@@ -57,7 +57,7 @@ pub struct AccountSearch<'a> {
 pub struct Character {
     pub character_id: String,
     pub created_millis: i64,
-    pub has_state: bool,
+    pub holds_anything: bool,
 }
 
 impl Connection {
@@ -107,7 +107,7 @@ impl Connection {
                             where account_id = $1 and character_id = own.character_id and kind <> 'claim' and value > 0)
                  or exists (select from shard.usages where account_id = $1 and character_id = own.character_id
                             and (used_count > 0 or override_max_uses is not null or extras is not null))
-                 or exists (select from shard.mail where account_id = $1 and character_id = own.character_id) as has_state
+                 or exists (select from shard.mail where account_id = $1 and character_id = own.character_id) as holds_anything
              from shard.characters own where account_id = $1 and character_id > $2 order by character_id limit $3",
         )
         .bind(account.as_str())

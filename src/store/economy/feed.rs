@@ -35,7 +35,7 @@ impl Connection {
     pub async fn feed_ends(&mut self, shard: &Shard) -> Result<FeedEnds> {
         let sql =
             "select newest_number, pruned_number as number, pruned_stamp as stamp, has_opening from shard.feed_ends";
-        let ends = Statement::on(shard, sql).fetch(self).await?.pop();
+        let ends = Statement::on(shard, sql).fetch_optional(self).await?;
         ends.ok_or_else(|| Error::Failed("the feed_ends table has lost its row".to_owned()))
     }
 
@@ -77,6 +77,6 @@ impl Connection {
              removed as (delete from shard.feed where number > (table ends) and number <= (select number from edge))
              update shard.feed_ends set pruned_number = edge.number, pruned_stamp = edge.stamp from edge returning pruned_number",
         );
-        Ok(!statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).rows(self).await?.is_empty())
+        statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).finds_any(self).await
     }
 }

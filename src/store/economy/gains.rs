@@ -10,7 +10,7 @@ use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::layout::Shard;
 use crate::store::statement::Statement;
-use crate::store::table::Write;
+use crate::store::write_statement::Write;
 
 /// About how many rows one step of a ranking reads from each hour.
 const ROWS_PER_HOUR_AND_STEP: i64 = 2000;
@@ -70,7 +70,7 @@ impl Connection {
         );
         statement.bind(bucket.start_millis).bind(bucket.end_millis());
         statement.bind(after.map_or("", AccountId::as_str)).bind(ROWS_PER_HOUR_AND_STEP);
-        let ends: Option<(String, String)> = statement.fetch(self).await?.pop();
+        let ends: Option<(String, String)> = statement.fetch_optional(self).await?;
         Ok(ends.map(|(first, last)| AccountId::trusted(&first)..=AccountId::trusted(&last)))
     }
 
@@ -110,6 +110,6 @@ impl Connection {
              removed as (delete from shard.gains where ctid = any(array(table old)))
              select from old limit 1",
         );
-        Ok(!statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).rows(self).await?.is_empty())
+        statement.bind(cutoff_millis).bind(ROWS_PER_PRUNE).finds_any(self).await
     }
 }

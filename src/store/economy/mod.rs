@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::connection::Connection;
 use super::error::Result;
 use super::layout::Shard;
-use super::table::Write;
+use super::write_statement::Write;
 use crate::rules::economy::Books;
 use crate::rules::journal::Entry;
 

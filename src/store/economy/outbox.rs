@@ -13,8 +13,8 @@ use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::layout::Shard;
 use crate::store::statement::Statement;
-use crate::store::table::Write;
 use crate::store::upgrade::RELEASE;
+use crate::store::write_statement::Write;
 
 pub const ROWS_PER_STEP: i64 = 500;
 
@@ -132,7 +132,7 @@ impl Connection {
                     min(time_millis) as earliest_millis
              from (select written_at, time_millis from shard.outbox order by turn limit 1000) waiting",
         );
-        Ok(statement.fetch(self).await?.pop().unwrap_or_default())
+        Ok(statement.fetch_optional(self).await?.unwrap_or_default())
     }
 
     /// Moves the oldest rows to the feed, and adds them to the totals. Returns how many.

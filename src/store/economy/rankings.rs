@@ -77,7 +77,7 @@ impl Connection {
              )
              returning start_millis, changes",
         );
-        let claimed = statement.bind(<&str>::from(granularity)).bind(lease).bind(RELEASE).fetch(self).await?.pop();
+        let claimed = statement.bind(<&str>::from(granularity)).bind(lease).bind(RELEASE).fetch_optional(self).await?;
         Ok(claimed.map(|(start_millis, changes)| RankingJob { bucket: Bucket { granularity, start_millis }, changes }))
     }
 
@@ -110,7 +110,7 @@ impl Connection {
     pub async fn freshness(&mut self, shard: &Shard, bucket: Bucket) -> Result<Option<Freshness>> {
         let sql = "select changes <> ranked_changes as is_stale, as_of_millis from shard.rankings
                    where granularity = $1 and start_millis = $2";
-        Ok(about(shard, bucket, sql).fetch(self).await?.pop())
+        about(shard, bucket, sql).fetch_optional(self).await
     }
 
     pub async fn top_list_keys(&mut self, shard: &Shard, bucket: Bucket) -> Result<Vec<ListKey>> {
@@ -194,6 +194,6 @@ impl Connection {
              )
              select from old limit 1",
         );
-        Ok(!statement.bind(cutoff_millis).bind(LISTS_PER_PRUNE).rows(self).await?.is_empty())
+        statement.bind(cutoff_millis).bind(LISTS_PER_PRUNE).finds_any(self).await
     }
 }

@@ -11,7 +11,7 @@ use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::layout::Shard;
 use crate::store::statement::Statement;
-use crate::store::table::Write;
+use crate::store::write_statement::Write;
 
 pub(super) fn save(actions: &[StaffAction], write: &mut Write) {
     write

@@ -4,7 +4,7 @@ use super::resharding::Resharding;
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
 use crate::store::hints::LISTENER_NAME;
-use crate::store::layout::{Layout, LayoutId, MAX_SHARDS, SHARD_TABLES, SHARED_TABLES, quoted, shard_schemas};
+use crate::store::layout::{Layout, LayoutId, MAX_SHARDS, SHARED_TABLES, quoted, shard_schemas, shard_tables};
 use crate::store::schema::is_citus_worker;
 use crate::store::session::Store;
 use crate::store::statement::Statement;
@@ -39,7 +39,7 @@ impl Situation {
         // So that a statement does not go on for long, holding the lock, after this process has been killed.
         connection.command("set client_connection_check_interval = '1s'").await?;
         let sql = "select where pg_try_advisory_lock(hashtext(current_schema()), hashtext('reshard'))";
-        if Statement::new(sql).rows(&mut connection).await?.is_empty() {
+        if !Statement::new(sql).finds_any(&mut connection).await? {
             return Err(Error::Locked);
         }
         let stored = connection.stored_layout().await?;
@@ -69,7 +69,7 @@ impl Situation {
     /// It also counts those that use another schema of the database.
     pub async fn has_replicas(&mut self) -> Result<bool> {
         let sql = "select from pg_stat_activity where datname = current_database() and application_name = ?";
-        Ok(!Statement::new(sql).bind(LISTENER_NAME).rows(&mut self.connection).await?.is_empty())
+        Statement::new(sql).bind(LISTENER_NAME).finds_any(&mut self.connection).await
     }
 
     /// Drops the former shards that an earlier run has replaced, and then failed to drop.
@@ -114,7 +114,7 @@ async fn check_coordinator(connection: &mut Connection) -> Result<()> {
     if connection.run(is_citus_worker).await? {
         return Err(Error::Denied("this is one of Citus's workers; give the coordinator's URL".to_owned()));
     }
-    if Statement::new("select from pg_dist_node where groupid = 0").rows(connection).await?.is_empty() {
+    if !Statement::new("select from pg_dist_node where groupid = 0").finds_any(connection).await? {
         return Err(Error::Denied(
             "Citus does not know its coordinator; call citus_set_coordinator_host first".to_owned(),
         ));
@@ -159,10 +159,9 @@ impl Resharding {
         if self.connection.existing_schemas(&[schema.to_owned()]).await?.is_empty() {
             let mut sql = format!("create schema {name}; set local search_path = {name};");
             for migration in sqlx::migrate!().iter() {
-                sql += migration.sql.as_str();
+                sql += &format!("{}\n", migration.sql.as_str());
             }
-            // Citus moves a shard by logical replication, which must be able to name each row. These have no key.
-            sql += &format!("drop table {}; alter table gains replica identity full", SHARED_TABLES.join(", "));
+            sql += &format!("drop table {}", SHARED_TABLES.join(", "));
             self.run(sql).await?;
         }
         if self.new.is_distributed() && !self.connection.is_distributed(&format!("{name}.accounts")).await? {
@@ -208,7 +207,7 @@ impl Resharding {
 
 /// Both names are quoted.
 fn move_tables(from: &str, to: &str) -> String {
-    SHARD_TABLES.concat().iter().map(|table| format!("alter table {from}.{table} set schema {to};")).collect()
+    shard_tables().map(|table| format!("alter table {from}.{table} set schema {to};")).collect()
 }
 
 fn rename_schemas(from: &[String], to: &[String]) -> String {
@@ -227,7 +226,7 @@ impl Connection {
     async fn drop_shards(&mut self, schemas: &[String]) -> Result<()> {
         for schema in self.existing_schemas(schemas).await? {
             let name = quoted(&schema);
-            let tables = Vec::from_iter(SHARD_TABLES.concat().iter().map(|table| format!("{name}.{table}")));
+            let tables = Vec::from_iter(shard_tables().map(|table| format!("{name}.{table}")));
             self.command(sqlx::AssertSqlSafe(format!("drop table {}; drop schema {name}", tables.join(", ")))).await?;
         }
         Ok(())

@@ -16,8 +16,10 @@ use crate::store::codes::{case_of, code_of};
 use crate::store::connection::Connection;
 use crate::store::error::{Error, Result};
 use crate::store::layout::Shard;
+use crate::store::load_statement::{Load, LoadedRow};
 use crate::store::statement::Statement;
-use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
+use crate::store::table::{AccountChange, Table};
+use crate::store::write_statement::Write;
 use crate::store::{accounts, json};
 
 /// The `container_id` of an item that a vendor holds.
@@ -106,7 +108,7 @@ impl Table for Items {
             .column(&wanted, |it| it.account)
             .column(&wanted, |it| it.part.as_str());
 
-        let wanted = load.take(|part| (*part == Part::DueItems).then_some(()));
+        let wanted = load.take_just(Part::DueItems);
         load.query::<ItemRow>(LOAD_DUE).column(&wanted, |it| it.account);
         load.query::<Json<NextDue>>(LOAD_NEXT_DUE).column(&wanted, |it| it.account);
 

@@ -16,8 +16,10 @@ use crate::store::codes::{case_of, code_of};
 use crate::store::connection::Connection;
 use crate::store::error::Result;
 use crate::store::layout::Shard;
+use crate::store::load_statement::{Load, LoadedRow};
 use crate::store::statement::Statement;
-use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
+use crate::store::table::{AccountChange, Table};
+use crate::store::write_statement::Write;
 use crate::store::{accounts, broadcasts, json};
 
 const LOAD_BY_ID: &str = "
@@ -70,10 +72,10 @@ impl Table for Mail {
 
         load.query_all::<MailRow>(Kind::Mail, LOAD_ALL);
 
-        let wanted = load.take(|part| (*part == Part::DueLetters).then_some(()));
+        let wanted = load.take_just(Part::DueLetters);
         load.query::<MailRow>(LOAD_DUE).column(&wanted, |it| it.account);
 
-        let wanted = load.take(|part| (*part == Part::Outlines).then_some(()));
+        let wanted = load.take_just(Part::Outlines);
         load.query::<Json<AccountOutlines>>(LOAD_OUTLINES).column(&wanted, |it| it.account);
 
         broadcasts::load(load);

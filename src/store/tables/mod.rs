@@ -28,8 +28,8 @@ pub fn all_tables() -> impl Iterator<Item = &'static dyn Table> {
 
 /// The tables in a statement that has work for none beyond `last`.
 ///
-/// Those before `last` are in it even if it has no work for them. So each kind adds at most four texts
-/// of the load and three of the write. A text for every mix of kinds would soon overflow the 100 that a
+/// Those before `last` are in it even if it has no work for them. So each kind adds only a few texts
+/// of the load and of the write. A text for every mix of kinds would soon overflow the 100 that a
 /// connection keeps prepared.
 pub fn tables_up_to(last: Option<Kind>) -> impl Iterator<Item = &'static dyn Table> {
     Kind::all().filter(move |kind| Some(*kind) <= last).map(table)

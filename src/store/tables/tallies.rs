@@ -10,7 +10,9 @@ use crate::rules::kinds::{Effect, Kind, Part};
 use crate::rules::state::State;
 use crate::rules::{AccountId, Holder, Name};
 use crate::store::error::Result;
-use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write};
+use crate::store::load_statement::{Load, LoadedRow};
+use crate::store::table::{AccountChange, Table};
+use crate::store::write_statement::Write;
 
 const LOAD_BY_KEY: &str = "
     select found.tallies

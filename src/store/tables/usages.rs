@@ -16,7 +16,9 @@ use crate::rules::state::State;
 use crate::rules::{AccountId, TagKey};
 use crate::store::error::Result;
 use crate::store::json;
-use crate::store::table::{AccountChange, Load, LoadedRow, Table, Write, has_columns_beyond};
+use crate::store::load_statement::{Load, LoadedRow, has_columns_beyond};
+use crate::store::table::{AccountChange, Table};
+use crate::store::write_statement::Write;
 
 const LOAD_BY_KEY: &str = "
     select found.usages from unnest(?::text[], ?::text[], ?::text[]) wanted (account_id, character_id, action_tag),

@@ -33,7 +33,7 @@ pub const REASONS: [Reason; 25] = [
     Reason { name: "ALREADY_REVERSED", holds: already_reversed },
     Reason { name: "COUNT_ENDED", holds: count_ended },
     Reason { name: "ALREADY_IMPORTED", holds: already_imported },
-    Reason { name: "NOT_OPEN", holds: not_open },
+    Reason { name: "CLOSED", holds: closed },
     Reason { name: "OVERFILL_EXCEEDED", holds: overfill_exceeded },
     Reason { name: "HAS_STATE", holds: has_state },
     Reason { name: "MAIL_NOT_HELD", holds: mail::mail_not_held },
@@ -356,7 +356,7 @@ fn already_imported(case: &Case) -> bool {
     case.field("import_id").as_str().is_some_and(|id| case.situation.state.import_ids.contains(id))
 }
 
-fn not_open(case: &Case) -> bool {
+fn closed(case: &Case) -> bool {
     case.field("offer_id") == "toll" && !game::toll_is_open(case.situation.now_millis)
 }
 
