@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use http::StatusCode;
 
 use crate::access::{ADMIN, KEYS, SERVER, SUPPORT, guarded};
-use crate::stored_data::{EXTRA, play_every_write};
+use crate::every_write::{EXTRA, play_every_write};
 use crate::support::*;
 
 /// Of a list, following its "Next page".

@@ -24,6 +24,7 @@ mod durable_writes;
 mod early_answers;
 mod economy_command;
 mod enhancing;
+mod every_write;
 mod features_together;
 mod feed;
 mod feed_command;

@@ -18,7 +18,7 @@ use crate::v1;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The catalog's files or folders. With none, it asks the server, which takes an admin key
+    /// The catalog's files or folders. With none, it asks the server, which takes a designer or admin key
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Only this loot table. Give it once for each
