@@ -126,6 +126,8 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
             "GetTransaction" => {
                 (json!({"player": player("bob"), "request_id": "large"}), "page_token", "next_page_token")
             }
+            // These have a token only after megabytes, and are tried below.
+            "PublishCatalog" | "GetCatalogChanges" => continue,
             _ if has("page_token") => (json!({"page_size": 1}), "page_token", "next_page_token"),
             _ if has("cursor") => (json!({}), "cursor", "cursor"),
             _ => continue,
@@ -144,6 +146,15 @@ async fn no_page_token_or_cursor_however_strange_gets_an_internal_error() {
             let may_fail = field == "page_token" || rpc == "WatchFeed";
             assert!(status.code() == Code::InvalidArgument && may_fail, "{rpc} {token:?}: {status}");
         }
+    }
+    let preview = json!({"files": app.files(), "validate_only": true});
+    for (rpc, mut body) in [("PublishCatalog", preview), ("GetCatalogChanges", json!({}))] {
+        for token in ["-1", "x", "18446744073709551616"] {
+            body["page_token"] = token.into();
+            app.fails(Code::InvalidArgument, rpc, body.clone()).await;
+        }
+        body["page_token"] = u64::MAX.to_string().into();
+        like!(app.call(rpc, body).await, {"changes": [], "next_page_token": ""});
     }
     assert!(!app.log().contains("panicked"));
 }

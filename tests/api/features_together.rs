@@ -36,8 +36,10 @@ async fn a_box_that_was_bought_in_an_optional_group_is_never_given_back() {
         ada.refused("NOT_REVERSIBLE", "ReversePurchase", one.clone()).await;
         ada.refused("NOT_REVERSIBLE", "Refund", one).await;
     }
-    let refund = ada.must("Refund", json!({"original_request_id": "night", "include_costs": true})).await;
-    assert_eq!(each(&refund["unreturned"], "operation_index"), json!([1, 1]));
+    let mut refund = json!({"original_request_id": "night", "include_costs": true});
+    ada.refused("NOT_REVERSIBLE", "Refund", refund.clone()).await;
+    refund["operation_indexes"] = json!([0]);
+    ada.must("Refund", refund).await;
     assert_eq!([ada.gold().await, ada.used(COLOSSEUM).await, ada.used("Dungeon.Chaos").await], [12, 0, 1]);
     assert_eq!(ada.items().await, drop);
     app.audit().await.ok();
