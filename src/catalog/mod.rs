@@ -75,7 +75,7 @@ impl Files {
     pub fn notices(&self) -> Vec<Finding> {
         let findings = Findings::default();
         for sheet in &self.unnamed_sheets {
-            let message = "is not read; to read it, name it in a TOML file's `sheets` or on the command line";
+            let message = "is not read; to read it, name it on the command line, or in `sheets` at the top of a TOML file, before any [section]";
             findings.in_file(sheet).report(Severity::Notice, message);
         }
         findings.sorted()

@@ -111,6 +111,18 @@ fn what_is_wrong_in_a_sheet_is_one_finding_that_names_its_cell() {
 }
 
 #[test]
+fn a_loot_table_with_a_row_for_each_drop_is_shown_its_entries() {
+    let found = findings("loot.csv", b"id,weight\nchest,9").join("\n");
+    assert!(found.contains("all of its drops go into entries"), "{found}");
+}
+
+#[test]
+fn a_cell_that_declares_a_field_is_a_flag_only_as_a_spreadsheet_writes_one() {
+    let from_cells = catalog("pieces.csv", b"id,fields.ground,fields.wet\nplace,sand,FAUX");
+    assert_eq!(from_cells.pieces, catalog("a.toml", b"pieces.place.fields = { ground = 'sand', wet = false }").pieces);
+}
+
+#[test]
 fn tables_are_merged_with_a_templates_and_all_else_replaces_it() {
     let templated = "
         templates.gear = { tags = ['gear'], equipment = { gear_slot = 'hand', stats = { attack = 1, crit = 2 } } }

@@ -49,6 +49,7 @@ fn likely_mistakes_are_pointed_out() {
         ("limits.A.max_uses = 10\noffers.o.cost.A = 50", "more than the 10 uses that the limit can hold"),
         ("limits.A.max_uses = 10\nfees.reforge.A = 5", "error: fees.reforge.A names the limit A"),
         ("items.pass.expiring = { at = 2030-01-01T00:00:00Z, round_up_to = '1h' }", "has no effect without after"),
+        ("[templates.hat]\nsheets = ['items.csv']", "error: templates.hat.sheets belongs at the top of its file"),
         ("containers.Bag.capacity = 8", "warning: containers.Bag is not the container `bag`"),
         ("items.hat.binding.on = 'equip'", "warning: items.hat.binding is on equip"),
     ] {

@@ -55,6 +55,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         settings.environment = "Development".to_owned();
     }
     let demo_key = args.demo.then(|| prepare_for_demo(&mut settings)).transpose()?;
+    let header = if settings.keys.is_empty() { "" } else { r#" -H "authorization: Bearer $TALLYKEEP_KEY""# };
     let mut signals = Signals::listen()?;
     let paths = settings.catalog.clone();
     let sources = if paths.is_empty() { Files::from(catalog::sample()) } else { catalog::read(&paths)? };
@@ -97,7 +98,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     announce(&server)?;
     let request = r#"{"player": {"account_id": "ada", "character_id": "ranger"}}"#;
     say(format!(
-        "Try:\n  grpcurl -plaintext -d '{request}' {} tallykeep.v1.ActionLimitService/ListUsage",
+        "Try:\n  grpcurl -plaintext{header} -d '{request}' {} tallykeep.v1.ActionLimitService/ListUsage",
         server.address()
     ))?;
 
@@ -105,7 +106,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     tokio::select! {
         stopped = until_stopped(server, &mut signals) => stopped,
         Some(error) = OptionFuture::from(private.as_mut().map(PrivatePostgres::supervise)) => Err(error),
-        never = publish_when_saved(&engine, &paths, sources) => match never {},
+        // The sample is built in, and has no files to watch.
+        never = publish_when_saved(&engine, &paths, sources), if !paths.is_empty() => match never {},
     }
 }
 

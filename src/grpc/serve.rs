@@ -48,6 +48,8 @@ pub fn serve(api: Api, listener: Listener, options: Options) -> Result<impl Futu
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            // So that grpcurl can show an error's details.
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     // The middleware has read and limited every request but reflection's.
     let routes = Routes::new(health)

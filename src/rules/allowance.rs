@@ -56,7 +56,7 @@ impl Allowance {
 /// Counts a grant against the allowance of whoever makes it, if they are held to one.
 pub(super) fn spend(draft: &mut Draft, reward: &Reward) -> Ruling {
     let Some(Request { caller, reason, .. }) = draft.support_request else { return Ok(()) };
-    if reason.trim().is_empty() {
+    if !reason.contains(char::is_alphanumeric) {
         return Err(Mistake::invalid("reason", "is required when support grants").into());
     }
     if let Some(table) = &reward.loot {

@@ -182,3 +182,14 @@ async fn one_thing_under_two_spellings_is_named_twice() {
         says!(app.player("ada").fails(Code::InvalidArgument, rpc, request).await, "twice");
     }
 }
+
+#[tokio::test]
+async fn mail_that_would_not_do_what_it_seems_to_is_an_error() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    let in_seconds = json!({"existed_by_unix_millis": T0 / 1000});
+    says!(app.fails(Code::InvalidArgument, "Broadcast", in_seconds).await, "looks like seconds");
+    says!(ada.fails(Code::InvalidArgument, "GrantByMail", json!({"subject": "a\u{2028}b"})).await, "one line");
+    let mail_id = ada.must("GrantByMail", json!({"grants": gold(1)})).await["mail_id"].take();
+    ada.fails(Code::NotFound, "ClaimMail", json!({"mail_id": mail_id, "container_id": "nope"})).await;
+}

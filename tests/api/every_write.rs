@@ -190,4 +190,3 @@ pub async fn play_every_write(app: &App) -> Vec<Value> {
     app.player("ada").call("SettleRequest", json!({"request_id": "void"})).await;
     play.1
 }
-

@@ -116,3 +116,69 @@ async fn each_of_two_chargebacks_in_one_request_is_collected_by_its_index() {
     }
     assert_eq!(ada.gold().await, 1);
 }
+
+#[tokio::test]
+async fn gems_and_attachments_leave_out_their_definitions_data_rather_than_pass_a_reply() {
+    let pieces =
+        String::from_iter((0..40).map(|number| format!("pieces.p{number}.fields.text = '{}'\n", "x".repeat(8000))));
+    let custom = Vec::from_iter((0..40).map(|number| format!("p{number} = {{}}"))).join(", ");
+    let items = format!(
+        "items.host = {{ sockets.kinds = {:?}, custom = {{ {custom} }} }}
+                         items.stone = {{ gem = {{}}, custom = {{ {custom} }} }}",
+        ["red"; 16]
+    );
+    let app = App::with(&(pieces + &items), &[]).await;
+    let (ada, bob) = (app.player("ada"), app.player("bob"));
+    let create = async |gems: usize| {
+        let gems = (1..=gems).map(|socket| json!({"socket": socket, "definition_id": "stone"})).collect::<Value>();
+        let request = json!({"definition_id": "host", "count": 1, "pieces": {"sockets": {"gems": gems}}});
+        ada.must("CreateItem", request).await["items"][0].take()
+    };
+    let (light, full) = (create(2).await, create(16).await);
+    assert_eq!(list(&light["pieces"]["sockets"]["gems"][1]["pieces"]["custom"]).len(), 40);
+    like!(full["pieces"]["sockets"], {"static_data_omitted": true, "gems": vec![json!({"pieces": {"custom": []}}); 16]});
+
+    let mut item_ids = Vec::new();
+    for _ in 0..6 {
+        item_ids.push(create(2).await["item_id"].take());
+    }
+    ada.send("bob", json!({"item_ids": item_ids})).await;
+    like!(bob.mail().await, [{"static_data_omitted": true, "items": vec![json!({"pieces": {"custom": []}}); 6]}]);
+    app.database.counted().await;
+    says!(app.feed("").await.places().join(" "), "bob#1");
+}
+
+#[tokio::test]
+async fn a_letter_whose_limit_or_table_has_left_the_catalog_skips_only_its_own_claim() {
+    let extra = "limits.Event = { max_uses = 1, overfill = 1 }\nloot.event.always.gold = 1";
+    let app = App::with(extra, &[]).await;
+    let ada = app.player("ada");
+    let uses = json!({"granted_uses": [{"action_tag": "Event", "amount": 1}]});
+    let mut claims = Vec::new();
+    for reward in [uses, json!({"loot_id": "event"}), json!({"grants": gold(3)})] {
+        let mail_id = ada.must("GrantByMail", reward).await["mail_id"].take();
+        claims.push(operation("claim_mail", "ada", json!({"mail_id": mail_id})));
+    }
+    app.publish("extra.toml", extra, "").await;
+    let groups = [0, 1, 2].map(|index| json!({"first_index": index, "count": 1}));
+    let skipped = json!({"skipped": true, "refusals": [{"reason": "REFUSAL_REASON_NOT_APPLICABLE"}]});
+    let reply = app.must("Execute", json!({"operations": claims, "optional_groups": groups})).await;
+    like!(reply["results"], [skipped, skipped, {"skipped": false}]);
+    assert_eq!(ada.gold().await, 3);
+}
+
+#[tokio::test]
+async fn what_was_skipped_is_in_the_staff_log_and_in_the_way_of_no_reversal() {
+    let app = App::with("", &[("keys.boss.role", "admin"), ("keys.boss.secret", "the-boss-0123456789")]).await;
+    let ada = app.key("the-boss-0123456789").player("ada");
+    ada.earn(10).await;
+    let operations = [
+        operation("redeem_offer", "ada", json!({"offer_id": "market_arrow", "quantity": 1})),
+        operation("send_mail", "ada", json!({"recipient": player("bob"), "currencies": gold(99)})),
+    ];
+    let groups = json!([{"first_index": 1, "count": 1}]);
+    ada.must("Execute", json!({"request_id": "shop", "operations": operations, "optional_groups": groups})).await;
+    ada.must("ReversePurchase", of("shop")).await;
+    assert_eq!(ada.gold().await, 10);
+    says!(ada.call("ListStaffActions", json!({"account_id": "ada"})).await, "skipped send_mail");
+}

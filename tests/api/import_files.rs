@@ -174,3 +174,10 @@ async fn a_pieces_own_column_says_whether_an_item_has_it() {
     app.cli_in(folder_with(&[("items.csv", items)]).path(), "import --items items.csv").await.ok();
     like!(app.player("ada").items().await, [{"pieces": {"custom": []}}, {"pieces": {"custom": [{"piece_id": "quest"}]}}]);
 }
+
+#[tokio::test]
+async fn a_stats_column_without_its_start_is_told_its_name() {
+    let app = App::start().await;
+    let folder = folder_with(&[("items.csv", "account_id,character_id,definition_id,Strength\nada,main,iron_sword,3")]);
+    says!(app.cli_in(folder.path(), "import --items items.csv").await.error(), "did you mean `stat.strength`?");
+}

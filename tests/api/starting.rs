@@ -122,6 +122,25 @@ async fn the_compose_files_command_gives_what_dev_does() {
 }
 
 #[tokio::test]
+async fn dev_with_no_catalog_keeps_the_sample() {
+    let database = Database::create().await;
+    let dev = Replica::start(command(&["dev", "--listen", "127.0.0.1:0", "--database-url", &database.url], &[])).await;
+    // A second `dev` marks the time: by its second publish, the first has looked for files as often as one takes.
+    let (other, folder) = (Database::create().await, folder_with(&[("a.toml", "")]));
+    let arguments =
+        ["dev", "--listen", "127.0.0.1:0", "--database-url", &other.url, "--catalog", folder.path().to_str().unwrap()];
+    let _watching = Replica::start(command(&arguments, &[])).await;
+    for version in [2, 3] {
+        fs::write(folder.path().join("a.toml"), format!("limits.A.max_uses = {version}")).unwrap();
+        until("it is published", async || {
+            other.number("select count(*) from catalogs where body::text like '%max_uses%'").await == version - 1
+        })
+        .await;
+    }
+    like!(dev.player("ada").consume(APPLE, 1).await, {"allowed": true});
+}
+
+#[tokio::test]
 async fn dev_keeps_its_data_restarts_postgres_and_publishes_what_is_saved() {
     let folder = open_folder();
     let [root, data, catalog] = ["", "/data", "/config/catalog"].map(|it| format!("{}{it}", folder.path().display()));

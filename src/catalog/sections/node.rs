@@ -15,6 +15,9 @@ use crate::catalog::tree::{Position, TableEntry, Tree, Value};
 use crate::rules::Name;
 use crate::sheet::{Misread, plain_name};
 
+/// For a loot table that is written with a row for each drop.
+const LOOT_ENTRIES_HINT: &str =
+    " (all of its drops go into entries, like [{ weight = 9, grants = { ore = 1 } }, { weight = 1 }])";
 pub const LIKE: &str = "like";
 
 /// The paths of the values that have an error.
@@ -293,6 +296,8 @@ impl<'a> Node<'a> {
             None => (layer.spot(), self.written_path(layer), ""),
         };
         let place = if place.is_empty() { place } else { format!(" in {place}") };
+        let is_of_a_loot_entry = known.contains(&"entries") && ["weight", "grants", "certain_by"].contains(&&**key);
+        let hint = if is_of_a_loot_entry { LOOT_ENTRIES_HINT } else { hint };
         let message = format!("unknown key `{key}`{place}, which takes {}{hint}", known.join(", "));
         self.faulty.0.borrow_mut().insert(self.path_to(key));
         if self.path.is_empty() {

@@ -80,7 +80,10 @@ impl<'a> Templates<'a> {
     /// A template is checked only as part of an entry.
     pub fn warn_of_unused(&self) {
         for template in self.all.values().filter(|template| !template.is_used.get()) {
-            template.node.warn("is not used, and so not checked");
+            match template.node.field("sheets") {
+                Some(misplaced) => misplaced.error("belongs at the top of its file, before any [section]"),
+                None => template.node.warn("is not used, and so not checked"),
+            }
         }
     }
 }

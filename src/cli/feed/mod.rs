@@ -84,7 +84,8 @@ impl Follower {
     /// Reads one stream. It ends well only with `--once`.
     async fn follow(&mut self, connection: &Connection) -> anyhow::Result<()> {
         let request = v1::WatchFeedRequest { cursor: self.cursor.clone() };
-        let mut frames = match EconomyServiceClient::new(connection.clone()).watch_feed(request).await {
+        let mut client = EconomyServiceClient::new(connection.clone()).max_decoding_message_size(usize::MAX);
+        let mut frames = match client.watch_feed(request).await {
             Err(status) if status.code() == Code::InvalidArgument => {
                 let path = self.args.cursor_file.clone().unwrap_or_default();
                 return Err(status).context(format!("{} is damaged; without it, the feed starts over", path.display()));

@@ -168,7 +168,10 @@ impl Table {
         if let Some((_, column)) = known.iter().find(|(name, _)| name == heading).or(only_one) {
             return Ok(column.clone());
         }
-        let meant = catalog::nearest(heading, known.iter().map(|(name, _)| name.as_str()));
+        let names = || known.iter().map(|(name, _)| name.as_str());
+        let lacks_only_its_start =
+            |name: &&str| name.rsplit_once('.').is_some_and(|(_, end)| plain_name(end) == plain_name(heading));
+        let meant = names().find(lacks_only_its_start).or_else(|| catalog::nearest(heading, names()));
         let hint = meant.map(|meant| format!("did you mean `{meant}`? Otherwise ")).unwrap_or_default();
         Err(format!("unknown column {0}; {hint}pass --ignore-column {0}", quoted(heading)))
     }

@@ -65,7 +65,9 @@ pub const REFUND: Action = Action {
 pub const REVERSE: Action = Action {
     name: "reverse",
     title: "Reverse the purchase",
-    explanation: "Takes the goods back, and returns the price and the uses. The player must still have the goods.",
+    explanation: "Takes the goods back, and returns the price and the uses. The player must still have the goods; \
+                  if not, the transaction's page can charge back what is left. What rolled loot or stats cannot be \
+                  reversed, so send its price as a gift instead.",
     done: "The purchase was reversed.",
     rpc: "ReversePurchase",
     caution: Caution::Usual,
@@ -77,8 +79,8 @@ pub const REVERSE: Action = Action {
 pub const CHARGEBACK: Action = Action {
     name: "chargeback",
     title: "Charge back",
-    explanation: "For a payment that a store has cancelled. It takes whatever is left of the goods, records the rest \
-                  as owed, and returns nothing.",
+    explanation: "For a payment that a store has cancelled, or for what an exploit gave. It takes whatever is left of \
+                  the goods, records the rest as owed, and returns nothing.",
     done: "Charged back.",
     rpc: "ReversePurchase",
     caution: Caution::TypeWord("chargeback"),

@@ -29,6 +29,7 @@ pub async fn page(visit: Visit) -> Shown {
     let columns = [Text("Letter"), Text("Holds"), Text("Sent"), Text("State"), Number("Claimed by"), Buttons];
     let rows = page.broadcasts.iter().map(|broadcast| row(&visit, broadcast));
     let body = html! {
+        @if !visit.may(BROADCAST.rpc) { p.muted { "Admins and game servers send broadcasts." } }
         section.card {
             (table(&columns, rows, "No broadcast has been sent. One puts a letter into every account's mailbox."))
             (pager(&visit, "page", &page.next_page_token))

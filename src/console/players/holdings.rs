@@ -58,7 +58,7 @@ pub async fn pity(visit: &Visit, player: &v1::Player) -> Result<Markup, Problem>
         }
     };
     let list = table(
-        &[Text("Waiting for"), Number("Draws so far")],
+        &[Text("Counter"), Number("Draws since its prize")],
         page.pity.iter().map(row),
         "No draws count towards pity.",
     );

@@ -53,7 +53,7 @@ fn entry(visit: &Visit, transaction: &v1::Transaction, owners: Owners, applied: 
     let mut lines = transaction.results.iter().map(line).dedup_by_with_count(is_repeat);
     html! {
         li {
-            time title=(time::instant(transaction.time_unix_millis)) { (time::of_day(transaction.time_unix_millis)) }
+            time title=(time::instant(transaction.time_unix_millis)) { (time::of_day_to_the_second(transaction.time_unix_millis)) }
             div {
                 @for (times, (told, links)) in lines.by_ref().take(MOST_OPERATIONS) {
                     .spread { a.told href=(link) { (told) @if times > 1 { ", " (times) " times" } } (links) }

@@ -23,6 +23,11 @@ pub fn day(unix_millis: i64) -> String {
     formatted(unix_millis, "%-d %b")
 }
 
+/// Like "18:00:07". Two requests within a few seconds may well be one that was sent twice.
+pub fn of_day_to_the_second(unix_millis: i64) -> String {
+    formatted(unix_millis, "%H:%M:%S")
+}
+
 pub fn of_day(unix_millis: i64) -> String {
     formatted(unix_millis, "%H:%M")
 }

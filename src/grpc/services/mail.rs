@@ -14,6 +14,7 @@ use crate::grpc::write::fingerprint;
 use crate::grpc::{auth, status};
 use crate::messages::render::Presenter;
 use crate::messages::{parse, render, write_rpcs};
+use crate::rules::Mistake;
 use crate::rules::RequestId;
 use crate::rules::mail::{self, Gift, Letter, MailId};
 use crate::rules::request::check_reason;
@@ -75,7 +76,7 @@ impl MailService for Api {
                 cover: write_rpcs::cover(&request.subject, &request.text, request.expires_unix_millis)?,
                 reward: write_rpcs::reward(&request.grants, &request.granted_uses, &request.loot_id)?,
             },
-            existed_by_millis: parse::instant("existed_by_unix_millis", request.existed_by_unix_millis)?,
+            existed_by_millis: existed_by_millis(request.existed_by_unix_millis)?,
             validate_only,
         };
         let announced = self.engine.broadcast(&announcement).await.map_err(|error| status::of(error, Some(&id)))?;
@@ -117,6 +118,17 @@ impl MailService for Api {
             page.fit(found, key, |it| broadcast_status(it, now_millis));
         Ok(Response::new(v1::ListBroadcastsResponse { broadcasts, next_page_token }))
     }
+}
+
+/// Any past instant makes sense, so one that was given in seconds would pass unnoticed, and reach nobody.
+fn existed_by_millis(given: i64) -> Result<Option<i64>, Mistake> {
+    if (1_000_000_000..10_000_000_000).contains(&given) {
+        return Err(Mistake::invalid(
+            "existed_by_unix_millis",
+            format!("is {given}, which is in 1970; it looks like seconds"),
+        ));
+    }
+    parse::instant("existed_by_unix_millis", given)
 }
 
 fn broadcast_status(record: &BroadcastRecord, now_millis: i64) -> v1::BroadcastStatus {

@@ -1,5 +1,7 @@
 //! Items and their dynamic pieces.
 
+use prost::Message;
+
 use super::common::{cooldown, item_id, owner, quantities, small};
 use crate::messages::piece_kinds;
 use crate::rules::catalog::Catalog;
@@ -12,6 +14,9 @@ use crate::rules::pieces::{StaticPieces, custom, durability, enhance, equipment,
 use crate::rules::view::{OwnedNumber, RemovedItem};
 use crate::rules::{Holder, Name, Owner, Player};
 use crate::v1;
+
+/// For all the gems of an item, or all the items of a letter. Those cannot be cut short or paged.
+const MAX_NESTED_BYTES: usize = 1 << 20;
 
 /// Shows items to one audience, under one catalog.
 #[derive(Clone, Copy)]
@@ -33,7 +38,32 @@ impl Audience {
     pub const STUDIO: Self = Self { sees_hidden: true, wants_static_data: true };
 }
 
+/// Items that are within another thing.
+pub(super) struct Nested<M> {
+    pub messages: Vec<M>,
+    pub static_data_omitted: bool,
+}
+
 impl Presenter<'_> {
+    /// Renders all of them, without their static data if that would take too much room.
+    pub(super) fn nested<T, M: Message>(
+        self,
+        all: impl Iterator<Item = T> + Clone,
+        render: impl Fn(Self, T) -> M,
+    ) -> Nested<M> {
+        let (mut messages, mut bytes) = (Vec::new(), 0);
+        for one in all.clone() {
+            let message = render(self, one);
+            bytes += message.encoded_len();
+            if bytes > MAX_NESTED_BYTES && self.audience.wants_static_data {
+                let sparing = Self { audience: Audience { wants_static_data: false, ..self.audience }, ..self };
+                return Nested { messages: all.map(|one| render(sparing, one)).collect(), static_data_omitted: true };
+            }
+            messages.push(message);
+        }
+        Nested { messages, static_data_omitted: false }
+    }
+
     pub fn item(self, item: &Item) -> v1::Item {
         v1::Item {
             item_id: item_id(item.id),
@@ -94,16 +124,18 @@ impl Presenter<'_> {
     }
 
     fn sockets(self, host: &Item) -> v1::SocketsPiece {
-        let gem = |(socket, gem): (&i32, &Gem)| v1::Gem {
+        let gem = |presenter: Self, (socket, gem): (&i32, &Gem)| v1::Gem {
             socket: *socket,
             item_id: item_id(gem.id),
             definition_id: gem.definition.to_string(),
-            pieces: Some(self.pieces(&gem.as_item(host))),
+            pieces: Some(presenter.pieces(&gem.as_item(host))),
             added_stats: self.stats(&equipment::added_by(self.catalog, gem)),
         };
         let bond = host.pieces.sockets.values().filter_map(|gem| gem.pieces.binding.as_ref()).max();
+        let Nested { messages: gems, static_data_omitted } = self.nested(host.pieces.sockets.iter(), gem);
         v1::SocketsPiece {
-            gems: host.pieces.sockets.iter().map(gem).collect(),
+            gems,
+            static_data_omitted,
             bound_to: bond.and_then(|bond| owner(&Owner::new(&host.owner.account, &bond.to))),
         }
     }

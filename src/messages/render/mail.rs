@@ -1,7 +1,7 @@
 //! Letters and broadcasts.
 
 use super::common::{currency_quantities, item_id, optional_id, owner, quantities, uses};
-use super::items::Presenter;
+use super::items::{Nested, Presenter};
 use crate::rules::kinds::mail::{MailCause, MailChange};
 use crate::rules::mail::{Letter, LetterKind, MailId, StackOrGem};
 use crate::rules::view::{Context, HeldLetter, RemovedLetter};
@@ -20,8 +20,9 @@ impl Presenter<'_> {
 
     pub fn letter(self, account: &AccountId, letter: &Letter) -> v1::Mail {
         let holder = Owner::new(account, &letter.holder);
-        let items = letter.items.iter().map(|attachment| self.item(&attachment.as_item(holder.clone())));
-        v1::Mail { owner: owner(&holder), items: items.collect(), ..without_owner(letter) }
+        let Nested { messages: items, static_data_omitted } = self
+            .nested(letter.items.iter(), |presenter, attachment| presenter.item(&attachment.as_item(holder.clone())));
+        v1::Mail { owner: owner(&holder), items, static_data_omitted, ..without_owner(letter) }
     }
 }
 
@@ -46,6 +47,7 @@ pub fn without_owner(letter: &Letter) -> v1::Mail {
         expires_unix_millis: letter.expires_millis.unwrap_or(0),
         read: letter.is_read,
         items: Vec::new(),
+        static_data_omitted: false,
         currencies: currency_quantities(&letter.currencies).collect(),
         price: currency_quantities(&letter.price).collect(),
         grants: quantities(&letter.reward.goods),

@@ -55,6 +55,9 @@ impl StaffAction {
 }
 
 fn describe_step(step: &Step) -> Vec<String> {
+    if step.note.skipped {
+        return vec![format!("skipped {}", step.operation)];
+    }
     let mut parts = Vec::new();
     for (thing, turnover) in turnover::of_steps(&[step]).own {
         let unit = if thing.kind() == ThingKind::Uses { "uses of " } else { "" };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::returns::{self, Counterpart};
 use super::{Attachment, End, Letter, LetterKey, LetterKind, MailId, broadcasts};
+use crate::rules::catalog::Catalog;
 use crate::rules::items::{self, WhenFull};
 use crate::rules::kinds::items::ItemCause;
 use crate::rules::kinds::mail::MailCause;
@@ -86,6 +87,11 @@ pub fn claim(
     when_full: WhenFull,
 ) -> Ruling<Option<Opened>> {
     let letter = held(draft, player, id)?;
+    must_still_be_declared(draft.catalog, &letter)?;
+    // A game that has no items needs no bag.
+    if *container != items::bag() {
+        draft.catalog.container(container)?;
+    }
     if letter.other.is_some() {
         stops::must_be_on(draft, Switch::Mail)?;
     }
@@ -105,6 +111,16 @@ pub fn claim(
         draft.keep_going(unpacked)?;
     }
     rewards::give(draft, player, &letter.reward, Amount::ONE, when_full)
+}
+
+/// Limits and loot tables can leave the catalog. That is no mistake of the caller's, so it is a refusal.
+fn must_still_be_declared(catalog: &Catalog, letter: &Letter) -> Ruling {
+    let limit = letter.reward.uses.keys().find(|tag| catalog.limit(tag).is_err()).map(|tag| format!("uses of {tag}"));
+    let table =
+        letter.reward.loot.iter().find(|id| catalog.loot_table(id).is_err()).map(|id| format!("loot from {id}"));
+    let Some(part) = limit.or(table) else { return Ok(()) };
+    let message = format!("this letter holds {part}, which the catalog no longer has");
+    Err(refusal(Reason::NotApplicable, letter.id, &message).into())
 }
 
 /// Pays the price, and ends the sender's copy. What is due to an erased sender goes to nobody.

@@ -237,6 +237,9 @@ pub struct Cover {
 
 impl Cover {
     pub fn parse(subject: &str, text: &str, expires_millis: Option<i64>) -> Result<Self, Mistake> {
+        if subject.contains(['\u{2028}', '\u{2029}']) {
+            return Err(Mistake::invalid("subject", "must be on one line"));
+        }
         let in_one_line = text.replace(['\n', '\r', '\t'], " ");
         for (field, words, max_bytes) in
             [("subject", subject, MAX_SUBJECT_BYTES), ("text", &in_one_line, MAX_TEXT_BYTES)]

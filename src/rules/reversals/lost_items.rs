@@ -40,7 +40,10 @@ pub fn restore_item(draft: &mut Draft, player: &Player, lost: &LostItem) -> Ruli
         let Some(loss) = loss_in(step, lost) else { continue };
         let Some(cause) = cause_of_return(loss.cause, lost.as_grant) else { continue };
         if is_already_back(draft, entry, step, &loss)? {
-            refusal = Refusal::new(Reason::AlreadyReversed, "this loss was already restored, refunded or reversed");
+            refusal = Refusal::new(
+                Reason::AlreadyReversed,
+                "this loss was already restored, or its request refunded or reversed",
+            );
             continue;
         }
         let mut units = lost_units(draft, &loss)?;

@@ -103,13 +103,15 @@ fn purchase_in<'e>(
     if_gone: IfGoodsAreGone,
 ) -> Ruling<Vec<&'e Step>> {
     let not_reversible = |message: &str| Err(Refusal::new(Reason::NotReversible, message).into());
-    let steps = own_steps(entry, player, indexes)?;
+    let mut steps = own_steps(entry, player, indexes)?;
+    steps.retain(|step| !step.note.skipped);
     if let Some(why) = steps.iter().find_map(|step| why_it_stands(step)) {
         return not_reversible(why);
     }
     // With other accounts in it, a request may be a trade. To pay one side of that back would make something of nothing.
     let is_part = |step: &Step| PARTS_OF_A_PURCHASE.contains(&step.operation.as_str());
-    let is_whole = entry.others.is_empty() && steps.len() == entry.steps.len() && steps.iter().all(|it| is_part(it));
+    let steps_done = entry.steps.iter().filter(|step| !step.note.skipped).count();
+    let is_whole = entry.others.is_empty() && steps.len() == steps_done && steps.iter().all(|it| is_part(it));
     let can_be_reversed = |step: &Step| match if_gone {
         IfGoodsAreGone::Refuse => is_whole || is_sale(step),
         IfGoodsAreGone::TakeWhatIsLeft => is_part(step),

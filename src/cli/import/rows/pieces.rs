@@ -101,7 +101,7 @@ impl RowReader<'_> {
             }
         }
         gems.sort_by_key(|gem| gem.socket);
-        (!gems.is_empty()).then_some(v1::SocketsPiece { gems, bound_to: None })
+        (!gems.is_empty()).then_some(v1::SocketsPiece { gems, ..Default::default() })
     }
 
     fn custom_pieces(&mut self) -> Vec<v1::CustomPiece> {
