@@ -77,9 +77,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         () = signals.received() => return Ok(()),
     };
     let server = match &private {
-        Some(private) => {
-            server.with_context(|| format!("cannot start on the data in {}", private.data_dir.display()))?
-        }
+        Some(private) => server.with_context(|| {
+            format!("cannot start on the data in {} (another --data-dir starts afresh)", private.data_dir.display())
+        })?,
         None => server?,
     };
     announce_console(&server)?;

@@ -21,6 +21,7 @@ mod rounds;
 mod side_lane;
 pub mod sign_ins;
 mod slow_lane;
+mod startup_digests;
 #[cfg(test)]
 mod tests;
 pub mod trail;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::catalog_cache::Cached;
+use super::startup_digests::StartupDigests;
 use super::{Engine, Result, aside};
 use crate::rules::catalog::{Catalog, CatalogId, Source};
 use crate::rules::catalog_diff::{Excerpt, Repeats, differences};
@@ -11,7 +12,7 @@ use crate::rules::request::Fingerprint;
 use crate::rules::succession::{IfMissing, next_catalog};
 use crate::rules::{Mistake, RequestId, Tag};
 use crate::store::Connection;
-use crate::store::catalog_files::{Digest, Seen};
+use crate::store::catalog_files::Seen;
 use crate::store::catalogs::{Publication, StoredCatalog, Version};
 use crate::store::publish_requests::PublishRecord;
 
@@ -73,6 +74,8 @@ pub enum Judgement {
     Replayed {
         changes: Vec<String>,
     },
+    /// These are the files that a replica last started with.
+    Unchanged,
     /// A replica started with these files before, and another with other files since.
     Superseded,
     /// The catalog cannot follow the live one.
@@ -130,12 +133,20 @@ impl Engine {
 
     /// The long work is done with no lock, and done again if somebody else publishes meanwhile.
     async fn publish_on(&self, connection: &mut Connection, proposal: &Proposal<'_>) -> Result<Published> {
-        let digests = startup_digests(connection, proposal).await?;
+        let digests = match proposal.mode {
+            Mode::AtStart | Mode::OnSave => {
+                Some(StartupDigests::of(connection, &proposal.files, &proposal.catalog).await?)
+            }
+            Mode::Preview { .. } | Mode::Publish => None,
+        };
+        let digests = digests.as_ref();
         loop {
             let live = live(connection).await?;
-            if let Some(published) = already_settled(connection, proposal, &digests, live).await? {
-                if digests.len() > 1 && matches!(published.judgement, Judgement::Accepted { .. }) {
-                    self.adopt_files(connection, proposal, &digests, live).await?;
+            if let Some(published) = already_settled(connection, proposal, digests, live).await? {
+                if let (Judgement::Unchanged, Some(digests)) = (&published.judgement, digests)
+                    && digests.has_new_bytes()
+                {
+                    self.adopt_files(connection, proposal, digests, live).await?;
                 }
                 return Ok(published);
             }
@@ -165,7 +176,7 @@ impl Engine {
             }
             let plan = Plan::new(&live_catalog, next)?;
             let mut transaction = connection.begin(None).await?;
-            let written = self.write_plan(&mut transaction, proposal, &digests, live, plan).await;
+            let written = self.write_plan(&mut transaction, proposal, digests, live, plan).await;
             if let Some(published) = transaction.end(written).await? {
                 return Ok(published);
             }
@@ -178,7 +189,7 @@ impl Engine {
         &self,
         connection: &mut Connection,
         proposal: &Proposal<'_>,
-        digests: &[Digest],
+        digests: &StartupDigests,
         live: Live,
     ) -> Result<()> {
         let live_catalog = self.shared.catalogs.live(live.id, connection).await?;
@@ -191,7 +202,7 @@ impl Engine {
             if make_the_live_one && transaction.catalog_files(live.version).await?.is_empty() {
                 transaction.save_catalog_files(live.version, &proposal.files).await?;
             }
-            transaction.note_startup_files(digests).await
+            transaction.note_startup_files(&digests.all()).await
         }
         .await;
         Ok(transaction.end(adopted).await?)
@@ -202,7 +213,7 @@ impl Engine {
         &self,
         transaction: &mut Connection,
         proposal: &Proposal<'_>,
-        digests: &[Digest],
+        digests: Option<&StartupDigests>,
         planned_on: Live,
         Plan { changes, next }: Plan,
     ) -> Result<Option<Published>> {
@@ -233,8 +244,8 @@ impl Engine {
         if !proposal.files.is_empty() {
             transaction.save_catalog_files(version, &proposal.files).await?;
         }
-        if !digests.is_empty() {
-            transaction.note_startup_files(digests).await?;
+        if let Some(digests) = digests {
+            transaction.note_startup_files(&digests.all()).await?;
         }
         if let Some((id, fingerprint)) = &proposal.conditions.request {
             let record = PublishRecord { fingerprint: *fingerprint, version, changes: changes.clone() };
@@ -268,7 +279,7 @@ async fn live(connection: &mut Connection) -> Result<Live> {
 async fn already_settled(
     connection: &mut Connection,
     proposal: &Proposal<'_>,
-    digests: &[Digest],
+    digests: Option<&StartupDigests>,
     live: Live,
 ) -> Result<Option<Published>> {
     if let Some((id, fingerprint)) = &proposal.conditions.request
@@ -282,9 +293,12 @@ async fn already_settled(
             judgement: Judgement::Replayed { changes: record.changes },
         }));
     }
-    let seen = if digests.is_empty() { Seen::Never } else { connection.startup_files_seen(digests).await? };
+    let seen = match digests {
+        Some(digests) => connection.startup_files_seen(&digests.all()).await?,
+        None => Seen::Never,
+    };
     let judgement = match (seen, proposal.conditions.expected_version) {
-        (Seen::Last, _) => Judgement::Accepted { changes: Vec::new() },
+        (Seen::Last, _) => Judgement::Unchanged,
         (Seen::Earlier, _) if proposal.mode == Mode::AtStart => Judgement::Superseded,
         (_, Some(expected)) if expected != live.version => {
             let live = live.version;
@@ -295,22 +309,4 @@ async fn already_settled(
         _ => return Ok(None),
     };
     Ok(Some(Published { version: live.version, judgement }))
-}
-
-/// What a replica's own files are recognised by. There are none for any other proposal.
-///
-/// The digest of their bytes holds whatever a later build makes of them. The digest of their catalog
-/// holds through new comments and line endings, and is the only one that the first release kept.
-async fn startup_digests(connection: &mut Connection, proposal: &Proposal<'_>) -> Result<Vec<Digest>> {
-    if matches!(proposal.mode, Mode::Preview { .. } | Mode::Publish) {
-        return Ok(Vec::new());
-    }
-    let mut of_each: Vec<Digest> = proposal.files.iter().map(|file| blake3::hash(&file.bytes).into()).collect();
-    of_each.sort_unstable();
-    let mut digests = vec![blake3::hash(of_each.as_flattened()).into()];
-    // The second takes far longer to make.
-    if connection.startup_files_seen(&digests).await? != Seen::Last {
-        digests.push(blake3::hash(serde_json::json!(proposal.catalog).to_string().as_bytes()).into());
-    }
-    Ok(digests)
 }

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Response, Status};
 
 use super::api::{Api, Reply};
-use super::auth::{Caller, StreamPermit, Work};
+use super::auth::{Caller, StreamPermit, Taken, Work};
 use super::frames::FrameCutter;
 use super::status;
 use crate::engine::Error;
@@ -28,10 +28,10 @@ pub fn streamed<T>(messages: impl Stream<Item = Result<T, Status>> + Send + 'sta
     Ok(response)
 }
 
-/// A stream of messages that are all in memory. It keeps its place among the streams until they have been read.
-pub fn streamed_under<T: Send + 'static>(permit: StreamPermit, messages: Vec<T>) -> Reply<Frames<T>> {
+/// A stream of messages that are all in memory. It keeps its place in a budget until they have been read.
+pub fn streamed_under<T: Send + 'static>(place: Taken, messages: Vec<T>) -> Reply<Frames<T>> {
     streamed(stream::iter(messages).map(move |message| {
-        let _held = &permit;
+        let _held = &place;
         Ok(message)
     }))
 }

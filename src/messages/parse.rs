@@ -73,6 +73,10 @@ pub fn count(value: i64) -> Parsed<Amount> {
     Amount::parse("count", value)
 }
 
+pub fn from_zero_to<T: Copy + Default + Into<i64>>(field: &str, value: T, max: i64) -> Parsed<T> {
+    Ok(up_to(field, value, max)?.unwrap_or_default())
+}
+
 /// A number from 1 to `max`, or nothing for 0.
 pub fn up_to<T: Copy + Into<i64>>(field: &str, value: T, max: i64) -> Parsed<Option<T>> {
     match value.into() {
@@ -200,7 +204,7 @@ pub fn groups(groups: &[v1::OptionalGroup]) -> Parsed<Vec<Group>> {
     at_most("optional_groups", groups.len(), MAX_OPERATIONS)?;
     let mut parsed = Vec::new();
     for v1::OptionalGroup { first_index, count } in groups {
-        let first = up_to("optional_groups.first_index", *first_index, MAX_OPERATIONS as i64)?.unwrap_or(0) as usize;
+        let first = from_zero_to("optional_groups.first_index", *first_index, MAX_OPERATIONS as i64)? as usize;
         let count = Amount::parse("optional_groups.count", (*count).into())?.get() as usize;
         parsed.push(first..first + count);
     }

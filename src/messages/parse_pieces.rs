@@ -66,7 +66,7 @@ fn gems(piece: &v1::SocketsPiece) -> Parsed<BTreeMap<i32, GivenGem>> {
 
 fn given_durability(piece: &v1::DurabilityPiece) -> Parsed<GivenDurability> {
     Ok(GivenDurability {
-        current: parse::up_to("durability.current", piece.current, i64::MAX)?.unwrap_or(0),
+        current: parse::from_zero_to("durability.current", piece.current, i64::MAX)?,
         max: parse::up_to("durability.max", piece.max, i64::MAX)?,
     })
 }
@@ -81,8 +81,8 @@ fn rolls(piece: &v1::EquipmentPiece) -> Parsed<BTreeMap<Name, GivenStat>> {
 }
 
 fn enhancement(piece: &v1::EnhancePiece) -> Parsed<Enhancement> {
-    let level = parse::up_to("enhance.level", piece.level, i32::MAX.into())?.unwrap_or(0);
-    let failures = parse::up_to("enhance.failures", piece.failures, u32::MAX.into())?.unwrap_or(0);
+    let level = parse::from_zero_to("enhance.level", piece.level, i32::MAX.into())?;
+    let failures = parse::from_zero_to("enhance.failures", piece.failures, u32::MAX.into())?;
     Ok(Enhancement { level: level.unsigned_abs() as usize, failures: failures as u32 })
 }
 

@@ -1,6 +1,7 @@
 //! Journal entries: at once the retry record, the source of streams and the support history.
 //! Stored state is derived from the same changes, so the two cannot disagree.
 
+use super::ThingKind;
 use super::catalog::CatalogId;
 use super::kinds::Effect;
 use super::kinds::items::ItemChange;
@@ -110,19 +111,11 @@ pub struct Note {
 pub struct Unreturned {
     /// In the request that was refunded.
     pub operation_index: usize,
-    pub what: Outlay,
+    pub what: ThingKind,
     /// Of the currency, the definition or the limit.
     pub id: String,
     pub amount: i64,
     pub reason: Reason,
-}
-
-/// The things that a player can pay with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlay {
-    Currency,
-    Items,
-    Uses,
 }
 
 #[derive(Clone, Debug, PartialEq)]

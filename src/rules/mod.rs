@@ -47,6 +47,7 @@ pub mod stops;
 pub mod succession;
 #[cfg(test)]
 pub mod testing;
+mod thing_kind;
 pub mod totals;
 pub mod verb;
 pub mod view;
@@ -59,6 +60,7 @@ pub use ids::{AccountId, Amount, CharacterId, ItemId, Name, RequestId, Tag, TagK
 pub use mistake::Mistake;
 pub use player::{Holder, Owner, Player, Scope, Viewer};
 pub use refusal::{Reason, Refusal};
+pub use thing_kind::ThingKind;
 
 pub const HOUR_MILLIS: i64 = 3_600_000;
 pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;

@@ -44,7 +44,9 @@ pub fn next_catalog(
     }
     carry_loot_of_items(live, &mut next);
     carry_limits_of_items(live, &mut next);
-    problems.extend(clashes(&next).difference(&clashes(live)).cloned());
+    for clash in clashes(&next).difference(&clashes(live)) {
+        problems.push(format!("{clash}; the one that your files lack is kept from an earlier version"));
+    }
 
     let mut refuse = |changed: bool, subject: String, change: &str| {
         if changed {
@@ -108,14 +110,12 @@ fn clashes(catalog: &Catalog) -> BTreeSet<String> {
         let ids = Vec::from_iter(catalog.containers.iter().filter(|(_, it)| it.kind == kind).map(|(id, _)| id));
         if let [first, second, ..] = ids[..] {
             clashes.insert(format!(
-                "containers {first} and {second} are of a kind of which there can be one, and an earlier version's is kept; use its id"
+                "containers {first} and {second} are of one kind, of which a catalog can have only one"
             ));
         }
     }
     for id in catalog.items.keys().filter(|id| catalog.currencies.contains_key(*id)) {
-        clashes.insert(format!(
-            "{id} cannot be both an item and a currency, and an earlier version's is kept; use another id"
-        ));
+        clashes.insert(format!("{id} cannot be both an item and a currency"));
     }
     clashes
 }

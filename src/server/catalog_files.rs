@@ -74,7 +74,10 @@ impl CheckedFiles {
                 }
                 tracing::info!(published.version, "the catalog is live");
             }
-            Judgement::Accepted { .. } | Judgement::Previewed(_) | Judgement::Replayed { .. } => {
+            Judgement::Accepted { .. }
+            | Judgement::Unchanged
+            | Judgement::Previewed(_)
+            | Judgement::Replayed { .. } => {
                 tracing::info!(published.version, "the files are not new, so the live catalog stays")
             }
             Judgement::Rejected { problems } => {

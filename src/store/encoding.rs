@@ -12,8 +12,9 @@ use super::error::{Error, Result};
 use super::json;
 use super::refusals::{self, StoredRefusal};
 use super::tables::{StoredChange, decode_change, encode_change};
+use crate::rules::ThingKind;
 use crate::rules::catalog::CatalogId;
-use crate::rules::journal::{Entry, Link, Note, Outlay, Position, Side, Step, Unreturned};
+use crate::rules::journal::{Entry, Link, Note, Position, Side, Step, Unreturned};
 use crate::rules::loot::Opened;
 use crate::rules::pieces::enhance::{Failure, Outcome};
 use crate::rules::request::Purpose;
@@ -28,7 +29,7 @@ const OUTCOMES: [Option<Outcome>; 6] = [
     Some(Outcome::Protected),
 ];
 
-const OUTLAYS: [Outlay; 3] = [Outlay::Currency, Outlay::Items, Outlay::Uses];
+const THING_KINDS: [ThingKind; 3] = [ThingKind::Currency, ThingKind::Item, ThingKind::Uses];
 const OBSTACLES: [Reason; 3] = [Reason::NotReversible, Reason::AlreadyReversed, Reason::CountEnded];
 
 #[derive(Message)]
@@ -155,7 +156,7 @@ fn encode_step(step: &Step) -> Result<StoredStep> {
 fn encode_unreturned(unreturned: &Unreturned) -> Result<StoredUnreturned> {
     Ok(StoredUnreturned {
         operation_index: unreturned.operation_index as u64,
-        what: code_of(&OUTLAYS, &unreturned.what)?,
+        what: code_of(&THING_KINDS, &unreturned.what)?,
         id: unreturned.id.clone(),
         amount: unreturned.amount,
         reason: code_of(&OBSTACLES, &unreturned.reason)?,
@@ -165,7 +166,7 @@ fn encode_unreturned(unreturned: &Unreturned) -> Result<StoredUnreturned> {
 fn decode_unreturned(stored: StoredUnreturned) -> Unreturned {
     Unreturned {
         operation_index: stored.operation_index as usize,
-        what: case_of(&OUTLAYS, stored.what),
+        what: case_of(&THING_KINDS, stored.what),
         id: stored.id,
         amount: stored.amount,
         reason: case_of(&OBSTACLES, stored.reason),

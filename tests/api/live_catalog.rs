@@ -69,7 +69,7 @@ async fn the_command_line_shows_publishes_lists_and_rolls_back() {
     );
     app.edit("DefaultGame.ini", "MaxUses=10", "MaxUses=12");
     let diff = app.cli(&["catalog", "diff", folder]).await.ok();
-    says!(diff, "+ items.pumpkin", format!("~ limits.{APPLE:?}.max_uses: 10 -> 12"), "Nothing was published");
+    says!(diff, "+ items.pumpkin", format!("~ limits.{APPLE}.max_uses: 10 -> 12"), "Nothing was published");
     like!(ada.usage(APPLE).await, {"max_uses": 10});
     says!(app.cli(&["catalog", "publish", folder, "--reason", "harvest"]).await.ok(), "Version 2 is live");
     let pumpkin = ada.grant("pumpkin", 1).await;

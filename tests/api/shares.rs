@@ -205,3 +205,12 @@ async fn a_failed_accept_is_logged_and_tried_again() {
     rlimit::prlimit(pid, rlimit::Resource::NOFILE, Some(limits), None).unwrap();
     like!(app.player("ada").consume(APPLE, 1).await, {"allowed": true});
 }
+
+#[tokio::test]
+async fn the_catalog_is_sent_though_watches_have_every_place() {
+    let app = App::with("", &[("max_streams", "1")]).await;
+    let _watch = app.player("ada").watch("WatchUsage", json!({})).await;
+    for rpc in ["GetCatalog", "GetCatalogFiles"] {
+        like!(app.call(rpc, json!({})).await, {"version": 1});
+    }
+}

@@ -13,7 +13,7 @@ use crate::console::widgets::{Column, Tab, Tone, badge, filters, pager, query_in
 use crate::console::words::{Words, grouped, limit, listed, time, title};
 use crate::rules::catalog_keys::{Declared, sections};
 use crate::rules::items::Definition;
-use crate::rules::limits::{Dates, Limit, Period, Renewal, Schedule, WEEKDAYS};
+use crate::rules::limits::{Dates, Limit, Period, Renewal, Schedule, WEEKDAYS, show_time_of_day};
 use crate::rules::offers::Offer;
 
 const PAGE_SIZE: usize = 50;
@@ -179,12 +179,7 @@ fn schedule(schedule: &Schedule) -> String {
                 Period::Week(weekday) => format!("{}s", title(WEEKDAYS.get(usize::from(*weekday)).unwrap_or(&""))),
                 Period::Month(day) => format!("Monthly, on day {day},"),
             };
-            format!(
-                "{days} at {:02}:{:02} {}",
-                minute_of_day / 60,
-                minute_of_day % 60,
-                zone.as_deref().unwrap_or("UTC")
-            )
+            format!("{days} at {} {}", show_time_of_day(*minute_of_day), zone.as_deref().unwrap_or("UTC"))
         }
     }
 }

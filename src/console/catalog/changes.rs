@@ -1,13 +1,17 @@
 //! The API's lines of changes, like `~ offers.apple.cost.gold: 5 -> 50 (×10)`, as a table.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 use maud::{Markup, html};
+use serde_json::Value;
 
 use super::files::SWITCHES;
+use crate::catalog;
 use crate::console::widgets::Column::Text;
 use crate::console::widgets::{Tone, badge, table};
 use crate::console::words::{Words, capitalised, catalog_keys, listed, title};
-use crate::rules::catalog_keys::{DeclaredSection, sections};
+use crate::rules::catalog_keys::{DeclaredSection, RESET_KEY, sections};
 
 /// The most striking come first, so it is the least that are left out.
 const MOST_ROWS: usize = 500;
@@ -18,8 +22,8 @@ pub const KEPT: &str = "kept";
 struct Change<'a> {
     sign: &'a str,
     section: &'a str,
-    /// Empty for many entries, and for a section that has no ids.
-    id: String,
+    /// `*` for many.
+    id: &'a str,
     /// Empty for a whole entry.
     key: &'a str,
     /// What follows the colon.
@@ -32,20 +36,20 @@ impl<'a> Change<'a> {
     /// `None` for a line that is only words.
     fn parse(line: &'a str, live: &[DeclaredSection]) -> Option<Self> {
         let (sign, rest) = line.split_once(' ').filter(|(sign, _)| ["+", "-", "~"].contains(sign))?;
-        let (section, rest) = rest.split_at(rest.find(['.', ':']).unwrap_or(rest.len()));
-        let has_ids = !live.iter().find(|it| it.name == section)?.entries.contains_key("");
-        let (mut id, mut rest, mut many) = (String::new(), rest, "");
-        if let Some(of_many) = rest.strip_prefix(".*") {
-            (rest, many) = of_many.strip_suffix(')')?.rsplit_once(" (")?;
-        } else if has_ids {
-            (id, rest) = split_id(rest.strip_prefix('.')?)?;
-        }
-        let (key, values) = rest.split_once(": ").unwrap_or((rest, ""));
-        Some(Self { sign, section, id, key: key.trim_start_matches('.'), values, many })
+        let (section, _) = rest.split_once(['.', ':']).unwrap_or((rest, ""));
+        let (rest, many) = match rest.rsplit_once(" (").filter(|_| rest[section.len()..].starts_with(".*")) {
+            Some((rest, many)) => (rest, many.trim_end_matches(')')),
+            None => (rest, ""),
+        };
+        let (path, values) = rest.split_once(": ").unwrap_or((rest, ""));
+        let path = path.get(section.len() + 1..).unwrap_or_default();
+
+        let id = id_in(path, live.iter().find(|it| it.name == section)?);
+        Some(Self { sign, section, id, key: path[id.len()..].trim_start_matches('.'), values, many })
     }
 
     fn entry(&self, words: &Words) -> String {
-        if self.many.is_empty() { words.entry(self.section, &self.id) } else { capitalised(self.many) }
+        if self.id == "*" { capitalised(self.many) } else { words.entry(self.section, self.id) }
     }
 
     fn row(&self, words: &Words) -> Markup {
@@ -59,7 +63,7 @@ impl<'a> Change<'a> {
         html! {
             tr {
                 td { (kind) }
-                td { strong { (self.entry(words)) } @if !(self.id.is_empty() && self.many.is_empty()) { small.line { (title(self.section)) } } }
+                td { strong { (self.entry(words)) } @if !self.id.is_empty() { small.line { (title(self.section)) } } }
                 td { (words.key(self.key)) }
                 td { (self.effect(words)) }
             }
@@ -89,15 +93,24 @@ impl<'a> Change<'a> {
     }
 }
 
-/// The id at the start of `text`, which is bare or in quotes, and what follows it.
-fn split_id(text: &str) -> Option<(String, &str)> {
-    if !text.starts_with('"') {
-        let (id, rest) = text.split_at(text.find(['.', ':']).unwrap_or(text.len()));
-        return Some((id.to_owned(), rest));
+/// An id may hold dots. It ends with the path or before one of its section's keys. Where that leaves a choice, it is the
+/// one that the live catalog knows, or else the shortest.
+fn id_in<'a>(path: &'a str, section: &DeclaredSection) -> &'a str {
+    if section.entries.contains_key("") {
+        return "";
     }
-    let mut strings = serde_json::Deserializer::from_str(text).into_iter();
-    let id = strings.next()?.ok()?;
-    Some((id, &text[strings.byte_offset()..]))
+    let begins_with_key =
+        |rest: &str| rest == RESET_KEY || is_key_of(section.name, rest.split(['.', '[']).next().unwrap_or_default());
+    let dots = path.match_indices('.').map(|(dot, _)| dot).filter(|dot| begins_with_key(&path[dot + 1..]));
+    let ids = dots.chain([path.len()]).map(|end| &path[..end]).collect_vec();
+    ids.iter().rfind(|id| section.entries.contains_key(*id)).or(ids.first()).unwrap_or(&path)
+}
+
+/// Going by the catalog's JSON Schema.
+fn is_key_of(section: &str, key: &str) -> bool {
+    static SCHEMA: LazyLock<Value> = LazyLock::new(|| serde_json::from_str(catalog::SCHEMA).unwrap_or_default());
+    let reference = SCHEMA["properties"][section]["additionalProperties"]["$ref"].as_str().unwrap_or_default();
+    SCHEMA.pointer(reference.trim_start_matches('#')).is_some_and(|entry| entry["properties"].get(key).is_some())
 }
 
 /// A new entry's first keys, which come as `name = "Axe", stackable.max = 5`.
@@ -150,20 +163,23 @@ pub fn gist(words: &Words, details: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::catalog::Catalog;
+    use crate::rules::testing::Game;
 
     #[test]
-    fn a_line_is_read_whatever_the_live_catalog_holds() {
-        let catalog = Catalog::default();
-        for (line, id, key, values, many) in [
-            ("+ limits.\"Dungeon.Chaos.Hard\": max_uses = 1", "Dungeon.Chaos.Hard", "", "max_uses = 1", ""),
-            ("~ offers.apple.cost.gold: 5 -> 6", "apple", "cost.gold", "5 -> 6", ""),
-            ("- items.\"a: \\\"b\\\"\"", "a: \"b\"", "", "", ""),
-            ("~ switches.selling: true -> false", "", "selling", "true -> false", ""),
-            ("~ items.*.stackable.max: 5 -> 6 (50 entries: a)", "", "stackable.max", "5 -> 6", "50 entries: a"),
+    fn an_id_is_told_from_its_key_whether_or_not_it_is_live() {
+        let game = Game::with_toml("limits.'Dungeon.Chaos'.max_uses = 1\nlimits.'Login.day'.max_uses = 1");
+        for (line, id, key) in [
+            ("+ limits.Dungeon.Chaos.Hard: max_uses = 1", "Dungeon.Chaos.Hard", ""),
+            ("~ limits.Dungeon.Chaos.max_uses: 1 -> 2", "Dungeon.Chaos", "max_uses"),
+            ("~ limits.Login.day.max_uses: 1 -> 2", "Login.day", "max_uses"),
+            ("+ limits.Dungeon.Chaos.reset_for_everybody_at_version: 2", "Dungeon.Chaos", RESET_KEY),
+            ("~ offers.removed_since.cost.gold: 5 -> 6", "removed_since", "cost.gold"),
+            ("~ loot.chest.entries[2].weight: 5 -> 6", "chest", "entries[2].weight"),
+            ("~ switches.selling: true -> false", "", "selling"),
+            ("~ items.*.stackable.max: 5 -> 6 (50 entries: a)", "*", "stackable.max"),
         ] {
-            let change = Change::parse(line, &sections(&catalog)).unwrap();
-            assert_eq!((change.id.as_str(), change.key, change.values, change.many), (id, key, values, many));
+            let change = Change::parse(line, &sections(&game.catalog)).unwrap();
+            assert_eq!((change.id, change.key), (id, key));
         }
     }
 }

@@ -1,12 +1,6 @@
 //! Currency, items and uses of limits, as one kind of thing.
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum ThingKind {
-    Currency,
-    Item,
-    /// Of a limit.
-    Uses,
-}
+pub use crate::rules::ThingKind;
 
 /// Something that a player can have an amount of.
 #[derive(Clone, PartialEq, Eq, Hash)]

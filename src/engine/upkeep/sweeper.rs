@@ -78,8 +78,10 @@ async fn accounts_due(
 pub async fn close_broadcasts(engine: Arc<Engine>, interval: Duration) {
     loop {
         sleep(interval).await;
-        if let Err(Error::Store(error)) = engine.close_ended_broadcasts().await {
-            super::report("the sweeper could not look at the broadcasts", &error);
+        match engine.close_ended_broadcasts().await {
+            Ok(_) => {}
+            Err(Error::Store(error)) => super::report("the sweeper could not look at the broadcasts", &error),
+            Err(error) => tracing::debug!(%error, "the sweeper could not look at the broadcasts"),
         }
     }
 }

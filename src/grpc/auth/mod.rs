@@ -116,13 +116,13 @@ impl Caller {
 
     /// `None` for a key.
     pub fn quota(&self) -> Option<&Arc<PlayerQuota>> {
-        self.token.as_ref().map(|(_, allowance)| allowance)
+        self.token.as_ref().map(|(_, quota)| quota)
     }
 
     /// Keys are not charged.
     pub fn charge(&self, work: Work) {
-        if let Some(allowance) = self.quota() {
-            allowance.charge(work);
+        if let Some(quota) = self.quota() {
+            quota.charge(work);
         }
     }
 
@@ -191,9 +191,9 @@ impl Access {
             return Ok(caller.clone());
         }
         if let Some(token) = self.tokens.verify(secret)? {
-            let allowance = self.throttle.quota(&token.player.account);
+            let quota = self.throttle.quota(&token.player.account);
             return Ok(Caller {
-                token: Some((token, allowance)),
+                token: Some((token, quota)),
                 ..Caller::with_key(Name::trusted("player"), Role::Player)
             });
         }

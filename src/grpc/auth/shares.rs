@@ -18,6 +18,8 @@ pub struct Share {
     pub request_bytes: Budget,
     /// A stream counts once for each account that it watches.
     pub streams: Budget,
+    /// Catalogs that are being sent, each whole in memory. They are apart from `streams`, so that watches cannot lock staff out.
+    pub catalogs: Budget,
     /// A connection beyond these is served, but may be closed as a stranger's is.
     pub connections: Budget,
 }
@@ -46,6 +48,7 @@ impl Shares {
             calls: Budget::new(capacity.calls),
             request_bytes: Budget::new(request_mib * MIB),
             streams: Budget::new(capacity.streams),
+            catalogs: Budget::new(32),
             connections: Budget::new(capacity.connections * percent_of_connections / 100),
         };
         // The tenth of the connections that is left over lets newcomers in, whatever the others hold.

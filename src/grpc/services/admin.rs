@@ -85,7 +85,7 @@ impl Api {
                 v1::PublishCatalogResponse { changes, next_page_token: page_token(next_line), ..accepted }
             }
             Judgement::Replayed { changes } => v1::PublishCatalogResponse { changes, replayed: true, ..accepted },
-            Judgement::Superseded => accepted,
+            Judgement::Unchanged | Judgement::Superseded => accepted,
             Judgement::Rejected { problems } => {
                 v1::PublishCatalogResponse { version, errors: shortened(problems), ..Default::default() }
             }
@@ -202,7 +202,7 @@ impl AdminService for Api {
         request: Request<v1::GetCatalogFilesRequest>,
     ) -> Reply<Self::GetCatalogFilesStream> {
         let (caller, request) = auth::split(request)?;
-        let permit = self.access.admit_large_stream(&caller)?;
+        let place = self.access.share_of(&caller).catalogs.take(1).ok_or(Error::Overloaded)?;
         let version = self.existing_version(request.version).await?;
         let files = self.engine.catalog_files(version).await?;
         if files.is_empty() {
@@ -219,17 +219,17 @@ impl AdminService for Api {
                 messages.push(v1::GetCatalogFilesResponse { version, name: name.clone(), content });
             }
         }
-        streamed_under(permit, messages)
+        streamed_under(place, messages)
     }
 
     async fn get_catalog(&self, request: Request<v1::GetCatalogRequest>) -> Reply<Self::GetCatalogStream> {
         let (caller, _) = auth::split(request)?;
-        let permit = self.access.admit_large_stream(&caller)?;
+        let place = self.access.share_of(&caller).catalogs.take(1).ok_or(Error::Overloaded)?;
         let catalog = self.engine.catalog(self.engine.read(|state, _| Ok(state.catalog)).await?).await?;
         let json = aside::compute(catalog.items.len(), || serde_json::to_vec(&*catalog)).await;
         let json = json.map_err(|error| Error::Bug(error.to_string()))?;
         let message = |part: &[u8]| v1::GetCatalogResponse { version: catalog.version, json: part.to_vec() };
-        streamed_under(permit, json.chunks(FILE_CHUNK_BYTES).map(message).collect())
+        streamed_under(place, json.chunks(FILE_CHUNK_BYTES).map(message).collect())
     }
 
     async fn get_game_status(&self, _: Request<v1::GetGameStatusRequest>) -> Reply<v1::GetGameStatusResponse> {

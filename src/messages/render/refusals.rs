@@ -1,7 +1,8 @@
 //! The game's "no" as a message.
 
 use super::common::{item_id, owner, small, usage};
-use crate::rules::journal::{Outlay, Unreturned};
+use crate::rules::ThingKind;
+use crate::rules::journal::Unreturned;
 use crate::rules::{Reason, Refusal, shorten};
 use crate::v1;
 
@@ -27,9 +28,9 @@ pub fn unreturned(unreturned: &Unreturned) -> v1::Unreturned {
     let (operation_index, amount, reason) = (small(*operation_index), *amount, reason(*why).into());
     let blank = v1::Unreturned { operation_index, amount, reason, ..Default::default() };
     match what {
-        Outlay::Uses => v1::Unreturned { action_tag: id.clone(), ..blank },
-        Outlay::Currency => v1::Unreturned { currency_id: id.clone(), ..blank },
-        Outlay::Items => v1::Unreturned { definition_id: id.clone(), ..blank },
+        ThingKind::Uses => v1::Unreturned { action_tag: id.clone(), ..blank },
+        ThingKind::Currency => v1::Unreturned { currency_id: id.clone(), ..blank },
+        ThingKind::Item => v1::Unreturned { definition_id: id.clone(), ..blank },
     }
 }
 

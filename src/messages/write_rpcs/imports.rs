@@ -75,7 +75,7 @@ fn amount(field: &str, value: i64) -> Parsed<Option<Amount>> {
 }
 
 fn not_negative(field: &str, value: i64) -> Parsed<i64> {
-    Ok(parse::up_to(field, value, i64::MAX)?.unwrap_or(0))
+    parse::from_zero_to(field, value, i64::MAX)
 }
 
 fn balance(balance: &v1::ImportedBalance) -> Parsed<ImportedBalance> {
@@ -111,7 +111,7 @@ fn capacity(container: &v1::ImportedContainer) -> Parsed<ImportedCapacity> {
     Ok(ImportedCapacity {
         character: parse::character(&container.character_id)?,
         container: parse::container(&container.container_id)?,
-        capacity: parse::up_to("capacity", container.capacity, MAX_SLOTS.into())?.unwrap_or(0),
+        capacity: parse::from_zero_to("capacity", container.capacity, MAX_SLOTS.into())?,
     })
 }
 

@@ -1,7 +1,7 @@
 //! The keys of limits, and the dates that offers have too.
 
-use super::{Keys, in_quotes};
-use crate::rules::limits::{Dates, Limit, Pace, Period, Renewal, Schedule, Stretch, WEEKDAYS};
+use super::{Keys, RESET_KEY, in_quotes};
+use crate::rules::limits::{Dates, Limit, Pace, Period, Renewal, Schedule, Stretch, WEEKDAYS, show_time_of_day};
 use crate::rules::show_time;
 
 impl Keys<'_> {
@@ -28,7 +28,7 @@ impl Keys<'_> {
         }
         self.optional("overfill", Some(overfill).filter(|overfill| **overfill > 0));
         self.dates(dates);
-        self.optional("reset_for_everybody_at_version", Some(epoch).filter(|epoch| **epoch != 0));
+        self.optional(RESET_KEY, Some(epoch).filter(|epoch| **epoch != 0));
     }
 
     pub(super) fn dates(&mut self, Dates { opens_millis, closes_millis, stretches, zone }: &Dates) {
@@ -47,7 +47,7 @@ impl Keys<'_> {
             Schedule::Every { seconds } => self.duration("reset", seconds.saturating_mul(1000)),
             Schedule::Calendar { period, minute_of_day, zone } => {
                 self.period(*period);
-                self.text("at", format!("{:02}:{:02}", minute_of_day / 60, minute_of_day % 60));
+                self.text("at", show_time_of_day(*minute_of_day));
                 self.text("time_zone", zone.as_deref().unwrap_or("UTC"));
             }
         }

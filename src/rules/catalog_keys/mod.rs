@@ -30,6 +30,9 @@ use super::rewards::Reward;
 use super::stops::Switch;
 use super::{Name, Tag, mail};
 
+/// The one key that no file has. A publish with a reset sets it.
+pub const RESET_KEY: &str = "reset_for_everybody_at_version";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Declared<'a> {
     Container(&'a Container),
@@ -58,14 +61,9 @@ pub struct DeclaredSection<'a> {
 }
 
 impl DeclaredSection<'_> {
-    /// As TOML writes it: `items.sword`, or `limits."Dungeon.Chaos"`.
+    /// Like `items.sword`.
     pub fn path_of(&self, id: &str) -> String {
-        let needs_quotes = id.contains(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-        match id {
-            "" => self.name.to_owned(),
-            _ if needs_quotes => format!("{}.{}", self.name, serde_json::Value::from(id)),
-            _ => format!("{}.{id}", self.name),
-        }
+        if id.is_empty() { self.name.to_owned() } else { format!("{}.{id}", self.name) }
     }
 }
 

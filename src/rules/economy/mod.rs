@@ -20,6 +20,7 @@ pub use turnover::Turnover;
 
 use strum::{EnumString, IntoStaticStr};
 
+pub use super::ThingKind;
 use super::loot::Thing;
 use super::{DAY_MILLIS, HOUR_MILLIS, Name, TagKey};
 
@@ -59,15 +60,6 @@ impl Bucket {
             Granularity::AllTime => i64::MAX,
         }
     }
-}
-
-/// The names are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum ThingKind {
-    Currency,
-    Item,
-    Uses,
 }
 
 impl ThingKind {

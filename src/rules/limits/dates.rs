@@ -143,7 +143,7 @@ impl Display for WallTime {
             Period::Week(weekday) => write!(f, "{} ", WEEKDAYS[usize::from(weekday % 7)]),
             Period::Month(day) => write!(f, "day {day} "),
         }?;
-        write!(f, "{:02}:{:02}", self.minute_of_day / 60, self.minute_of_day % 60)
+        f.write_str(&super::show_time_of_day(self.minute_of_day))
     }
 }
 

@@ -23,7 +23,7 @@ pub use limit::{Limit, MAX_REFILL_AMOUNT, MAX_REST_BONUSES, Renewal, link_rest_b
 pub use listing::{standings, standings_among};
 pub use rates::Rates;
 pub use refill::Pace;
-pub use schedule::{NEVER, Period, Schedule, WEEKDAYS};
+pub use schedule::{NEVER, Period, Schedule, WEEKDAYS, show_time_of_day};
 pub use standing::{RefillSource, Standing};
 pub use usage::{Extras, Override, Usage};
 

@@ -176,10 +176,15 @@ impl fmt::Display for Schedule {
                     Period::Month(day) => write!(f, "monthly on day {day}"),
                 }?;
                 let zone = zone.as_deref().unwrap_or("UTC");
-                write!(f, " at {:02}:{:02} {zone}", minute_of_day / 60, minute_of_day % 60)
+                write!(f, " at {} {zone}", show_time_of_day(*minute_of_day))
             }
         }
     }
+}
+
+/// Like "04:30".
+pub fn show_time_of_day(minute_of_day: i16) -> String {
+    format!("{:02}:{:02}", minute_of_day / 60, minute_of_day % 60)
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{ReversalMark, Undone, actor, is_payment, lost_units};
+use crate::rules::ThingKind;
 use crate::rules::items::{self, ContainerKind, Units};
-use crate::rules::journal::{Change, Entry, Outlay, Step, Unreturned};
+use crate::rules::journal::{Change, Entry, Step, Unreturned};
 use crate::rules::kinds::Effect;
 use crate::rules::kinds::items::{ItemCause, ItemChange};
 use crate::rules::kinds::tallies::{Tally, TallyChange};
@@ -187,12 +188,12 @@ fn note_unreturned(
 ) {
     let (what, id, amount) = match &change.effect {
         Effect::Usage(UsageChange { tag, delta: delta @ 1.., .. }) => {
-            (Outlay::Uses, draft.catalog.spelling(tag), delta - returned)
+            (ThingKind::Uses, draft.catalog.spelling(tag), delta - returned)
         }
         Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) => {
-            (Outlay::Currency, id.as_str(), -delta)
+            (ThingKind::Currency, id.as_str(), -delta)
         }
-        Effect::Item(spent) if is_payment(spent) => (Outlay::Items, spent.item.definition.as_str(), -spent.delta),
+        Effect::Item(spent) if is_payment(spent) => (ThingKind::Item, spent.item.definition.as_str(), -spent.delta),
         _ => return,
     };
     match unreturned.last_mut() {
