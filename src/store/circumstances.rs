@@ -1,6 +1,5 @@
 //! All that a decision rests on which is in no account: the time, and the `service` row.
 
-use super::upgrade::RELEASE;
 use crate::rules::catalog::CatalogId;
 use crate::rules::mail::broadcasts::BroadcastsStamp;
 use crate::rules::state::State;
@@ -15,6 +14,7 @@ pub struct Circumstances {
     pub(super) catalog: CatalogId,
     pub(super) broadcasts_stamp: BroadcastsStamp,
     pub(super) finished_release: i32,
+    pub(super) upgrade_is_finished: bool,
 }
 
 impl Circumstances {
@@ -29,6 +29,6 @@ impl Circumstances {
         state.now_millis = self.now_millis;
         state.catalog = self.catalog;
         state.broadcasts_stamp = self.broadcasts_stamp;
-        state.upgrade_is_finished = self.finished_release == RELEASE;
+        state.upgrade_is_finished = self.upgrade_is_finished;
     }
 }

@@ -9,7 +9,7 @@ use super::error::{Error, Result};
 use super::layout::{Layout, LayoutId};
 use super::session::Duty;
 use super::statement::Statement;
-use super::upgrade;
+use super::upgrade::{self, RELEASE};
 use crate::rules::catalog::CatalogId;
 use crate::rules::mail::broadcasts::BroadcastsStamp;
 
@@ -58,6 +58,7 @@ pub(super) fn read_circumstances(row: &PgRow, layout: &Layout) -> Result<Circums
         catalog: CatalogId(row.try_get("catalog_id")?),
         broadcasts_stamp: BroadcastsStamp(row.try_get("broadcasts_stamp")?),
         finished_release,
+        upgrade_is_finished: finished_release == RELEASE,
     })
 }
 

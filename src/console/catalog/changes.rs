@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn an_id_is_told_from_its_key_whether_or_not_it_is_live() {
-        let game = Game::with_toml("limits.'Dungeon.Chaos'.max_uses = 1\nlimits.'Login.day'.max_uses = 1");
+        let game = Game::with_toml("limits.'Login.day'.max_uses = 1");
         for (line, id, key) in [
             ("+ limits.Dungeon.Chaos.Hard: max_uses = 1", "Dungeon.Chaos.Hard", ""),
             ("~ limits.Dungeon.Chaos.max_uses: 1 -> 2", "Dungeon.Chaos", "max_uses"),
