@@ -182,3 +182,18 @@ async fn what_was_skipped_is_in_the_staff_log_and_in_the_way_of_no_reversal() {
     assert_eq!(ada.gold().await, 10);
     says!(ada.call("ListStaffActions", json!({"account_id": "ada"})).await, "skipped send_mail");
 }
+
+#[tokio::test]
+async fn a_fee_and_its_use_each_come_back_once_around_a_deletion_and_a_restore() {
+    let app = App::start().await;
+    let ada = app.player("ada");
+    ada.earn(10).await;
+    ada.must("RedeemOffer", json!({"offer_id": "colosseum_entry", "quantity": 1, "request_id": "entry"})).await;
+    ada.must("DeleteCharacter", json!({"request_id": "gone"})).await;
+    let refund = json!({"original_request_id": "entry", "include_costs": true});
+    like!(ada.must("Refund", refund.clone()).await, {"balances": [{"amount": 10}], "usages": []});
+    ada.earn(-10).await;
+    ada.must("RestoreCharacter", of("gone")).await;
+    like!(ada.must("Refund", refund.clone()).await, {"balances": [], "usages": [{"used_count": 0}]});
+    ada.refused("ALREADY_REVERSED", "Refund", refund).await;
+}

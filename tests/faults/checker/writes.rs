@@ -15,10 +15,15 @@ pub fn judge(history: &History, findings: &mut Findings) {
     let mut effects_by_request = effects_by_request(history, findings);
     let mut reversed = HashSet::new();
     let mut imported = HashSet::new();
+    let mut uses_still_due = refunded_without_uses(history, &effects_by_request);
     for call in &history.calls {
         let effects = effects_by_request.remove(&*call.id).unwrap_or_default();
         replies(call, &effects, findings);
         if effects.is_empty() {
+            continue;
+        }
+        let moves_only_uses = moved_uses(&effects).all(|is_uses| is_uses) && moved_uses(&effects).next().is_some();
+        if moves_only_uses && refunded_by(call).is_some_and(|original| uses_still_due.remove(original)) {
             continue;
         }
         if !call.is_between_mailboxes() {
@@ -38,6 +43,23 @@ pub fn judge(history: &History, findings: &mut Findings) {
         require!(findings, swept, "{id} took effect, and nobody sent it");
         conservation(id, Some(&Nets::new()), &effects, findings);
     }
+}
+
+fn refunded_by(call: &Call) -> Option<&str> {
+    call.reverses.as_deref().filter(|_| call.operations.iter().all(|operation| operation.name == "refund"))
+}
+
+/// For each movement, whether it is of a limit's uses.
+fn moved_uses<'a>(effects: &'a Effects) -> impl Iterator<Item = bool> + 'a {
+    effects.values().flat_map(|entry| entry.movements()).map(|it| Limit::with_tag(&it.subject).is_some())
+}
+
+/// The requests of which a refund returned the fee and no uses, as it does while their character is deleted. Once that is
+/// restored, one more refund may return the uses, and nothing else.
+fn refunded_without_uses<'a>(history: &'a History, effects_by_request: &HashMap<&str, Effects>) -> HashSet<&'a str> {
+    let moved_no_uses =
+        |call: &&Call| effects_by_request.get(&*call.id).is_some_and(|it| !moved_uses(it).any(|is_uses| is_uses));
+    history.calls.iter().filter(moved_no_uses).filter_map(refunded_by).collect()
 }
 
 /// Gathers the entries of each request. A journal has no gaps, and no request twice.
