@@ -3,6 +3,7 @@
 mod json;
 mod parts;
 mod replies;
+mod times;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ pub use crate::proto::codes::{as_message, describe};
 pub use json::{from_json, to_json};
 pub use parts::{CatalogFiles, CatalogJson, Export, join_catalog, join_catalog_files, join_export};
 pub use replies::{as_publish_reply, change_of_holding};
+pub use times::parse_time;
 pub use tonic::{Code, IntoRequest, Status, Streaming};
 
 pub type Connection = InterceptedService<Channel, Bearer>;

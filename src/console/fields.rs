@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
+use crate::calling::parse_time;
 use crate::rules::quoted;
 use crate::v1;
 
@@ -57,10 +55,8 @@ impl Fields {
             return Ok(0);
         }
         let text = self.text(name);
-        let in_utc = || text.parse::<DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time));
-        let instant = text.parse::<Timestamp>().or_else(|_| in_utc());
-        let not_a_time = |_| Problem::invalid(format!("{} is not a time like 2030-01-31 18:00.", quoted(text)));
-        Ok(instant.map_err(not_a_time)?.as_millisecond())
+        parse_time(text)
+            .ok_or_else(|| Problem::invalid(format!("{} is not a time like 2030-01-31 18:00.", quoted(text))))
     }
 
     pub fn player(&self) -> Result<v1::Player, Problem> {

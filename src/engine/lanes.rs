@@ -145,12 +145,12 @@ impl Lane {
             let Some(first) = self.queue.recv().await else { return false };
             waiting.push(first);
         }
-        let mut room = BatchSpace::for_batches(self.committer.shared.shards_per_lane());
-        waiting.iter().for_each(|job| room.take(job));
-        while room.is_left()
+        let mut space = BatchSpace::for_batches(self.committer.shared.shards_per_lane());
+        waiting.iter().for_each(|job| space.take(job));
+        while space.is_left()
             && let Ok(job) = self.queue.try_recv()
         {
-            room.take(&job);
+            space.take(&job);
             waiting.push(job);
         }
         true
@@ -203,12 +203,12 @@ impl Lane {
 
 /// The job that has waited longest, and as many as fit of those with the same reach.
 fn take_batch(waiting: &mut Vec<Job>) -> Vec<Job> {
-    let (reach, mut room) = (waiting.first().map(|job| job.reach), BatchSpace::for_batches(1));
+    let (reach, mut space) = (waiting.first().map(|job| job.reach), BatchSpace::for_batches(1));
     let mut batch = Vec::with_capacity(waiting.len().min(MAX_BATCH_OPERATIONS));
     batch.extend(waiting.extract_if(.., |job| {
-        let joins = Some(job.reach) == reach && room.is_left();
+        let joins = Some(job.reach) == reach && space.is_left();
         if joins {
-            room.take(job);
+            space.take(job);
         }
         joins
     }));

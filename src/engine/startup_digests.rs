@@ -5,9 +5,9 @@ use crate::store::catalog_files::{Digest, Seen};
 use crate::store::{self, Connection};
 
 pub struct StartupDigests {
-    /// It holds whatever a later build makes of the files.
+    /// It stays the same, whatever a later build makes of the files.
     of_bytes: Digest,
-    /// It holds through new comments and line endings, and is the only one that the first release kept.
+    /// It stays the same through new comments and line endings, and is the only one that the first release kept.
     /// It takes far longer to make, so there is none if these bytes were the last seen.
     of_catalog: Option<Digest>,
 }

@@ -1,10 +1,7 @@
 //! Features against each other: groups, loot, gems, mail, freezes, imports, refunds and restores.
 
+use crate::reversing::of;
 use crate::support::*;
-
-fn of(request: &str) -> Value {
-    json!({"original_request_id": request})
-}
 
 /// A blade with a ruby in it. Returns the ids of both.
 async fn socketed_blade(player: &Client) -> (String, Value) {

@@ -14,7 +14,7 @@ const SHOP: &str = r#"
     offers.toll = { limits = ["Shop"], cost = { iron_ore = 2 } }
 "#;
 
-fn of(request: &str) -> Value {
+pub fn of(request: &str) -> Value {
     json!({"original_request_id": request})
 }
 

@@ -7,6 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
 
 use super::remote::Remote;
+use crate::calling::parse_time;
 use crate::v1;
 use questions::Asker;
 use report::Format;
@@ -181,11 +182,9 @@ enum Order {
 
 /// In Unix milliseconds. A time with no offset is UTC's, as the totals' days are.
 fn instant(text: &str) -> Result<i64, String> {
-    let in_utc = || text.parse::<jiff::civil::DateTime>().and_then(|time| jiff::tz::Offset::UTC.to_timestamp(time));
-    let time = text.parse::<jiff::Timestamp>().or_else(|_| in_utc());
-    let time = time.map_err(|_| "expected a date like 2027-03-01, or a time like 2027-03-01T10:00Z".to_owned())?;
+    let millis = parse_time(text).ok_or("expected a date like 2027-03-01, or a time like 2027-03-01T10:00Z")?;
     // The API takes 0 for no time at all.
-    Ok(time.as_millisecond().max(1))
+    Ok(millis.max(1))
 }
 
 impl Question {

@@ -301,7 +301,7 @@ impl Follower {
     }
 }
 
-/// None, if the watch does not follow limits.
+/// Empty if the watch does not follow limits.
 fn viewers_of_limits(viewers: &[Viewer], topics: Topics) -> &[Viewer] {
     if topics.include(Topic::Limits) { viewers } else { &[] }
 }

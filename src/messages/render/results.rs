@@ -25,48 +25,48 @@ struct AccountStep<'a> {
 }
 
 /// The steps of all of the entries, by operation. The actor's comes first.
-fn shares<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<AccountStep<'a>> {
-    let mut shares = Vec::new();
+fn account_steps<'a>(entries: &'a [Arc<Entry>], catalog: &'a Catalog) -> Vec<AccountStep<'a>> {
+    let mut account_steps = Vec::new();
     for entry in entries {
         for step in &entry.steps {
             let context = Context { account: &entry.account, catalog, time_millis: entry.time_millis };
-            shares.push(AccountStep { context, step });
+            account_steps.push(AccountStep { context, step });
         }
     }
-    shares.sort_by_key(|share| (share.step.index, share.step.side));
-    shares
+    account_steps.sort_by_key(|it| (it.step.index, it.step.side));
+    account_steps
 }
 
-fn by_operation<'a>(shares: &'a [AccountStep<'a>]) -> impl Iterator<Item = &'a [AccountStep<'a>]> {
-    shares.chunk_by(|a, b| a.step.index == b.step.index)
+fn by_operation<'a>(account_steps: &'a [AccountStep<'a>]) -> impl Iterator<Item = &'a [AccountStep<'a>]> {
+    account_steps.chunk_by(|a, b| a.step.index == b.step.index)
 }
 
 /// One result for each operation in the entries of one request, under the catalog of its time.
 /// Every result is there, and their lists hold what `room` admits.
 pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) -> Vec<v1::OperationResult> {
-    let shares = shares(entries, presenter.catalog);
+    let account_steps = account_steps(entries, presenter.catalog);
     // A result is large, and most requests have one operation.
     let (mut results, mut views) = (Vec::with_capacity(1), Vec::with_capacity(1));
-    for shares in by_operation(&shares) {
+    for account_steps in by_operation(&account_steps) {
         let mut view = View::default();
-        for AccountStep { context, step } in shares {
+        for AccountStep { context, step } in account_steps {
             view.add_changes(&Vec::from_iter(&step.changes), context);
         }
-        let result = without_lists(&shares[0]);
+        let result = without_lists(&account_steps[0]);
         room.reserve(&result);
         results.push(result);
         views.push(view);
     }
-    for ((result, view), shares) in results.iter_mut().zip(&views).zip(by_operation(&shares)) {
+    for ((result, view), account_steps) in results.iter_mut().zip(&views).zip(by_operation(&account_steps)) {
         view::fill_numbers(presenter, view, result, room);
-        room.fill(&mut result.unreturned, &shares[0].step.note.unreturned, unreturned);
-        room.fill(&mut result.refusals, &shares[0].step.note.refusals, refusal);
-        if let (Some(shown), Some(shortfall)) = (&mut result.shortfall, &shares[0].step.note.shortfall) {
+        room.fill(&mut result.unreturned, &account_steps[0].step.note.unreturned, unreturned);
+        room.fill(&mut result.refusals, &account_steps[0].step.note.refusals, refusal);
+        if let (Some(shown), Some(shortfall)) = (&mut result.shortfall, &account_steps[0].step.note.shortfall) {
             room.fill(&mut shown.quantities, &quantities(&shortfall.goods), Clone::clone);
             room.fill(&mut shown.uses, &uses(&shortfall.uses), Clone::clone);
         }
         if let Some(loot) = &mut result.loot {
-            let gained = rewards::gained_in(shares[0].step, presenter.catalog);
+            let gained = rewards::gained_in(account_steps[0].step, presenter.catalog);
             room.fill(&mut loot.gained, &quantities(&gained.goods), Clone::clone);
             room.fill(&mut loot.gained_uses, &uses(&gained.uses), Clone::clone);
         }
@@ -79,7 +79,7 @@ pub fn results(entries: &[Arc<Entry>], presenter: Presenter, room: &mut Room) ->
 
 /// The same, with every list empty.
 pub fn brief_results(entries: &[Arc<Entry>], catalog: &Catalog) -> Vec<v1::OperationResult> {
-    by_operation(&shares(entries, catalog)).map(|shares| without_lists(&shares[0])).collect()
+    by_operation(&account_steps(entries, catalog)).map(|account_steps| without_lists(&account_steps[0])).collect()
 }
 
 fn without_lists(AccountStep { context, step }: &AccountStep) -> v1::OperationResult {
@@ -106,8 +106,8 @@ fn without_lists(AccountStep { context, step }: &AccountStep) -> v1::OperationRe
 
 fn results_with_movements(entries: &[Arc<Entry>], catalog: &Catalog, room: &mut Room) -> Vec<v1::OperationResult> {
     let mut results = results(entries, Presenter { catalog, audience: Audience::STUDIO }, room);
-    for (result, shares) in results.iter_mut().zip(by_operation(&shares(entries, catalog))) {
-        for AccountStep { context, step } in shares {
+    for (result, account_steps) in results.iter_mut().zip(by_operation(&account_steps(entries, catalog))) {
+        for AccountStep { context, step } in account_steps {
             let movements = Vec::from_iter(step.changes.iter().flat_map(|change| view::movements(change, context)));
             room.fill(&mut result.movements, &movements, Clone::clone);
             let letters = step.changes.iter().filter_map(Change::mail);

@@ -115,12 +115,19 @@ pub fn claim(
 
 /// Limits and loot tables can leave the catalog. That is no mistake of the caller's, so it is a refusal.
 fn must_still_be_declared(catalog: &Catalog, letter: &Letter) -> Ruling {
-    let limit = letter.reward.uses.keys().find(|tag| catalog.limit(tag).is_err()).map(|tag| format!("uses of {tag}"));
-    let table =
-        letter.reward.loot.iter().find(|id| catalog.loot_table(id).is_err()).map(|id| format!("loot from {id}"));
-    let Some(part) = limit.or(table) else { return Ok(()) };
-    let message = format!("this letter holds {part}, which the catalog no longer has");
-    Err(refusal(Reason::NotApplicable, letter.id, &message).into())
+    let refuse = |part: String| {
+        let message = format!("this letter holds {part}, which the catalog no longer has");
+        Err(refusal(Reason::NotApplicable, letter.id, &message).into())
+    };
+    if let Some(tag) = letter.reward.uses.keys().find(|tag| catalog.limit(tag).is_err()) {
+        return refuse(format!("uses of {tag}"));
+    }
+    if let Some(id) = &letter.reward.loot
+        && catalog.loot_table(id).is_err()
+    {
+        return refuse(format!("loot from {id}"));
+    }
+    Ok(())
 }
 
 /// Pays the price, and ends the sender's copy. What is due to an erased sender goes to nobody.

@@ -40,10 +40,10 @@ pub fn with(hand: &Hand, class: usize) -> Hand {
 }
 
 impl Classes {
-    pub fn new(weights: &[i64], likeness_of: impl Fn(usize) -> ClassKey) -> Self {
+    pub fn new(weights: &[i64], key_of: impl Fn(usize) -> ClassKey) -> Self {
         let (mut classes, mut places) = (Self { all: Vec::new(), of_entry: Vec::new() }, BTreeMap::new());
         for (index, weight) in weights.iter().enumerate() {
-            let place = *places.entry(likeness_of(index)).or_insert_with(|| {
+            let place = *places.entry(key_of(index)).or_insert_with(|| {
                 classes.all.push(Class::default());
                 classes.all.len() - 1
             });

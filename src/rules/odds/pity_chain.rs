@@ -30,12 +30,12 @@ struct Chain<'t> {
 
 /// For each entry, its share of the table's draws.
 pub fn shares(table: &Table, weights: &[i64], steps: &mut Steps) -> Result<Vec<f64>, Intricate> {
-    let likeness_of = |index: usize| match table.entries[index].pity {
+    let key_of = |index: usize| match table.entries[index].pity {
         Some(_) => ClassKey::Alone(index),
         None if table.repeats => ClassKey::Repeatable,
         None => ClassKey::Weight(weights[index]),
     };
-    let chain = Chain { table, classes: Classes::new(weights, likeness_of) };
+    let chain = Chain { table, classes: Classes::new(weights, key_of) };
     let first = ChainState { misses: table.pitied().map(|(index, _)| (index, 0)).collect(), hand: Hand::new() };
 
     let (mut states, mut moves, mut picks) = (IndexSet::from([first]), Vec::new(), Vec::new());

@@ -28,13 +28,17 @@ pub enum PaidBack {
     Nothing(Reason),
 }
 
-/// What became of one change of the step.
-enum Returned {
-    All,
-    /// So many, perhaps none. The rest stays for this reason.
-    Only(i64, Reason),
-    /// The extent does not cover it.
-    NotAsked,
+/// A change of the step that was asked for, and has not all come back.
+struct StaysPaid {
+    /// How much of it has.
+    returned: i64,
+    why: Reason,
+}
+
+impl StaysPaid {
+    fn whole(why: Reason) -> Self {
+        Self { returned: 0, why }
+    }
 }
 
 /// The paying back of one step.
@@ -66,18 +70,18 @@ pub fn pay_back(
     let mut repayment = Repayment::begin(draft, entry, step, extent)?;
     let mut obstacle = Reason::NotReversible;
     for change in &step.changes {
-        let returned = match &change.effect {
+        let stays_paid = match &change.effect {
             Effect::Usage(spent) => repayment.return_uses(draft, &change.holder, spent)?,
             other => repayment.return_cost(draft, other)?,
         };
-        let Returned::Only(amount, why) = returned else { continue };
+        let Some(StaysPaid { returned, why }) = stays_paid else { continue };
         if why != Reason::NotReversible {
             obstacle = why;
         }
         // To a refund, what `TakeItems` took was no cost.
         let was_taken = change.item().is_some_and(|it| it.cause == ItemCause::Taken);
         if extent == Extent::WholePrice || !was_taken {
-            note_unreturned(draft, unreturned, step, change, amount, why);
+            note_unreturned(draft, unreturned, step, change, returned, why);
         }
     }
     let gave_something = repayment.gave_uses || repayment.gave_costs;
@@ -111,35 +115,35 @@ impl<'a> Repayment<'a> {
         })
     }
 
-    fn return_uses(&mut self, draft: &mut Draft, holder: &Holder, spent: &UsageChange) -> Ruling<Returned> {
+    fn return_uses(&mut self, draft: &mut Draft, holder: &Holder, spent: &UsageChange) -> Ruling<Option<StaysPaid>> {
         let UsageChange { tag, usage, delta } = spent;
         if *delta < 1 {
-            return Ok(Returned::NotAsked);
+            return Ok(None);
         }
         let is_price = self.step.note.paid_uses.contains(tag);
         if self.step.note.opened.is_some() || (is_price && self.extent != Extent::WholePrice) {
-            return Ok(Returned::Only(0, Reason::NotReversible));
+            return Ok(Some(StaysPaid::whole(Reason::NotReversible)));
         }
         if self.uses_done && !is_price {
-            return Ok(Returned::Only(0, Reason::AlreadyReversed));
+            return Ok(Some(StaysPaid::whole(Reason::AlreadyReversed)));
         }
         let user = Owner::new(&self.entry.account, holder).as_player();
         let returned = limits::give_back(draft, &user, tag, usage.count_id, *delta)?;
         self.gave_uses |= returned > 0;
-        Ok(if returned == *delta { Returned::All } else { Returned::Only(returned, Reason::CountEnded) })
+        Ok((returned != *delta).then_some(StaysPaid { returned, why: Reason::CountEnded }))
     }
 
-    fn return_cost(&mut self, draft: &mut Draft, effect: &Effect) -> Ruling<Returned> {
+    fn return_cost(&mut self, draft: &mut Draft, effect: &Effect) -> Ruling<Option<StaysPaid>> {
         if !self.returns_costs {
             let is_asked = self.extent != Extent::Uses;
-            return Ok(if is_asked { Returned::Only(0, Reason::NotReversible) } else { Returned::NotAsked });
+            return Ok(is_asked.then_some(StaysPaid::whole(Reason::NotReversible)));
         }
         match effect {
             Effect::Tally(_) | Effect::Item(_) if self.costs_done => {
-                return Ok(Returned::Only(0, Reason::AlreadyReversed));
+                return Ok(Some(StaysPaid::whole(Reason::AlreadyReversed)));
             }
             Effect::Item(spent) if self.restored_items.contains(&spent.item.id) => {
-                return Ok(Returned::Only(0, Reason::AlreadyReversed));
+                return Ok(Some(StaysPaid::whole(Reason::AlreadyReversed)));
             }
             Effect::Tally(TallyChange { tally: Tally::Balance(id), delta: delta @ ..0, .. }) => {
                 currency::adjust(draft, &self.player, id, -delta)?;
@@ -151,10 +155,10 @@ impl<'a> Repayment<'a> {
                     self.materials.entry(container).or_default().push(lost_units(draft, spent)?);
                 }
             }
-            _ => return Ok(Returned::Only(0, Reason::NotReversible)),
+            _ => return Ok(Some(StaysPaid::whole(Reason::NotReversible))),
         }
         self.gave_costs = true;
-        Ok(Returned::All)
+        Ok(None)
     }
 
     fn finish(self, draft: &mut Draft) -> Ruling {
