@@ -168,6 +168,16 @@ async fn errors_of_one_cause_are_two_lines_and_useless_input_is_named() {
 }
 
 #[tokio::test]
+async fn many_warnings_hide_no_error() {
+    let app = App::start().await;
+    // Each sword lacks its rolls. That is as many warnings as are kept.
+    let swords = String::from_iter((0..100_000).map(|number| format!("p{},main,iron_sword\n", number / 20)));
+    let items = format!("account_id,character_id,definition_id\n{swords}ada,main,axe\n");
+    let report = app.cli_in(folder_with(&[("items.csv", &items)]).path(), "import --items items.csv").await.error();
+    says!(report, "will be rolled anew", "items.csv:100002, cell C100002: error");
+}
+
+#[tokio::test]
 async fn a_pieces_own_column_says_whether_an_item_has_it() {
     let app = App::start().await;
     let items = "account_id,character_id,definition_id,slot,custom.quest,custom.quest.stage\nada,main,arrow,1,f,0\nada,main,arrow,2,t,";

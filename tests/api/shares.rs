@@ -214,3 +214,17 @@ async fn the_catalog_is_sent_though_watches_have_every_place() {
         like!(app.call(rpc, json!({})).await, {"version": 1});
     }
 }
+
+#[tokio::test]
+async fn catalogs_that_nobody_reads_are_bounded() {
+    // A smaller one would pass whole into the connection's buffers.
+    let app = App::with(&format!("# {}\n", "x".repeat(6 << 20)), &NO_TIMEOUTS).await;
+    let mut unread = Vec::new();
+    let reader = Client::to(&app.address);
+    for _ in 0..32 {
+        unread.push(reader.watch("GetCatalogFiles", json!({})).await);
+    }
+    app.fails_for(Code::ResourceExhausted, "OVERLOADED", "GetCatalog", json!({})).await;
+    drop(unread);
+    until("a place is free", async || app.attempt("GetCatalog", json!({})).await.is_ok()).await;
+}

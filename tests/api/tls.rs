@@ -51,6 +51,13 @@ async fn callers_reach_grpc_and_json_over_tls_alone() {
     );
 }
 
+#[tokio::test]
+async fn a_certificate_for_a_plain_endpoint_gets_a_warning() {
+    let (app, folder) = (App::start().await, open_folder());
+    let [certificate, _] = certify(&folder, "server");
+    says!(app.cli(&["health", "--ca-certificate", &certificate]).await.ok(), "nothing is encrypted");
+}
+
 /// A Postgres that offers TLS on a port of localhost, and that port.
 async fn postgres_with(folder: &tempfile::TempDir, certificate: &str, key: &str) -> (Cluster, u16) {
     let cluster = Cluster::start(&[]);

@@ -95,6 +95,23 @@ async fn an_erasure_leaves_nothing_for_later_while_the_first_release_may_return(
 }
 
 #[tokio::test]
+async fn a_migration_gives_way_to_a_lock_and_is_tried_again() {
+    let database = used_by_the_first_release().await;
+    let holder = database.execute("begin; lock table service in access share mode").await;
+    let impatient = [("database_url", &*database.url), ("listen", "127.0.0.1:0"), ("database_wait", "0s")];
+    says!(run(&["serve"], &impatient).await.error(), "holds a lock on its tables");
+    assert_eq!(first_release_can(&database).await, [true, true]);
+
+    let is_waiting = async || database.sessions("wait_event_type = 'Lock'").await > 0;
+    let (replica, ()) = tokio::join!(Replica::serve(&database.url, &[]), async {
+        until("the migration waits", is_waiting).await;
+        until("it has given way", async || !is_waiting().await).await;
+        drop(holder);
+    });
+    replica.player("ada").earn(1).await;
+}
+
+#[tokio::test]
 async fn dev_finishes_the_upgrade_by_itself() {
     let folder = open_folder();
     let cluster = Cluster::start_in(folder, &[]);

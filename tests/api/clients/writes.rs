@@ -215,6 +215,8 @@ async fn settings_that_cannot_work_are_refused_with_their_cause() {
         says!(driver.try_to_connect(&[url], Setup::default()).await, url);
     }
     says!(driver.try_to_connect(&[local], Setup { key: "two\nlines", ..Setup::default() }).await, "the key");
+    let with_both = Setup { key: "a-key", asks_for_tokens: true, ..Setup::default() };
+    says!(driver.try_to_connect(&[local], with_both).await, "key cannot go with");
     says!(
         driver.try_to_connect(&[local], Setup { attempt_timeout: Duration::ZERO, ..Setup::default() }).await,
         "attempt_timeout"
