@@ -170,7 +170,7 @@ async fn errors_of_one_cause_are_two_lines_and_useless_input_is_named() {
 #[tokio::test]
 async fn many_warnings_hide_no_error() {
     let app = App::start().await;
-    // Each sword lacks its rolls. That is as many warnings as are kept.
+    // Each sword gets a warning, since it has no stats. The importer keeps 100,000 warnings.
     let swords = String::from_iter((0..100_000).map(|number| format!("p{},main,iron_sword\n", number / 20)));
     let items = format!("account_id,character_id,definition_id\n{swords}ada,main,axe\n");
     let report = app.cli_in(folder_with(&[("items.csv", &items)]).path(), "import --items items.csv").await.error();

@@ -217,7 +217,7 @@ async fn the_catalog_is_sent_though_watches_have_every_place() {
 
 #[tokio::test]
 async fn catalogs_that_nobody_reads_are_bounded() {
-    // A smaller one would pass whole into the connection's buffers.
+    // A smaller catalog would pass whole into the connection's buffers.
     let app = App::with(&format!("# {}\n", "x".repeat(6 << 20)), &NO_TIMEOUTS).await;
     let mut unread = Vec::new();
     let reader = Client::to(&app.address);

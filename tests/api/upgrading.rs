@@ -1,5 +1,6 @@
 //! Moving from the first release: it keeps working beside this one until the upgrade is finished.
 
+use crate::database::refusal;
 use crate::manual::page;
 use crate::support::*;
 
@@ -98,8 +99,7 @@ async fn an_erasure_leaves_nothing_for_later_while_the_first_release_may_return(
 async fn a_migration_gives_way_to_a_lock_and_is_tried_again() {
     let database = used_by_the_first_release().await;
     let holder = database.execute("begin; lock table service in access share mode").await;
-    let impatient = [("database_url", &*database.url), ("listen", "127.0.0.1:0"), ("database_wait", "0s")];
-    says!(run(&["serve"], &impatient).await.error(), "holds a lock on its tables");
+    says!(refusal(&database.url, &[("database_wait", "0s")]).await, "holds a lock on its tables");
     assert_eq!(first_release_can(&database).await, [true, true]);
 
     let is_waiting = async || database.sessions("wait_event_type = 'Lock'").await > 0;
